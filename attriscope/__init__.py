@@ -5,14 +5,20 @@ command line starts quickly.
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+# In a checkout, `xai` and its siblings lie beside this folder and are linked into it. Git on
+# Windows usually makes no links.
+if not Path(__file__).with_name("xai").is_dir():
+    __path__.append(str(Path(__file__).parents[1]))
+
 if TYPE_CHECKING:
+    from attriscope.callbacks.video.any_model import PulseExplainer
+    from attriscope.errors import InputError
     from attriscope.run_api import Run, evaluate, train
     from attriscope.text_api import explain_text
     from attriscope.video_api import explain_video
-    from callbacks.video.any_model import PulseExplainer
-    from datamodules.errors import InputError
 
 __all__ = [
     "InputError",
@@ -25,8 +31,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "datamodules.errors",
-    "PulseExplainer": "callbacks.video.any_model",
+    "InputError": "attriscope.errors",
+    "PulseExplainer": "attriscope.callbacks.video.any_model",
     "Run": "attriscope.run_api",
     "evaluate": "attriscope.run_api",
     "explain_text": "attriscope.text_api",

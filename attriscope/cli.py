@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from datamodules.errors import InputError
+from attriscope.errors import InputError
 
 DONE, BAD_INPUT, SOME_SKIPPED, INTERRUPTED = 0, 2, 3, 130
 
@@ -42,11 +42,11 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _train_or_evaluate(command: str, arguments: list[str]) -> int:
     from attriscope.commands import run_command
-    from attriscope.parser import parse_flags
+    from attriscope.settings.parser import parse_flags
 
     run = run_command(command, parse_flags(command, arguments))
 
-    from attriscope.runs import is_main_process
+    from attriscope.runs.start import is_main_process
 
     if not is_main_process():
         return DONE  # A launcher would end the main process if another one failed.
@@ -81,25 +81,25 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _from_results(options: argparse.Namespace) -> int:
-    from callbacks.reporting.settings import WandbSettings
-    from callbacks.run_folder import RunFolder
+    from attriscope.runs.folder import RunFolder
+    from attriscope.settings.reporting import WandbSettings
 
     if options.command == "report":
         run = RunFolder(options.run)
         run.manifest()
 
-        from callbacks.reporting.publish import publish
+        from attriscope.report.publish import publish
 
         publish(run, WandbSettings(mode="disabled"))
     elif options.command == "compare":
         for folder in options.runs:
             RunFolder(folder).summary()
 
-        from callbacks.reporting.comparison import compare
+        from attriscope.report.comparison import compare
 
         print(f"Comparison: {compare(options.runs, options.out)}")
     else:
-        from callbacks.reporting.dashboards import publish_dashboards
+        from attriscope.report.dashboards import publish_dashboards
 
         settings = WandbSettings(project=options.project, entity=options.entity)
         print("\n".join(publish_dashboards(settings)))

@@ -6,7 +6,7 @@ from attriscope.resolve import resolve
 from attriscope.tasks.registry import find_task
 
 if TYPE_CHECKING:
-    from callbacks.run_folder import RunFolder
+    from attriscope.runs.folder import RunFolder
 
 
 def run_command(command: str, flags: dict[str, Any]) -> "RunFolder":
@@ -14,8 +14,8 @@ def run_command(command: str, flags: dict[str, Any]) -> "RunFolder":
     settings = resolve(command, flags)
     run = find_task(command, settings.task)(settings)
 
-    from attriscope.runs import is_main_process
-    from callbacks.reporting.publish import publish
+    from attriscope.report.publish import publish
+    from attriscope.runs.start import is_main_process
 
     if is_main_process():
         publish(run, settings.wandb)

@@ -6,13 +6,13 @@ Whatever can be refused without importing torch is refused first, so that a typo
 from pathlib import Path
 from typing import Any
 
-from attriscope.parser import build_settings
-from attriscope.recipes import merge, read_recipe
+from attriscope.datamodules.text.hub import could_be_hub_name
+from attriscope.datamodules.text.layouts import looks_like_text
+from attriscope.errors import InputError
 from attriscope.settings import Settings
-from datamodules.errors import InputError
-from datamodules.text.hub import could_be_hub_name
-from datamodules.text.layouts import looks_like_text
-from datamodules.video.settings import FILE_SETTINGS
+from attriscope.settings.parser import build_settings
+from attriscope.settings.recipes import merge, read_recipe
+from attriscope.settings.video_data import FILE_SETTINGS
 
 RUNS = Path("runs")
 DEMO = Path(__file__).with_name("demo") / "demo.ckpt"
@@ -96,7 +96,7 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
     if path is None:
         return {"task": "text"}
 
-    from lightning_modules.checkpoints import KEY, read_checkpoint
+    from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
 
     stamp = read_checkpoint(path)[KEY]
     recipe = stamp["recipe"]

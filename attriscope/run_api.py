@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from attriscope.commands import run_command
-from attriscope.recipes import split_names
-from callbacks.reporting.csv_files import RECORD_COLUMNS, record_rows
-from callbacks.run_folder import RunFolder
-from datamodules.errors import InputError
+from attriscope.errors import InputError
+from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
+from attriscope.runs.folder import RunFolder
+from attriscope.settings.recipes import split_names
 
 
 class Run:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from callbacks.text.choices import choose_label, choose_method
-from datamodules.errors import InputError
-from datamodules.text.examples import MAX_CHARACTERS, original_offsets, plain_line_breaks
-from xai.text.black_box import BlackBox
-from xai.text.case import Attribution, NoExplanation
-from xai.text.explainer import Explainer
-from xai.text.segments import SPLITTERS, split, splitter_note
-from xai.text.settings import Unit
+from attriscope.callbacks.text.choices import choose_label, choose_method
+from attriscope.datamodules.text.examples import MAX_CHARACTERS, original_offsets, plain_line_breaks
+from attriscope.errors import InputError
+from attriscope.settings.text_explaining import Unit
+from attriscope.xai.text.black_box import BlackBox
+from attriscope.xai.text.case import Attribution, NoExplanation
+from attriscope.xai.text.explainer import Explainer
+from attriscope.xai.text.segments import SPLITTERS, split, splitter_note
 
 
 class Segment(NamedTuple):
@@ -124,9 +124,9 @@ def _segments(text: str, scored: Attribution, unprobed: Collection[int] = ()) ->
 
 def _load(name: str, text: str, question: str) -> _Model:
     # Lightning and transformers take seconds to import, and a plain function needs neither.
-    from callbacks.text.access import black_box, require_question, window_note, windows
-    from lightning_modules.text.loading import load_text_module
-    from lightning_modules.text.settings import ClassifierSettings
+    from attriscope.callbacks.text.access import black_box, require_question, window_note, windows
+    from attriscope.lightning_modules.text.loading import load_text_module
+    from attriscope.settings.text_explaining import ClassifierSettings
 
     module = load_text_module(name, ClassifierSettings())
     require_question(module, name, bool(question))

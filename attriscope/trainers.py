@@ -15,16 +15,16 @@ from pytorch_lightning.loggers import WandbLogger
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.strategies import DDPStrategy
 
-from attriscope.run_identity import recipe_of
-from attriscope.runs import is_main_process, launched_processes
+from attriscope.callbacks.progress import ProgressBar
+from attriscope.callbacks.training import TrainingRecord
+from attriscope.errors import InputError
+from attriscope.files import atomic_path
+from attriscope.lightning_modules.checkpoints import read_checkpoint, stamp
+from attriscope.report.tracking import open_wandb
+from attriscope.runs.folder import RunFolder
+from attriscope.runs.identity import recipe_of
+from attriscope.runs.start import is_main_process, launched_processes
 from attriscope.settings import Settings
-from callbacks.progress import ProgressBar
-from callbacks.reporting.tracking import open_wandb
-from callbacks.run_folder import RunFolder
-from callbacks.training import TrainingRecord
-from datamodules.errors import InputError
-from datamodules.files import atomic_path
-from lightning_modules.checkpoints import read_checkpoint, stamp
 
 # Processes explain at their own pace, so one may wait long for another at the end.
 LONGEST_WAIT = timedelta(days=2)

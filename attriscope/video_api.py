@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from attriscope.callbacks.video.any_model import as_label, check_clips, evaluating, waveforms_of
+from attriscope.callbacks.video.plan import Plan
+from attriscope.callbacks.video.wrapping import case_for, wrap
+from attriscope.errors import InputError
+from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.lightning_modules.video.module import RhythmFormerModule
 from attriscope.resolve import checkpoint_file
-from callbacks.sample_store import Sample
-from callbacks.video.any_model import as_label, check_clips, evaluating, waveforms_of
-from callbacks.video.plan import Plan
-from callbacks.video.wrapping import case_for, wrap
-from datamodules.errors import InputError
-from datamodules.video.settings import VideoSettings
-from lightning_modules.video.loading import load_video_module
-from lightning_modules.video.module import RhythmFormerModule
-from xai.video.settings import ExplainSettings
+from attriscope.runs.samples import Sample
+from attriscope.settings.video_data import VideoSettings
+from attriscope.settings.video_explaining import ExplainSettings
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ import numpy as np
 from PIL import Image
 from skimage.data import astronaut
 
-from datamodules.video.prepare import open_clips
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.video.prepare import open_clips
+from attriscope.settings.video_data import VideoSettings
 
 FPS = 30
 PIECE_SECONDS = 2

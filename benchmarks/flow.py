@@ -8,17 +8,17 @@ import networkx as nx
 import numpy as np
 import torch
 
+from attriscope.callbacks.video.wrapping import wrap
+from attriscope.datamodules.render.clips import rendered_clips
+from attriscope.datamodules.video.clips import ClipSet
+from attriscope.datamodules.video.prepare import open_clips
+from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.resolve import DEMO
-from callbacks.video.wrapping import wrap
-from datamodules.render.clips import rendered_clips
-from datamodules.render.settings import RenderSettings
-from datamodules.video.clips import ClipSet
-from datamodules.video.prepare import open_clips
-from datamodules.video.settings import VideoSettings
-from lightning_modules.video.loading import load_video_module
-from xai.max_flow import all_pairs_max_flow, terminal_cuts
-from xai.video.case import Case
-from xai.video.methods.flow import capacities
+from attriscope.settings.rendering import RenderSettings
+from attriscope.settings.video_data import VideoSettings
+from attriscope.xai.max_flow import all_pairs_max_flow, terminal_cuts
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.methods.flow import capacities
 
 SAMPLED_PAIRS = 40
 

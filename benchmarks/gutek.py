@@ -13,18 +13,18 @@ import torch
 from torch import nn
 from transformers import AutoModelForQuestionAnswering
 
-from callbacks.text.access import black_box
-from datamodules.sampling import spread_sample
-from datamodules.text.corpus import open_corpus
-from datamodules.text.examples import TextExample
-from datamodules.text.settings import CorpusSettings
-from lightning_modules.text.base import TextModule
-from lightning_modules.text.loading import load_text_module
-from lightning_modules.text.pretrained import read_network
-from lightning_modules.text.settings import ClassifierSettings
-from xai.text.explainer import Explainer
-from xai.text.methods.registry import parse_method
-from xai.text.segments import split
+from attriscope.callbacks.text.access import black_box
+from attriscope.datamodules.sampling import spread_sample
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.datamodules.text.examples import TextExample
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.lightning_modules.text.pretrained import read_network
+from attriscope.settings.text_data import CorpusSettings
+from attriscope.settings.text_explaining import ClassifierSettings
+from attriscope.xai.text.explainer import Explainer
+from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.text.segments import split
 
 MODEL = "deepset/tinyroberta-squad2"
 GUTEK = parse_method("gutek_10")

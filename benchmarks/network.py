@@ -12,17 +12,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.video.augment import augment
+from attriscope.lightning_modules.text.linear import product
+from attriscope.lightning_modules.video.folded import fold
+from attriscope.lightning_modules.video.loss import HybridLoss
+from attriscope.lightning_modules.video.published import import_published
+from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.settings.training import PAPER_MODEL
+from attriscope.settings.video_data import VideoSettings
 from benchmarks import published
 from benchmarks.turns import Job, in_turn
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.video.augment import augment
-from datamodules.video.settings import VideoSettings
-from lightning_modules.text.linear import product
-from lightning_modules.video.folded import fold
-from lightning_modules.video.loss import HybridLoss
-from lightning_modules.video.published import import_published
-from lightning_modules.video.rhythmformer import RhythmFormer
-from lightning_modules.video.settings import PAPER_MODEL
 from tests.known_answers.rhythmformer import recipe
 
 CLIP_GFLOP = 77.7
@@ -95,11 +95,11 @@ def _our_step() -> Job:
 
 def _explanation() -> Job:
     # Imported here, so that Lightning adds nothing to the other jobs' memory.
-    from callbacks.sample_store import Sample
-    from callbacks.video.plan import Plan
-    from callbacks.video.wrapping import case_for, wrap
-    from lightning_modules.video.module import RhythmFormerModule
-    from xai.video.settings import ExplainSettings
+    from attriscope.callbacks.video.plan import Plan
+    from attriscope.callbacks.video.wrapping import case_for, wrap
+    from attriscope.lightning_modules.video.module import RhythmFormerModule
+    from attriscope.runs.samples import Sample
+    from attriscope.settings.video_explaining import ExplainSettings
 
     module, video, settings = RhythmFormerModule(PAPER_MODEL), VideoSettings(128), ExplainSettings()
     module.network = _ours()

@@ -13,11 +13,11 @@ import pandas as pd
 from PIL import Image
 from skimage.color import rgb2lab
 
-from datamodules.video.colour_mask import Ellipse, colour_mask
-from datamodules.video.cropping import Box, Cropper
-from datamodules.video.crops import FACE_SIZE
-from datamodules.video.faces import face_boxes
-from datamodules.video.frames import rgb_frame
+from attriscope.datamodules.video.colour_mask import Ellipse, colour_mask
+from attriscope.datamodules.video.cropping import Box, Cropper
+from attriscope.datamodules.video.crops import FACE_SIZE
+from attriscope.datamodules.video.faces import face_boxes
+from attriscope.datamodules.video.frames import rgb_frame
 
 SKIN = 1  # In the masks; brows, eyes and lips have other values.
 PLAIN_ELLIPSE = Ellipse(0, 0, 0.287, 0.407)  # The best one for the tuning half's crops.

@@ -1,1 +1,1 @@
-"""Lightning callbacks, the run folder and reporting."""
+"""Lightning callbacks."""

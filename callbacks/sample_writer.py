@@ -6,7 +6,7 @@ from typing import Any
 
 import pytorch_lightning as pl
 
-from callbacks.sample_store import Sample, SampleStore
+from attriscope.runs.samples import Sample, SampleStore
 
 Explained = tuple[Sample, dict[str, Any]]  # With its arrays, if it has any.
 

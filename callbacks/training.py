@@ -7,9 +7,9 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 
-from callbacks.run_folder import RunFolder
-from datamodules.files import write_text
-from lightning_modules.checkpoints import KEY
+from attriscope.files import write_text
+from attriscope.lightning_modules.checkpoints import KEY
+from attriscope.runs.folder import RunFolder
 
 SHOWN = {"train/loss", "train/loss_time", "val/waveform_pearson", "val/hr_mae", "val/accuracy"}
 

@@ -4,7 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from datamodules.errors import InputError
+from attriscope.errors import InputError
 
 MARKS = {  # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
     codecs.BOM_UTF32_LE: "utf-32",

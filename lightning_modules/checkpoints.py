@@ -13,10 +13,10 @@ from typing import Any
 
 import torch
 
-from datamodules.errors import InputError
-from datamodules.files import atomic_path
-from lightning_modules.video.published import import_published, is_published
-from lightning_modules.video.settings import STEM_STRIDE
+from attriscope.errors import InputError
+from attriscope.files import atomic_path
+from attriscope.lightning_modules.video.published import import_published, is_published
+from attriscope.settings.training import STEM_STRIDE
 
 FORMAT_VERSION = 1
 KEY = "attriscope"

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xai.score import Score
+from attriscope.xai.score import Score
 
 
 def saco(salience: ArrayLike, impacts: ArrayLike) -> Score:

@@ -1,20 +1,20 @@
 """`evaluate --config figure3`: fit a TF-IDF random forest, and explain some held-out texts."""
 
-from attriscope.runs import start_run
+from attriscope.callbacks.text.choices import choose_method, match_labels, require_label
+from attriscope.callbacks.text.explanations import MODEL_METRICS
+from attriscope.callbacks.text.word_explanations import WordExplanations
+from attriscope.datamodules.sampling import spread_sample
+from attriscope.datamodules.text.corpus import Corpus, open_corpus
+from attriscope.datamodules.text.labelled import split_labelled
+from attriscope.datamodules.text.prediction import TextPredictionData
+from attriscope.errors import InputError
+from attriscope.lightning_modules.text.forest import ForestModule
+from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.trainers import predict
-from callbacks.run_folder import Manifest, RunFolder
-from callbacks.text.choices import choose_method, match_labels, require_label
-from callbacks.text.explanations import MODEL_METRICS
-from callbacks.text.word_explanations import WordExplanations
-from datamodules.errors import InputError
-from datamodules.sampling import spread_sample
-from datamodules.text.corpus import Corpus, open_corpus
-from datamodules.text.labelled import split_labelled
-from datamodules.text.prediction import TextPredictionData
-from lightning_modules.text.forest import ForestModule
-from xai.text.methods.registry import Method
-from xai.text.metrics.registry import COSTS
+from attriscope.xai.text.methods.registry import Method
+from attriscope.xai.text.metrics.registry import COSTS
 
 PAPER_REVIEW = "neg/cv875_5622"  # Figure 3's text in Pang and Lee's polarity data set.
 BLACK_BOX_FAMILIES = ("gutek", "adaptive", "lime", "shap")

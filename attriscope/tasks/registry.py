@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
-from datamodules.errors import InputError
+from attriscope.errors import InputError
 
 TASKS = {
     ("train", "video"): "attriscope.tasks.video_training:train",

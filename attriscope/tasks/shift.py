@@ -2,20 +2,20 @@
 
 from collections import Counter, defaultdict
 
-from attriscope.runs import start_run
+from attriscope.callbacks.text.shift import DISTANCE, ShiftEmbeddings
+from attriscope.datamodules.sampling import spread_sample
+from attriscope.datamodules.text.corpus import Corpus, open_corpus
+from attriscope.datamodules.text.prediction import TextPredictionData
+from attriscope.errors import InputError
+from attriscope.lightning_modules.text.encoder import TextEncoders
+from attriscope.report.shift.embeddings import MIN_TEXTS
+from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.trainers import predict
-from callbacks.reporting.shift.embeddings import MIN_TEXTS
-from callbacks.run_folder import Manifest, RunFolder
-from callbacks.text.shift import DISTANCE, ShiftEmbeddings
-from datamodules.errors import InputError
-from datamodules.sampling import spread_sample
-from datamodules.text.corpus import Corpus, open_corpus
-from datamodules.text.prediction import TextPredictionData
-from lightning_modules.text.encoder import TextEncoders
-from xai.text.segments import splitter_name
-from xai.text.shift.alterations import ALTERATIONS, FEW, can_alter
-from xai.text.shift.search_space import search_space
+from attriscope.xai.text.segments import splitter_name
+from attriscope.xai.text.shift.alterations import ALTERATIONS, FEW, can_alter
+from attriscope.xai.text.shift.search_space import search_space
 
 MAX_TEXTS = 20_000  # From one data set. Exact transport holds several n × n matrices.
 

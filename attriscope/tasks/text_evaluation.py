@@ -1,24 +1,24 @@
 """`evaluate` for a text model: choose the texts, explain them, score the explanations."""
 
-from attriscope.runs import is_main_process, start_run
+from attriscope.callbacks.text.access import require_question
+from attriscope.callbacks.text.choices import choose_method, require_label
+from attriscope.callbacks.text.explanations import MODEL_METRICS, TextExplanations
+from attriscope.callbacks.text.selection import Selection
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.datamodules.text.examples import ANSWERABILITY
+from attriscope.datamodules.text.prediction import TextPredictionData, one_text
+from attriscope.errors import InputError
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.lightning_modules.text.question_answering import QuestionAnsweringModule
+from attriscope.report.text.terminal import print_text
+from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.start import is_main_process, start_run
 from attriscope.settings import Settings
 from attriscope.trainers import predict
-from callbacks.reporting.text.terminal import print_text
-from callbacks.run_folder import Manifest, RunFolder
-from callbacks.text.access import require_question
-from callbacks.text.choices import choose_method, require_label
-from callbacks.text.explanations import MODEL_METRICS, TextExplanations
-from callbacks.text.selection import Selection
-from datamodules.errors import InputError
-from datamodules.text.corpus import open_corpus
-from datamodules.text.examples import ANSWERABILITY
-from datamodules.text.prediction import TextPredictionData, one_text
-from lightning_modules.text.base import TextModule
-from lightning_modules.text.loading import load_text_module
-from lightning_modules.text.question_answering import QuestionAnsweringModule
-from xai.text.methods.registry import Method
-from xai.text.metrics.registry import COSTS, GOLD_METRICS, METRIC_INFO, REMOVAL_METRICS
-from xai.text.segments import splitter_name, splitter_note
+from attriscope.xai.text.methods.registry import Method
+from attriscope.xai.text.metrics.registry import COSTS, GOLD_METRICS, METRIC_INFO, REMOVAL_METRICS
+from attriscope.xai.text.segments import splitter_name, splitter_note
 
 DEFAULT_METHODS = ["gutek", "adaptive"]
 

@@ -3,17 +3,17 @@
 import torch
 from torchmetrics.functional.classification import multiclass_accuracy
 
-from attriscope.runs import is_main_process, start_run
+from attriscope.callbacks.text.choices import match_labels
+from attriscope.callbacks.text.explanations import MODEL_METRICS, TextExplanations
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.datamodules.text.labelled import split_labelled
+from attriscope.datamodules.text.prediction import TextPredictionData
+from attriscope.datamodules.text.training import WINDOW_NOTE, LabelledWindows, TextTraining
+from attriscope.lightning_modules.text.fine_tuning import FineTuningModule
+from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.start import is_main_process, start_run
 from attriscope.settings import Settings
 from attriscope.trainers import fit, predict
-from callbacks.run_folder import Manifest, RunFolder
-from callbacks.text.choices import match_labels
-from callbacks.text.explanations import MODEL_METRICS, TextExplanations
-from datamodules.text.corpus import open_corpus
-from datamodules.text.labelled import split_labelled
-from datamodules.text.prediction import TextPredictionData
-from datamodules.text.training import WINDOW_NOTE, LabelledWindows, TextTraining
-from lightning_modules.text.fine_tuning import FineTuningModule
 
 
 def train(settings: Settings) -> RunFolder:

@@ -4,17 +4,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from attriscope.run_identity import content_digest
+from attriscope.datamodules.render.clips import rendered_clips
+from attriscope.datamodules.render.faces import Part, is_photo_folder
+from attriscope.datamodules.sampling import spread_sample
+from attriscope.datamodules.video.clips import ClipSet
+from attriscope.datamodules.video.layouts import find_sources
+from attriscope.datamodules.video.prepare import open_clips
+from attriscope.datamodules.video.splits import split_subjects
+from attriscope.errors import InputError
+from attriscope.runs.folder import Manifest
+from attriscope.runs.identity import content_digest
 from attriscope.settings import Settings
-from callbacks.run_folder import Manifest
-from datamodules.errors import InputError
-from datamodules.render.clips import rendered_clips
-from datamodules.render.faces import Part, is_photo_folder
-from datamodules.sampling import spread_sample
-from datamodules.video.clips import ClipSet
-from datamodules.video.layouts import find_sources
-from datamodules.video.prepare import open_clips
-from datamodules.video.splits import split_subjects
 
 NO_LABEL = "it has no usable pulse label, which training needs"
 

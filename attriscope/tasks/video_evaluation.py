@@ -1,20 +1,20 @@
 """Explaining RhythmFormer on videos."""
 
+from attriscope.callbacks.video.ablation import ArtefactAblation, lowest_saco
+from attriscope.callbacks.video.explanation import VideoExplanation
+from attriscope.callbacks.video.plan import Plan
+from attriscope.datamodules.video.clips import clip_id
+from attriscope.datamodules.video.module import VideoPrediction
+from attriscope.datamodules.video.skin import SkinMasker
+from attriscope.errors import InputError
+from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.resolve import checkpoint_file
-from attriscope.runs import start_run
+from attriscope.runs.folder import RunFolder
+from attriscope.runs.start import start_run
 from attriscope.settings import Settings
+from attriscope.settings.training import ModelSettings
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
 from attriscope.trainers import predict
-from callbacks.run_folder import RunFolder
-from callbacks.video.ablation import ArtefactAblation, lowest_saco
-from callbacks.video.explanation import VideoExplanation
-from callbacks.video.plan import Plan
-from datamodules.errors import InputError
-from datamodules.video.clips import clip_id
-from datamodules.video.module import VideoPrediction
-from datamodules.video.skin import SkinMasker
-from lightning_modules.video.loading import load_video_module
-from lightning_modules.video.settings import ModelSettings
 
 DEMO_NOTE = "The demo model learned from rendered video only. It is no medical device."
 

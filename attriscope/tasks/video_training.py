@@ -2,17 +2,17 @@
 
 import pytorch_lightning as pl
 
-from attriscope.runs import start_run
+from attriscope.callbacks.video.explanation import VideoExplanation
+from attriscope.callbacks.video.plan import Plan
+from attriscope.datamodules.video.module import VideoPrediction, VideoTraining
+from attriscope.errors import InputError
+from attriscope.lightning_modules.checkpoints import read_checkpoint
+from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.runs.folder import RunFolder
+from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.tasks.video_data import data_identity, training_parts
 from attriscope.trainers import fit, predict
-from callbacks.run_folder import RunFolder
-from callbacks.video.explanation import VideoExplanation
-from callbacks.video.plan import Plan
-from datamodules.errors import InputError
-from datamodules.video.module import VideoPrediction, VideoTraining
-from lightning_modules.checkpoints import read_checkpoint
-from lightning_modules.video.module import RhythmFormerModule
 
 
 def train(settings: Settings) -> RunFolder:

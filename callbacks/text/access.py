@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding
 
-from datamodules.errors import InputError
-from datamodules.text.examples import ANSWERABILITY
-from lightning_modules.text.base import TextModule
-from xai.text.black_box import BlackBox
-from xai.text.segments import Span
-from xai.text.white_box import Window
+from attriscope.datamodules.text.examples import ANSWERABILITY
+from attriscope.errors import InputError
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.xai.text.black_box import BlackBox
+from attriscope.xai.text.segments import Span
+from attriscope.xai.text.white_box import Window
 
 
 def black_box(module: TextModule, question: str) -> BlackBox:

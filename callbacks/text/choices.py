@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from datamodules.errors import InputError, require_extra
-from xai.text.methods.registry import FAMILIES, Method, parse_method
+from attriscope.errors import InputError, require_extra
+from attriscope.xai.text.methods.registry import FAMILIES, Method, parse_method
 
 
 def choose_method(name: str) -> Method:

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from callbacks.sample_store import Record, Sample, SampleStore
-from callbacks.sample_writer import Explained, SampleWriter
-from callbacks.text.access import black_box, lacks_question, window_note, windows
-from callbacks.text.choices import choose_label
-from datamodules.errors import InputError
-from datamodules.text.examples import TextExample
-from lightning_modules.text.base import TextModule
-from xai.score import MetricInfo
-from xai.text.case import NoExplanation
-from xai.text.explainer import Explainer
-from xai.text.methods.registry import Method
-from xai.text.metrics.registry import GOLD_METRICS
-from xai.text.segments import segments_at, split
-from xai.text.settings import SegmentSettings
+from attriscope.callbacks.sample_writer import Explained, SampleWriter
+from attriscope.callbacks.text.access import black_box, lacks_question, window_note, windows
+from attriscope.callbacks.text.choices import choose_label
+from attriscope.datamodules.text.examples import TextExample
+from attriscope.errors import InputError
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.runs.samples import Record, Sample, SampleStore
+from attriscope.settings.text_explaining import SegmentSettings
+from attriscope.xai.score import MetricInfo
+from attriscope.xai.text.case import NoExplanation
+from attriscope.xai.text.explainer import Explainer
+from attriscope.xai.text.methods.registry import Method
+from attriscope.xai.text.metrics.registry import GOLD_METRICS
+from attriscope.xai.text.segments import segments_at, split
 
 NO_ANSWER = "the question has no answer"
 MODEL_METRICS = {

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
-from callbacks.text.choices import match_labels
-from callbacks.text.explanations import NO_ANSWER
-from datamodules.errors import InputError
-from datamodules.sampling import spread_sample
-from datamodules.text.corpus import Corpus
-from xai.text.segments import split
-from xai.text.settings import Unit
+from attriscope.callbacks.text.choices import match_labels
+from attriscope.callbacks.text.explanations import NO_ANSWER
+from attriscope.datamodules.sampling import spread_sample
+from attriscope.datamodules.text.corpus import Corpus
+from attriscope.errors import InputError
+from attriscope.settings.text_explaining import Unit
+from attriscope.xai.text.segments import split
 
 
 class Selection:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from callbacks.sample_store import Record, Sample, SampleStore
-from callbacks.sample_writer import Explained, SampleWriter
-from datamodules.text.examples import TextExample, fingerprint
-from xai.score import MetricInfo
-from xai.seeds import derive_seed
-from xai.text.shift.alterations import ORIGINAL, alter
+from attriscope.callbacks.sample_writer import Explained, SampleWriter
+from attriscope.datamodules.text.examples import TextExample, fingerprint
+from attriscope.runs.samples import Record, Sample, SampleStore
+from attriscope.xai.score import MetricInfo
+from attriscope.xai.seeds import derive_seed
+from attriscope.xai.text.shift.alterations import ORIGINAL, alter
 
 DISTANCE = MetricInfo(
     "Distance moved",

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from callbacks.sample_store import Sample
-from callbacks.text.explanations import TextExplanations
-from xai.text.explainer import Explainer
-from xai.text.methods.registry import Method
-from xai.text.segments import split
+from attriscope.callbacks.text.explanations import TextExplanations
+from attriscope.runs.samples import Sample
+from attriscope.xai.text.explainer import Explainer
+from attriscope.xai.text.methods.registry import Method
+from attriscope.xai.text.segments import split
 
 
 class WordExplanations(TextExplanations):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from callbacks.sample_store import Sample, SampleStore
-from callbacks.sample_writer import Explained
-from callbacks.video.explanation import VideoExplanation
-from datamodules.video.clips import Clip
-from xai.video.ablation import outlying_frames, replace_frames
-from xai.video.registry import CONTROLS
+from attriscope.callbacks.sample_writer import Explained
+from attriscope.callbacks.video.explanation import VideoExplanation
+from attriscope.datamodules.video.clips import Clip
+from attriscope.runs.samples import Sample, SampleStore
+from attriscope.xai.video.ablation import outlying_frames, replace_frames
+from attriscope.xai.video.registry import CONTROLS
 
 
 class ArtefactAblation(VideoExplanation):

@@ -11,21 +11,21 @@ import torch
 import yaml
 from torch import Tensor, nn
 
-from callbacks.reporting.publish import publish
-from callbacks.reporting.settings import WandbSettings
-from callbacks.run_folder import RunFolder
-from callbacks.video.explanation import VideoExplanation
-from callbacks.video.plan import Plan
-from callbacks.video.wrapping import wrap
-from datamodules.errors import InputError
-from datamodules.files import write_text
-from datamodules.video.clips import Clip, Recording, clip_id
-from datamodules.video.settings import SkinSettings, VideoSettings
-from datamodules.video.skin import SkinMasker
-from lightning_modules.video.module import RhythmFormerModule
-from xai.video.case import standardise
-from xai.video.models import PulseModel
-from xai.video.settings import ExplainSettings
+from attriscope.callbacks.video.explanation import VideoExplanation
+from attriscope.callbacks.video.plan import Plan
+from attriscope.callbacks.video.wrapping import wrap
+from attriscope.datamodules.video.clips import Clip, Recording, clip_id
+from attriscope.datamodules.video.skin import SkinMasker
+from attriscope.errors import InputError
+from attriscope.files import write_text
+from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.report.publish import publish
+from attriscope.runs.folder import RunFolder
+from attriscope.settings.reporting import WandbSettings
+from attriscope.settings.video_data import SkinSettings, VideoSettings
+from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.video.case import standardise
+from attriscope.xai.video.models import PulseModel
 
 FEWEST_FRAMES, FEWEST_PIXELS = 16, 8
 UNGROUPED = "No subjects were given, so each clip counts as its own: intervals may be too narrow."

@@ -8,21 +8,21 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from callbacks.sample_store import Record, Sample, SampleStore
-from callbacks.sample_writer import Explained, SampleWriter
-from callbacks.video.plan import Plan
-from callbacks.video.pulse_scores import pulse_scores
-from callbacks.video.wrapping import case_for, wrap
-from datamodules.pulse.quality import STILL
-from datamodules.video.clips import Clip
-from datamodules.video.settings import VideoSettings
-from datamodules.video.skin import SkinMasker
-from lightning_modules.video.loss import HybridLoss
-from xai.score import Score
-from xai.seeds import derive_seed
-from xai.video.case import Case
-from xai.video.models import PulseModel
-from xai.video.settings import ExplainSettings
+from attriscope.callbacks.sample_writer import Explained, SampleWriter
+from attriscope.callbacks.video.plan import Plan
+from attriscope.callbacks.video.pulse_scores import pulse_scores
+from attriscope.callbacks.video.wrapping import case_for, wrap
+from attriscope.datamodules.pulse.quality import STILL
+from attriscope.datamodules.video.clips import Clip
+from attriscope.datamodules.video.skin import SkinMasker
+from attriscope.lightning_modules.video.loss import HybridLoss
+from attriscope.runs.samples import Record, Sample, SampleStore
+from attriscope.settings.video_data import VideoSettings
+from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.score import Score
+from attriscope.xai.seeds import derive_seed
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.models import PulseModel
 
 RECOVERED_BPM = 5  # A planted pulse that the model misses is no ground truth for what it used.
 

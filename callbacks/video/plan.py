@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from callbacks.run_folder import Manifest
-from callbacks.sample_store import Record, Sample
-from datamodules.errors import InputError
-from xai.video import registry
-from xai.video.case import Case
-from xai.video.leakage import flow_leakage, rollout_leakage
-from xai.video.methods.flow import max_flows, pair_flows
-from xai.video.metrics.base import Measured
-from xai.video.registry import LEAKAGE, METHODS, METRICS
+from attriscope.errors import InputError
+from attriscope.runs.folder import Manifest
+from attriscope.runs.samples import Record, Sample
+from attriscope.xai.video import registry
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.leakage import flow_leakage, rollout_leakage
+from attriscope.xai.video.methods.flow import max_flows, pair_flows
+from attriscope.xai.video.metrics.base import Measured
+from attriscope.xai.video.registry import LEAKAGE, METHODS, METRICS
 
 
 def _metric_arrays(metric: str, array: str, measured: Measured) -> dict[str, Tensor | None]:

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from lightning_modules.video.attention import RoutingAttention
-from lightning_modules.video.folded import FoldedStem
-from lightning_modules.video.rhythmformer import RhythmFormer
-from xai.attention import value_scale
-from xai.hooks import tapped
-from xai.video.models import AttentionModel, Objective
-from xai.video.routed import RoutedLayer
+from attriscope.lightning_modules.video.attention import RoutingAttention
+from attriscope.lightning_modules.video.folded import FoldedStem
+from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.xai.attention import value_scale
+from attriscope.xai.hooks import tapped
+from attriscope.xai.video.models import AttentionModel, Objective
+from attriscope.xai.video.routed import RoutedLayer
 
 
 class RhythmFormerProbe(AttentionModel):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from datamodules.pulse.heart_rate import heart_rate, snr
-from datamodules.pulse.quality import read_pulse
-from xai.score import Score
+from attriscope.datamodules.pulse.heart_rate import heart_rate, snr
+from attriscope.datamodules.pulse.quality import read_pulse
+from attriscope.xai.score import Score
 
 
 def pulse_scores(

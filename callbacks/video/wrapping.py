@@ -6,16 +6,16 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from callbacks.video.probe import RhythmFormerProbe
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.video.settings import VideoSettings
-from lightning_modules.video.folded import fold
-from lightning_modules.video.loss import HybridLoss
-from lightning_modules.video.module import RhythmFormerModule
-from lightning_modules.video.settings import STEM_STRIDE
-from xai.video.case import Case
-from xai.video.models import PulseModel
-from xai.video.settings import ExplainSettings
+from attriscope.callbacks.video.probe import RhythmFormerProbe
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.lightning_modules.video.folded import fold
+from attriscope.lightning_modules.video.loss import HybridLoss
+from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.settings.training import STEM_STRIDE
+from attriscope.settings.video_data import VideoSettings
+from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.models import PulseModel
 
 # An untiled pass at the paper's size holds about 600 MB: this much for each pixel of each frame.
 BYTES_A_PIXEL = 240

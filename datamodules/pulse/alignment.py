@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.errors import InputError
-from datamodules.pulse.heart_rate import has_signal
-from datamodules.pulse.labels import SLOWEST_RATE, Pulse
-from datamodules.pulse.resampling import duration, mean_rate, resampling_weights
+from attriscope.datamodules.pulse.heart_rate import has_signal
+from attriscope.datamodules.pulse.labels import SLOWEST_RATE, Pulse
+from attriscope.datamodules.pulse.resampling import duration, mean_rate, resampling_weights
+from attriscope.errors import InputError
 
 FRAMES_OFF = 3  # One sample a frame, give or take this many.
 LONGEST_GAP = 0.5  # Seconds that may be bridged: a beat at 120 bpm.

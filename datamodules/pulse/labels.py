@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.errors import InputError
-from datamodules.pulse.table import Column, read_columns
+from attriscope.datamodules.pulse.table import Column, read_columns
+from attriscope.errors import InputError
 
 PULSE_WORDS = ({"ppg", "bvp", "pleth", "waveform", "wave"}, {"pulse", "signal", "label"})
 RATE_WORDS = {"hr", "rate", "bpm", "hrv", "quality"}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import periodogram
 
-from datamodules.pulse.heart_rate import BAND, detrend, heart_rate, near_rate
+from attriscope.datamodules.pulse.heart_rate import BAND, detrend, heart_rate, near_rate
 
 HUMAN_RANGE = (30.0, 240.0)  # bpm
 SLOWEST_HALF = 36.0  # bpm; below it, slow drift would pass for a pulse at half the rate.

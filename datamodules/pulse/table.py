@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.encoding import read_text
-from datamodules.errors import InputError
-from datamodules.pulse.cells import is_clock, is_missing, is_value, to_numbers
+from attriscope.datamodules.encoding import read_text
+from attriscope.datamodules.pulse.cells import is_clock, is_missing, is_value, to_numbers
+from attriscope.errors import InputError
 
 LARGEST_FILE = 100_000_000  # Bytes: an hour at 1000 Hz fits.
 FEWEST_VALUES = 16

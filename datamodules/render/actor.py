@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from datamodules.render.portrait import MOUTH_Y, SIDE, UNIT, Portrait, blur, mottle
-from datamodules.render.signals import Timeline, log_uniform
+from attriscope.datamodules.render.portrait import MOUTH_Y, SIDE, UNIT, Portrait, blur, mottle
+from attriscope.datamodules.render.signals import Timeline, log_uniform
 
 CROP = 1.5  # Face units across the picture, as when real video is cropped.
 ABSORPTION = np.array([0.36, 1.0, 0.62])  # Of the pulse in red, green and blue.

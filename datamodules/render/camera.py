@@ -7,8 +7,8 @@ import av
 import cv2
 import numpy as np
 
-from datamodules.render.signals import Timeline, log_uniform
-from datamodules.video.frames import yuv_to_rgb
+from attriscope.datamodules.render.signals import Timeline, log_uniform
+from attriscope.datamodules.video.frames import yuv_to_rgb
 
 BT601 = yuv_to_rgb(0.299, 0.114, full_range=False, bits=8)
 QUALITY = (14, 21)  # x264's rate factor. Small pictures need a low one to keep as much as webcams.

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from datamodules.errors import InputError
-from datamodules.render.faces import Face, Part, faces_of, load_portrait
-from datamodules.render.planting import KINDS, plant
-from datamodules.render.scene import Scene
-from datamodules.render.settings import STRONGEST_PULSE, RenderSettings
-from datamodules.video.clips import Clip, ClipSet, Recording, clip_id
-from datamodules.video.normalise import normalise_by_recording, normalise_clip
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.render.faces import Face, Part, faces_of, load_portrait
+from attriscope.datamodules.render.planting import KINDS, plant
+from attriscope.datamodules.render.scene import Scene
+from attriscope.datamodules.video.clips import Clip, ClipSet, Recording, clip_id
+from attriscope.datamodules.video.normalise import normalise_by_recording, normalise_clip
+from attriscope.errors import InputError
+from attriscope.settings.rendering import STRONGEST_PULSE, RenderSettings
+from attriscope.settings.video_data import VideoSettings
 
 CLIPS_TO_TEST = 2  # In a recording.
 

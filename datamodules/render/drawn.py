@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from datamodules.render.portrait import (
+from attriscope.datamodules.render.portrait import (
     EYE_X,
     EYE_Y,
     MOUTH_Y,

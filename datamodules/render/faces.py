@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from datamodules.errors import InputError
-from datamodules.render.drawn import draw_portrait
-from datamodules.render.photos import MASK_ENDING, read_portrait, read_thumbnail
-from datamodules.render.portrait import Portrait
+from attriscope.datamodules.render.drawn import draw_portrait
+from attriscope.datamodules.render.photos import MASK_ENDING, read_portrait, read_thumbnail
+from attriscope.datamodules.render.portrait import Portrait
+from attriscope.errors import InputError
 
 Part = Literal["train", "validation", "test"]
 

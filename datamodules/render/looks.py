@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from datamodules.render.portrait import (
+from attriscope.datamodules.render.portrait import (
     EYE_X,
     EYE_Y,
     Portrait,

@@ -5,8 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from datamodules.errors import InputError
-from datamodules.render.portrait import (
+from attriscope.datamodules.render.portrait import (
     EYE_X,
     EYE_Y,
     SIDE,
@@ -16,7 +15,8 @@ from datamodules.render.portrait import (
     ellipse,
     pair,
 )
-from datamodules.video.faces import find_faces
+from attriscope.datamodules.video.faces import find_faces
+from attriscope.errors import InputError
 
 MASK_ENDING = "_mask.png"
 MASK_EYES = 3

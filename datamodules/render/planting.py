@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.render.actor import Framing
-from datamodules.render.portrait import X, ellipse, step
+from attriscope.datamodules.render.actor import Framing
+from attriscope.datamodules.render.portrait import X, ellipse, step
 
 KINDS = ("forehead", "cheek", "off-centre face", "stretch of time")
 

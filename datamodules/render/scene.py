@@ -6,14 +6,14 @@ from itertools import islice, repeat
 import cv2
 import numpy as np
 
-from datamodules.render.actor import Actor, usual_framing
-from datamodules.render.camera import Camera, compress
-from datamodules.render.looks import background, dress
-from datamodules.render.planting import Planting
-from datamodules.render.portrait import Portrait
-from datamodules.render.settings import RenderSettings
-from datamodules.render.signals import Timeline, log_uniform
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.render.actor import Actor, usual_framing
+from attriscope.datamodules.render.camera import Camera, compress
+from attriscope.datamodules.render.looks import background, dress
+from attriscope.datamodules.render.planting import Planting
+from attriscope.datamodules.render.portrait import Portrait
+from attriscope.datamodules.render.signals import Timeline, log_uniform
+from attriscope.settings.rendering import RenderSettings
+from attriscope.settings.video_data import VideoSettings
 
 SMALLEST_SIDE = 128  # Of the camera's picture, which is then shrunk to the model's size.
 LEAD_IN = 8  # At most this many frames precede a clip, so that the codec's rhythm starts anywhere.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from datamodules.errors import InputError
-from datamodules.text.reading import Reading
+from attriscope.datamodules.text.reading import Reading
+from attriscope.errors import InputError
 
 # The first name of each kind wins over the others.
 TEXT_NAMES = (

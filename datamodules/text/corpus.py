@@ -11,12 +11,12 @@ from datasets import Dataset, Features, Sequence, Value
 from datasets.arrow_writer import ArrowWriter
 from filelock import FileLock
 
-from datamodules.errors import InputError
-from datamodules.files import atomic_path, cache_root, write_text
-from datamodules.text.examples import MAX_CHARACTERS, TextExample, fingerprint
-from datamodules.text.reading import Reading
-from datamodules.text.settings import CorpusSettings
-from datamodules.text.sources import open_source
+from attriscope.datamodules.text.examples import MAX_CHARACTERS, TextExample, fingerprint
+from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.sources import open_source
+from attriscope.errors import InputError
+from attriscope.files import atomic_path, cache_root, write_text
+from attriscope.settings.text_data import CorpusSettings
 
 CACHE_VERSION = 3  # Raise it when a reader's output changes.
 MAX_TEXTS = 5_000_000

@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from datamodules.encoding import detect_encoding
-from datamodules.errors import InputError
-from datamodules.text.columns import LABEL_NAMES, TEXT_NAMES, normalise
-from datamodules.text.reading import Reading
-from datamodules.text.rows import ROWS_LOOKED_AT, BadRow, Row
+from attriscope.datamodules.encoding import detect_encoding
+from attriscope.datamodules.text.columns import LABEL_NAMES, TEXT_NAMES, normalise
+from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.rows import ROWS_LOOKED_AT, BadRow, Row
+from attriscope.errors import InputError
 
 ONE_COLUMN = "\x1f"  # A separator that no text holds, for files whose commas are only commas.
 SEPARATORS = ["\t", ";", ",", "|", ONE_COLUMN]

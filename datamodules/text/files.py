@@ -11,14 +11,14 @@ from pathlib import Path
 
 from pyarrow import ArrowException, parquet
 
-from datamodules.encoding import read_text
-from datamodules.errors import InputError
-from datamodules.text.delimited import read_delimited
-from datamodules.text.examples import MAX_CHARACTERS, TextExample, plain_example
-from datamodules.text.json_rows import read_json
-from datamodules.text.layouts import PLAIN, visible_files
-from datamodules.text.reading import Reading
-from datamodules.text.rows import Row, read_rows
+from attriscope.datamodules.encoding import read_text
+from attriscope.datamodules.text.delimited import read_delimited
+from attriscope.datamodules.text.examples import MAX_CHARACTERS, TextExample, plain_example
+from attriscope.datamodules.text.json_rows import read_json
+from attriscope.datamodules.text.layouts import PLAIN, visible_files
+from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.rows import Row, read_rows
+from attriscope.errors import InputError
 
 MAX_UNPACKED_BYTES = 4_000_000_000
 ABOUT_THE_DATA = ("readme", "license", "licence", "citation")

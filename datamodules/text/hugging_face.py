@@ -5,10 +5,10 @@ from pathlib import Path
 
 from datasets import ClassLabel, Dataset, load_dataset, load_from_disk
 
-from datamodules.errors import InputError
-from datamodules.text.examples import TextExample
-from datamodules.text.reading import Reading
-from datamodules.text.rows import Row, read_rows
+from attriscope.datamodules.text.examples import TextExample
+from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.rows import Row, read_rows
+from attriscope.errors import InputError
 
 
 def is_saved_dataset(path: Path) -> bool:

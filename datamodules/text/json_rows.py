@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from datamodules.encoding import detect_encoding, read_text
-from datamodules.errors import InputError
-from datamodules.text import squad
-from datamodules.text.reading import Reading
-from datamodules.text.rows import BadRow, Row
+from attriscope.datamodules.encoding import detect_encoding, read_text
+from attriscope.datamodules.text import squad
+from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.rows import BadRow, Row
+from attriscope.errors import InputError
 
 MAX_JSON_BYTES = 500_000_000  # Such a file is read whole. SQuAD 2.0's training set has 42 MB.
 MAX_LINE = 16_000_000  # Characters.

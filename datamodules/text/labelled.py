@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from datamodules.errors import InputError
-from datamodules.sampling import spread_sample
-from datamodules.text.corpus import Corpus
-from datamodules.text.examples import ANSWERABILITY
+from attriscope.datamodules.sampling import spread_sample
+from attriscope.datamodules.text.corpus import Corpus
+from attriscope.datamodules.text.examples import ANSWERABILITY
+from attriscope.errors import InputError
 
 MAX_CLASSES = 1000
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from datamodules.text.hub import could_be_hub_name
-from datamodules.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from attriscope.datamodules.text.hub import could_be_hub_name
+from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 PLAIN = {".txt", ".text", ".md", ""}
 TABLES = {".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet"}

@@ -6,10 +6,10 @@ import pytorch_lightning as pl
 from datasets import Dataset
 from torch.utils.data import DataLoader
 
-from datamodules.errors import InputError
-from datamodules.sampling import shard
-from datamodules.text.corpus import FEATURES, Corpus
-from datamodules.text.examples import TextExample, plain_example
+from attriscope.datamodules.sampling import shard
+from attriscope.datamodules.text.corpus import FEATURES, Corpus
+from attriscope.datamodules.text.examples import TextExample, plain_example
+from attriscope.errors import InputError
 
 
 def one_text(text: str, question: str) -> Corpus:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from datamodules.text.settings import CorpusSettings
+from attriscope.settings.text_data import CorpusSettings
 
 
 @dataclass

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from datamodules.text import squad
-from datamodules.text.columns import Columns, choose_columns
-from datamodules.text.examples import TextExample, plain_example
-from datamodules.text.reading import Reading
+from attriscope.datamodules.text import squad
+from attriscope.datamodules.text.columns import Columns, choose_columns
+from attriscope.datamodules.text.examples import TextExample, plain_example
+from attriscope.datamodules.text.reading import Reading
 
 ROWS_LOOKED_AT = 200
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from datamodules.errors import InputError
-from datamodules.text.examples import TextExample
-from datamodules.text.files import read_file, read_folder
-from datamodules.text.hugging_face import is_saved_dataset, open_dataset, read_dataset
-from datamodules.text.layouts import looks_like_text, visible_files
-from datamodules.text.reading import Reading
+from attriscope.datamodules.text.examples import TextExample
+from attriscope.datamodules.text.files import read_file, read_folder
+from attriscope.datamodules.text.hugging_face import is_saved_dataset, open_dataset, read_dataset
+from attriscope.datamodules.text.layouts import looks_like_text, visible_files
+from attriscope.datamodules.text.reading import Reading
+from attriscope.errors import InputError
 
 BUILT_IN = Path(__file__).with_name("builtin")
 BUILT_IN_REVIEWS = BUILT_IN / "reviews.csv"

@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from datamodules.errors import InputError
-from datamodules.text.examples import ANSWERABILITY, TextExample, fingerprint, plain_line_breaks
+from attriscope.datamodules.text.examples import (
+    ANSWERABILITY,
+    TextExample,
+    fingerprint,
+    plain_line_breaks,
+)
+from attriscope.errors import InputError
 
 
 def is_flat(row: dict[str, Any]) -> bool:

@@ -9,12 +9,12 @@ from tokenizers import Encoding
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from datamodules.batches import Share, SharedBatches
-from datamodules.errors import InputError
-from datamodules.text.corpus import Corpus
-from datamodules.text.examples import TextExample
-from datamodules.text.labelled import LabelledSplit
-from datamodules.text.windows import Windower, text_mask
+from attriscope.datamodules.batches import Share, SharedBatches
+from attriscope.datamodules.text.corpus import Corpus
+from attriscope.datamodules.text.examples import TextExample
+from attriscope.datamodules.text.labelled import LabelledSplit
+from attriscope.datamodules.text.windows import Windower, text_mask
+from attriscope.errors import InputError
 
 WINDOW_NOTE = (
     "In training, a text over {} tokens shows one of its windows in each epoch: the one that holds "

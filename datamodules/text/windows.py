@@ -7,7 +7,7 @@ import torch
 from tokenizers import Encoding, Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
-from datamodules.errors import InputError
+from attriscope.errors import InputError
 
 CPU_TOKENS = 1024  # A larger batch falls out of the cache.
 MAX_PADDING = 0.08  # Of a batch's tokens. On a CPU a padding token costs as much as a real one.

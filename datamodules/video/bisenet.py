@@ -12,7 +12,7 @@ import torch
 from filelock import FileLock
 from torch.nn.functional import interpolate
 
-from datamodules.errors import InputError
+from attriscope.errors import InputError
 
 WEIGHTS_NAME = "parsing_bisenet.pth"
 WEIGHTS_URL = f"https://github.com/xinntao/facexlib/releases/download/v0.2.0/{WEIGHTS_NAME}"

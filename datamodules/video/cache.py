@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from datamodules.errors import InputError
-from datamodules.files import cache_root
-from datamodules.video.crop_writer import LEVELS, write_crops
-from datamodules.video.crops import FACE_SIZE, Crops
-from datamodules.video.faces import detector
-from datamodules.video.frames import Frame
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.video.crop_writer import LEVELS, write_crops
+from attriscope.datamodules.video.crops import FACE_SIZE, Crops
+from attriscope.datamodules.video.faces import detector
+from attriscope.datamodules.video.frames import Frame
+from attriscope.errors import InputError
+from attriscope.files import cache_root
+from attriscope.settings.video_data import VideoSettings
 
 VERSION = 1  # Raise it when the same source and settings would give other crops.
 HASHED_BYTES = 8 << 20

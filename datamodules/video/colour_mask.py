@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from datamodules.video.cropping import Box
-from datamodules.video.faces import GROWTH, find_faces
+from attriscope.datamodules.video.cropping import Box
+from attriscope.datamodules.video.faces import GROWTH, find_faces
 
 
 class Ellipse(NamedTuple):

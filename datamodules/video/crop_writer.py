@@ -8,13 +8,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from datamodules.errors import InputError
-from datamodules.video.cropping import Box, Cropper, area_resize
-from datamodules.video.crops import FACE_SIZE
-from datamodules.video.faces import detector, face_boxes
-from datamodules.video.frames import Frame
-from datamodules.video.settings import VideoSettings
-from datamodules.video.stillness import GRID, is_still
+from attriscope.datamodules.video.cropping import Box, Cropper, area_resize
+from attriscope.datamodules.video.crops import FACE_SIZE
+from attriscope.datamodules.video.faces import detector, face_boxes
+from attriscope.datamodules.video.frames import Frame
+from attriscope.datamodules.video.stillness import GRID, is_still
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 LEVELS = 256  # Steps a grey level, in 16 bits.
 BATCH = 16  # Frames; it stays in the processor's cache.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.video.frames import Frame, Layout
+from attriscope.datamodules.video.frames import Frame, Layout
 
 
 class Box(NamedTuple):
@@ -35,7 +35,9 @@ class Cropper:
     """Cuts one box out of frames of one layout, and resizes it to `shape`."""
 
     def __init__(self, layout: Layout, box: Box, shape: tuple[int, int]) -> None:
-        from datamodules.video.area_kernel import resize_plane  # Numba is slow to import.
+        from attriscope.datamodules.video.area_kernel import (
+            resize_plane,  # Numba is slow to import.
+        )
 
         self.layout, self.resize_plane = layout, resize_plane
         box = box.before_turning(layout.turns, layout.shape)

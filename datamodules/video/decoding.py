@@ -10,8 +10,8 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from datamodules.errors import InputError
-from datamodules.video.frames import LARGEST_SIDE, Frame, Layout, yuv_to_rgb
+from attriscope.datamodules.video.frames import LARGEST_SIDE, Frame, Layout, yuv_to_rgb
+from attriscope.errors import InputError
 
 # Playlists are left out: a file must not make us open other files or addresses.
 CONTAINERS = "asf,avi,flv,gif,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.video.cropping import Box, Cropper
-from datamodules.video.frames import Frame
+from attriscope.datamodules.video.cropping import Box, Cropper
+from attriscope.datamodules.video.frames import Frame
 
 GROWTH = 1.5
 SEARCH_SIDE = 640  # Larger pictures are scaled down to this for the search.

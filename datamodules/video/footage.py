@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 
-from datamodules.errors import InputError
-from datamodules.pulse.alignment import align
-from datamodules.pulse.heart_rate import has_signal
-from datamodules.pulse.resampling import mean_rate, resampling_weights
-from datamodules.video.clips import Clip, Recording, clip_id
-from datamodules.video.normalise import normalise_by_recording, normalise_clip
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source
+from attriscope.datamodules.pulse.alignment import align
+from attriscope.datamodules.pulse.heart_rate import has_signal
+from attriscope.datamodules.pulse.resampling import mean_rate, resampling_weights
+from attriscope.datamodules.video.clips import Clip, Recording, clip_id
+from attriscope.datamodules.video.normalise import normalise_by_recording, normalise_clip
+from attriscope.datamodules.video.source import Source
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 LONGEST_PAUSE = 0.5  # Seconds between two frames that pass without a note.
 

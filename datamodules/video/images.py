@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from datamodules.errors import InputError
-from datamodules.video.frames import LARGEST_SIDE, Frame, rgb_frame
-from datamodules.video.suffixes import IMAGE_SUFFIXES
+from attriscope.datamodules.video.frames import LARGEST_SIDE, Frame, rgb_frame
+from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES
+from attriscope.errors import InputError
 
 FEWEST_IMAGES = 16  # Fewer are taken for stray pictures.
 NUMBER = re.compile(r"\d+")

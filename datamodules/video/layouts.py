@@ -6,8 +6,7 @@ from dataclasses import replace
 from os.path import abspath
 from pathlib import Path
 
-from datamodules.errors import InputError
-from datamodules.video.datasets import (
+from attriscope.datamodules.video.datasets import (
     cohface,
     mmpd,
     own,
@@ -17,8 +16,9 @@ from datamodules.video.datasets import (
     ubfc_rppg_1,
     ubfc_rppg_2,
 )
-from datamodules.video.images import natural_order
-from datamodules.video.source import Source
+from attriscope.datamodules.video.images import natural_order
+from attriscope.datamodules.video.source import Source
+from attriscope.errors import InputError
 
 # Each layout is offered the files that those before it left.
 LAYOUTS: dict[str, Callable[[Path, list[Path]], list[Source]]] = {

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, Subset
 
-from datamodules.batches import Share, SharedBatches
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.sampling import shard
-from datamodules.video.augment import augment
-from datamodules.video.clips import ClipSet, clip_id
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.batches import Share, SharedBatches
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.sampling import shard
+from attriscope.datamodules.video.augment import augment
+from attriscope.datamodules.video.clips import ClipSet, clip_id
+from attriscope.settings.video_data import VideoSettings
 
 
 class LabelledBatch(NamedTuple):

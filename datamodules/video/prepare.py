@@ -6,13 +6,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from datamodules.errors import InputError
-from datamodules.video.cache import CacheError
-from datamodules.video.clips import Clip, ClipSet, Recording
-from datamodules.video.footage import Footage
-from datamodules.video.layouts import find_sources
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source
+from attriscope.datamodules.video.cache import CacheError
+from attriscope.datamodules.video.clips import Clip, ClipSet, Recording
+from attriscope.datamodules.video.footage import Footage
+from attriscope.datamodules.video.layouts import find_sources
+from attriscope.datamodules.video.source import Source
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 MOST_REASONS = 10  # In one message.
 

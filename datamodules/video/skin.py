@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from datamodules.errors import InputError
-from datamodules.files import cache_root
-from datamodules.video.bisenet import INSTALL, WEIGHTS_NAME, FaceParser, download_weights
-from datamodules.video.colour_mask import colour_mask
-from datamodules.video.cropping import area_resize
-from datamodules.video.settings import SkinSettings
+from attriscope.datamodules.video.bisenet import INSTALL, WEIGHTS_NAME, FaceParser, download_weights
+from attriscope.datamodules.video.colour_mask import colour_mask
+from attriscope.datamodules.video.cropping import area_resize
+from attriscope.errors import InputError
+from attriscope.files import cache_root
+from attriscope.settings.video_data import SkinSettings
 
 FALLBACK_NOTE = (
     "Skin masks come from the built-in colour and geometry method, which leaves out the neck, "

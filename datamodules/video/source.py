@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from datamodules.errors import InputError
-from datamodules.pulse.labels import Pulse, read_label
-from datamodules.video.cache import cached_crops, fingerprint
-from datamodules.video.crops import Crops
-from datamodules.video.decoding import decode_video
-from datamodules.video.frames import Frame
-from datamodules.video.settings import VideoSettings
-from datamodules.video.suffixes import VIDEO_SUFFIXES
+from attriscope.datamodules.pulse.labels import Pulse, read_label
+from attriscope.datamodules.video.cache import cached_crops, fingerprint
+from attriscope.datamodules.video.crops import Crops
+from attriscope.datamodules.video.decoding import decode_video
+from attriscope.datamodules.video.frames import Frame
+from attriscope.datamodules.video.suffixes import VIDEO_SUFFIXES
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 
 @dataclass(frozen=True)

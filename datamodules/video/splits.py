@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from datamodules.errors import InputError
-from datamodules.video.datasets.ubfc_rppg_2 import SUBJECT, SUBJECTS, TEST_SUBJECTS
-from datamodules.video.settings import SplitSettings
-from datamodules.video.source import Source
+from attriscope.datamodules.video.datasets.ubfc_rppg_2 import SUBJECT, SUBJECTS, TEST_SUBJECTS
+from attriscope.datamodules.video.source import Source
+from attriscope.errors import InputError
+from attriscope.settings.video_data import SplitSettings
 
 
 class Split(NamedTuple):

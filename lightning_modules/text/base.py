@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
-from datamodules.text.windows import Windower, batches_by_length
-from lightning_modules.text.linear import speed_up
-from lightning_modules.text.pretrained import token_limit
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.datamodules.text.windows import Windower, batches_by_length
+from attriscope.lightning_modules.text.linear import speed_up
+from attriscope.lightning_modules.text.pretrained import token_limit
+from attriscope.settings.text_explaining import ClassifierSettings
 
 # Names under which the second of two classes means a match. A reranker's is LABEL_0.
 MATCHES = ("answerable", "label_0", "label_1", "1", "yes", "true", "relevant")

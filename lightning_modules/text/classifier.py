@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
-from lightning_modules.text.base import TextModule
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.settings.text_explaining import ClassifierSettings
 
 
 class ClassifierModule(TextModule):

@@ -10,12 +10,17 @@ import pytorch_lightning as pl
 import torch
 from transformers import AutoModel
 
-from datamodules.errors import InputError
-from datamodules.files import atomic_path, cache_root
-from datamodules.text.windows import Windower, batches_by_length
-from lightning_modules.text.linear import speed_up
-from lightning_modules.text.pretrained import read_config, read_network, read_tokenizer, token_limit
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.datamodules.text.windows import Windower, batches_by_length
+from attriscope.errors import InputError
+from attriscope.files import atomic_path, cache_root
+from attriscope.lightning_modules.text.linear import speed_up
+from attriscope.lightning_modules.text.pretrained import (
+    read_config,
+    read_network,
+    read_tokenizer,
+    token_limit,
+)
+from attriscope.settings.text_explaining import ClassifierSettings
 
 
 class TextEncoder(pl.LightningModule):

@@ -16,12 +16,12 @@ from transformers import (
     get_linear_schedule_with_warmup,
 )
 
-from datamodules.errors import InputError
-from datamodules.text.training import LabelledTokens
-from lightning_modules.checkpoints import KEY, read_checkpoint
-from lightning_modules.text.classifier import ClassifierModule
-from lightning_modules.text.pretrained import read_config, read_network, read_tokenizer
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.datamodules.text.training import LabelledTokens
+from attriscope.errors import InputError
+from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.text.classifier import ClassifierModule
+from attriscope.lightning_modules.text.pretrained import read_config, read_network, read_tokenizer
+from attriscope.settings.text_explaining import ClassifierSettings
 
 DESCRIPTION = "text_model"  # The checkpoint's key for the configuration and the tokenizer.
 WARM_UP = 0.1  # Of the steps.

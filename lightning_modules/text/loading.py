@@ -4,13 +4,13 @@ from pathlib import Path
 
 from transformers import AutoModelForQuestionAnswering, AutoModelForSequenceClassification
 
-from datamodules.errors import InputError
-from lightning_modules.text.base import TextModule
-from lightning_modules.text.classifier import ClassifierModule
-from lightning_modules.text.fine_tuning import restore_classifier
-from lightning_modules.text.pretrained import read_config, read_network, read_tokenizer
-from lightning_modules.text.question_answering import QuestionAnsweringModule
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.errors import InputError
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.lightning_modules.text.classifier import ClassifierModule
+from attriscope.lightning_modules.text.fine_tuning import restore_classifier
+from attriscope.lightning_modules.text.pretrained import read_config, read_network, read_tokenizer
+from attriscope.lightning_modules.text.question_answering import QuestionAnsweringModule
+from attriscope.settings.text_explaining import ClassifierSettings
 
 HEADS = {
     "ForSequenceClassification": (AutoModelForSequenceClassification, ClassifierModule),

@@ -16,8 +16,8 @@ from transformers import (
 )
 from transformers.utils import logging
 
-from datamodules.errors import InputError
-from datamodules.text.hub import could_be_hub_name
+from attriscope.datamodules.text.hub import could_be_hub_name
+from attriscope.errors import InputError
 
 MIN_TOKENS = 16
 UNSTATED_LIMIT = 512  # For a model with relative positions, which names no limit.

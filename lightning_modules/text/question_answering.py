@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 
-from datamodules.text.examples import ANSWERABILITY
-from lightning_modules.text.base import TextModule
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.datamodules.text.examples import ANSWERABILITY
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.settings.text_explaining import ClassifierSettings
 
 
 class QuestionAnsweringModule(TextModule):

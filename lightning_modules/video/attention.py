@@ -3,15 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from lightning_modules.video.kernels.attention import RoutedAttention
-from lightning_modules.video.kernels.common import applies_to
-from lightning_modules.video.layers import (
+from attriscope.lightning_modules.video.kernels.attention import RoutedAttention
+from attriscope.lightning_modules.video.kernels.common import applies_to
+from attriscope.lightning_modules.video.layers import (
     DepthwiseConv,
     HookPoint,
     TemporalDifferenceConv,
     TokenNorm,
 )
-from lightning_modules.video.settings import REGION_SIDE
+from attriscope.settings.training import REGION_SIDE
 
 
 class RoutingAttention(nn.Module):

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from lightning_modules.video.kernels.common import applies_to
-from lightning_modules.video.kernels.stem import max_pool, stem_inputs
-from lightning_modules.video.layers import TokenConv
-from lightning_modules.video.rhythmformer import RhythmFormer
-from lightning_modules.video.stem import (
+from attriscope.lightning_modules.video.kernels.common import applies_to
+from attriscope.lightning_modules.video.kernels.stem import max_pool, stem_inputs
+from attriscope.lightning_modules.video.layers import TokenConv
+from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.lightning_modules.video.stem import (
     FusionStem,
     channels_last,
     frame_steps,

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from datamodules.errors import InputError
-from datamodules.video.settings import VideoSettings
-from lightning_modules.checkpoints import KEY, read_checkpoint
-from lightning_modules.video.module import RhythmFormerModule
-from lightning_modules.video.settings import ModelSettings
+from attriscope.errors import InputError
+from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.settings.training import ModelSettings
+from attriscope.settings.video_data import VideoSettings
 
 
 def load_video_module(path: Path) -> tuple[RhythmFormerModule, dict[str, Any]]:

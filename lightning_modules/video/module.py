@@ -9,14 +9,14 @@ import torch
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.video.clips import Clip
-from datamodules.video.module import LabelledBatch
-from lightning_modules.video.folded import fold
-from lightning_modules.video.loss import HybridLoss
-from lightning_modules.video.metrics import heart_rate_metrics
-from lightning_modules.video.rhythmformer import RhythmFormer
-from lightning_modules.video.settings import ModelSettings
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.video.clips import Clip
+from attriscope.datamodules.video.module import LabelledBatch
+from attriscope.lightning_modules.video.folded import fold
+from attriscope.lightning_modules.video.loss import HybridLoss
+from attriscope.lightning_modules.video.metrics import heart_rate_metrics
+from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.settings.training import ModelSettings
 
 
 class RhythmFormerModule(pl.LightningModule):

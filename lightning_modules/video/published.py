@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
-from lightning_modules.video.rhythmformer import RhythmFormer
-from lightning_modules.video.settings import ModelSettings
+from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.settings.training import ModelSettings
 
 HEAD_WIDTH = 16
 RENAMES = {

@@ -2,10 +2,10 @@
 
 from torch import Tensor, nn
 
-from lightning_modules.video.attention import RoutingAttention
-from lightning_modules.video.layers import RepeatFrames, TokenConv, TokenNorm
-from lightning_modules.video.settings import LEVELS, ModelSettings
-from lightning_modules.video.stem import FusionStem
+from attriscope.lightning_modules.video.attention import RoutingAttention
+from attriscope.lightning_modules.video.layers import RepeatFrames, TokenConv, TokenNorm
+from attriscope.lightning_modules.video.stem import FusionStem
+from attriscope.settings.training import LEVELS, ModelSettings
 
 
 class Block(nn.Module):

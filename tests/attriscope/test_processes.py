@@ -6,8 +6,8 @@ import signal
 import pytest
 import torch
 
-from callbacks.sample_store import SampleStore
-from lightning_modules.checkpoints import read_checkpoint
+from attriscope.lightning_modules.checkpoints import read_checkpoint
+from attriscope.runs.samples import SampleStore
 from tests.support.tiny import EXPLAIN_FLAGS, TRAIN_FLAGS, write_tiny_checkpoint
 
 WATCHED = "tests/support/watched.py"

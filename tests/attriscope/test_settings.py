@@ -4,9 +4,9 @@ import sys
 import pytest
 import yaml
 
-from attriscope.parser import build_settings, parse_flags
-from attriscope.recipes import read_recipe, recipe_names
 from attriscope.resolve import resolve
+from attriscope.settings.parser import build_settings, parse_flags
+from attriscope.settings.recipes import read_recipe, recipe_names
 from attriscope.tasks.registry import TASKS
 from tests.support.tiny import write_tiny_checkpoint
 

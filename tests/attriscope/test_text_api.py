@@ -5,8 +5,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from attriscope.errors import InputError
 from attriscope.text_api import explain_text
-from datamodules.errors import InputError
 from tests.support.text_models import tiny_classifier, tiny_question_answerer
 
 REVIEW = "We sat down. The film was good. The seats were bad."

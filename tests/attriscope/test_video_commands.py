@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import attriscope
-from callbacks.sample_store import SampleStore
-from lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.runs.samples import SampleStore
 from tests.support import videos
 from tests.support.tiny import (
     EXPLAIN_FLAGS,

@@ -40,8 +40,8 @@ def test_contents(wheel):
 def test_it_runs_from_elsewhere(wheel, tmp_path):
     wheel.extractall(tmp_path / "site")
     script = (
-        "import sys, attriscope.cli, attriscope.recipes, xai;"
-        "assert all('site' in one.__file__ for one in (attriscope.recipes, xai));"
+        "import sys, attriscope.cli, attriscope.settings.recipes, xai;"
+        "assert all('site' in one.__file__ for one in (attriscope.settings.recipes, xai));"
         "sys.exit(attriscope.cli.main())"
     )
     flags = ["--ckpt=demo", "--config=planted", "--limit=1", "--methods=centre", "--out=run"]

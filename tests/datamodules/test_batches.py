@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from datamodules.batches import SharedBatches
-from datamodules.sampling import spread_sample
+from attriscope.datamodules.batches import SharedBatches
+from attriscope.datamodules.sampling import spread_sample
 
 
 @pytest.mark.parametrize(("samples", "devices"), [(342, 4), (7, 2), (9, 3), (1, 2), (10, 8)])

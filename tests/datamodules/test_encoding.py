@@ -1,7 +1,7 @@
 import pytest
 
-from datamodules.encoding import read_text
-from datamodules.errors import InputError
+from attriscope.datamodules.encoding import read_text
+from attriscope.errors import InputError
 
 TEXT = "Café – “quoted” €5\nsecond line\n"
 

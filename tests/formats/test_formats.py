@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from attriscope import Run
-from callbacks import run_folder
-from lightning_modules import checkpoints
+from attriscope.lightning_modules import checkpoints
+from attriscope.runs import folder as run_folder
 
 HERE = Path(__file__).parent
 TRAININGS = sorted(HERE.glob("v*/*-train"))

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from datamodules.errors import InputError
-from lightning_modules.checkpoints import KEY, export_weights, read_checkpoint
-from lightning_modules.video.loading import load_video_module
+from attriscope.errors import InputError
+from attriscope.lightning_modules.checkpoints import KEY, export_weights, read_checkpoint
+from attriscope.lightning_modules.video.loading import load_video_module
 from tests.known_answers.rhythmformer import recipe
 from tests.support.tiny import write_tiny_checkpoint
 

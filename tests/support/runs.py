@@ -7,12 +7,12 @@ from dataclasses import asdict
 import numpy as np
 import yaml
 
-from callbacks.reporting.publish import publish
-from callbacks.reporting.settings import WandbSettings
-from callbacks.run_folder import Manifest, RunFolder
-from callbacks.sample_store import Record, Sample
-from datamodules.video.clips import Recording, clip_id
-from xai.score import MetricInfo
+from attriscope.datamodules.video.clips import Recording, clip_id
+from attriscope.report.publish import publish
+from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.samples import Record, Sample
+from attriscope.settings.reporting import WandbSettings
+from attriscope.xai.score import MetricInfo
 
 FPS, FRAMES = 30.0, 160
 SCORE = MetricInfo("Score", "How good it is.", True, "mean")

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from xai.text.black_box import BlackBox
-from xai.text.explainer import Explainer
-from xai.text.methods.registry import parse_method
-from xai.text.segments import split
+from attriscope.xai.text.black_box import BlackBox
+from attriscope.xai.text.explainer import Explainer
+from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.text.segments import split
 
 
 def numbered_text(count):

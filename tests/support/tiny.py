@@ -4,12 +4,12 @@ from dataclasses import asdict
 
 import torch
 
-from callbacks.video.wrapping import case_for, wrap
-from datamodules.video.settings import VideoSettings
-from lightning_modules.checkpoints import KEY, stamp
-from lightning_modules.video.module import RhythmFormerModule
-from lightning_modules.video.settings import ModelSettings
-from xai.video.settings import ExplainSettings
+from attriscope.callbacks.video.wrapping import case_for, wrap
+from attriscope.lightning_modules.checkpoints import KEY, stamp
+from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.settings.training import ModelSettings
+from attriscope.settings.video_data import VideoSettings
+from attriscope.settings.video_explaining import ExplainSettings
 
 MODEL = ModelSettings(width=8, heads=2, patch=1, top_k=6)
 VIDEO = VideoSettings(size=32, frames=48)

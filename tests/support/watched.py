@@ -13,8 +13,8 @@ from pathlib import Path
 import torch
 
 from attriscope.cli import main
-from callbacks.sample_store import SampleStore
-from lightning_modules.video.module import RhythmFormerModule
+from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.runs.samples import SampleStore
 
 
 def save_weights(module):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xai.gutek import fit_effects, neighbourhood, probed
+from attriscope.xai.gutek import fit_effects, neighbourhood, probed
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -2,8 +2,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from attriscope.xai.max_flow import all_pairs_max_flow, terminal_cuts
 from benchmarks.flow import networkx_graph
-from xai.max_flow import all_pairs_max_flow, terminal_cuts
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xai.saco import saco
+from attriscope.xai.saco import saco
 
 
 def test_perfect_reversed_constant_and_flat():

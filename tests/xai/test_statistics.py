@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xai.statistics import group_interval, paired_margin, spearman, wilcoxon
+from attriscope.xai.statistics import group_interval, paired_margin, spearman, wilcoxon
 
 samples = st.lists(st.tuples(st.floats(-1e3, 1e3), st.integers(0, 7)), min_size=1, max_size=30)
 

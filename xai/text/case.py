@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from xai.text.black_box import Meter
-from xai.text.segments import Span, join
+from attriscope.xai.text.black_box import Meter
+from attriscope.xai.text.segments import Span, join
 
 if TYPE_CHECKING:
-    from xai.text.white_box import Window
+    from attriscope.xai.text.white_box import Window
 
 
 @dataclass(frozen=True)

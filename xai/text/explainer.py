@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xai.score import Score
-from xai.seeds import derive_seed
-from xai.text.black_box import BlackBox, Meter
-from xai.text.case import Attribution, Case, NoExplanation, pool
-from xai.text.methods.registry import Method
-from xai.text.methods.zoom import zoom
-from xai.text.metrics.faithfulness import deletion_curve
-from xai.text.metrics.registry import GOLD_METRICS, REMOVAL_METRICS
-from xai.text.segments import Span, split
-from xai.text.white_box import Window
+from attriscope.xai.score import Score
+from attriscope.xai.seeds import derive_seed
+from attriscope.xai.text.black_box import BlackBox, Meter
+from attriscope.xai.text.case import Attribution, Case, NoExplanation, pool
+from attriscope.xai.text.methods.registry import Method
+from attriscope.xai.text.methods.zoom import zoom
+from attriscope.xai.text.metrics.faithfulness import deletion_curve
+from attriscope.xai.text.metrics.registry import GOLD_METRICS, REMOVAL_METRICS
+from attriscope.xai.text.segments import Span, split
+from attriscope.xai.text.white_box import Window
 
 
 class Explanation(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer, PunktTokenizer
 
-from xai.text.settings import Unit
+from attriscope.settings.text_explaining import Unit
 
 LINE_BREAK_TAG = re.compile(r"<br\s*/?>", re.IGNORECASE)
 BLANK_LINE = re.compile(r"\n[^\S\n]*\n")

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from xai.text.case import Attribution, Case, NoExplanation
-from xai.text.segments import Span
+from attriscope.xai.text.case import Attribution, Case, NoExplanation
+from attriscope.xai.text.segments import Span
 
 TOKENS_AT_ONCE = 1024  # In a pass that keeps its graph for gradients.
 

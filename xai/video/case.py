@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from xai.video.models import AttentionModel, PulseModel
-from xai.video.routed import RoutedLayer
-from xai.video.settings import ExplainSettings
-from xai.video.shared_work import SharedWork
+from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.video.models import AttentionModel, PulseModel
+from attriscope.xai.video.routed import RoutedLayer
+from attriscope.xai.video.shared_work import SharedWork
 
 Stage = Literal["refined", "pre"]
 FRAMES_A_BIN = 8

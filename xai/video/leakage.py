@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from xai.attention import rollout
-from xai.max_flow import terminal_cuts
-from xai.score import Score
-from xai.video.methods.flow import capacities
+from attriscope.xai.attention import rollout
+from attriscope.xai.max_flow import terminal_cuts
+from attriscope.xai.score import Score
+from attriscope.xai.video.methods.flow import capacities
 
 
 def _off_diagonal(matrix: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from xai.video.routed import RoutedLayer
+from attriscope.xai.video.routed import RoutedLayer
 
 Objective = Callable[[Tensor], Tensor]  # From waveforms `[B, T]` to one number each.
 

@@ -3,20 +3,20 @@
 from functools import partial
 from typing import NamedTuple
 
-from xai.video.methods import controls
-from xai.video.methods.beyond_intuition import beyond_intuition, feedback, perception
-from xai.video.methods.flow import flow
-from xai.video.methods.gradient_rollout import gradient_rollout
-from xai.video.methods.gutek import gutek
-from xai.video.methods.pulse_correlation import pulse_correlation
-from xai.video.methods.pulse_evidence import pulse_evidence
-from xai.video.methods.pulse_gradient import pulse_gradient
-from xai.video.methods.raw import raw
-from xai.video.methods.rollout import rollout
-from xai.video.metrics import curves, planted, sanity
-from xai.video.metrics.base import Explain, Metric
-from xai.video.metrics.saco import SACO
-from xai.video.metrics.skin_coverage import SKIN_COVERAGE
+from attriscope.xai.video.methods import controls
+from attriscope.xai.video.methods.beyond_intuition import beyond_intuition, feedback, perception
+from attriscope.xai.video.methods.flow import flow
+from attriscope.xai.video.methods.gradient_rollout import gradient_rollout
+from attriscope.xai.video.methods.gutek import gutek
+from attriscope.xai.video.methods.pulse_correlation import pulse_correlation
+from attriscope.xai.video.methods.pulse_evidence import pulse_evidence
+from attriscope.xai.video.methods.pulse_gradient import pulse_gradient
+from attriscope.xai.video.methods.raw import raw
+from attriscope.xai.video.methods.rollout import rollout
+from attriscope.xai.video.metrics import curves, planted, sanity
+from attriscope.xai.video.metrics.base import Explain, Metric
+from attriscope.xai.video.metrics.saco import SACO
+from attriscope.xai.video.metrics.skin_coverage import SKIN_COVERAGE
 
 
 class Method(NamedTuple):

@@ -5,10 +5,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from datamodules.errors import InputError
-from datamodules.pulse.labels import Pulse, rising_times
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source, file_named, videos_in
+from attriscope.datamodules.pulse.labels import Pulse, rising_times
+from attriscope.datamodules.video.source import Source, file_named, videos_in
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 
 class Cohface(Source):

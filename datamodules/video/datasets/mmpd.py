@@ -9,11 +9,11 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from datamodules.errors import InputError
-from datamodules.pulse.labels import Pulse
-from datamodules.video.frames import Frame, rgb_frame
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source
+from attriscope.datamodules.pulse.labels import Pulse
+from attriscope.datamodules.video.frames import Frame, rgb_frame
+from attriscope.datamodules.video.source import Source
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 FPS = 30
 CONDITIONS = {

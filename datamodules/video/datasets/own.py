@@ -6,11 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from datamodules.video.crops import Crops
-from datamodules.video.frames import Frame
-from datamodules.video.images import LAST_NUMBER, decode_images, frame_places, image_sequences
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source, videos_in
+from attriscope.datamodules.video.crops import Crops
+from attriscope.datamodules.video.frames import Frame
+from attriscope.datamodules.video.images import (
+    LAST_NUMBER,
+    decode_images,
+    frame_places,
+    image_sequences,
+)
+from attriscope.datamodules.video.source import Source, videos_in
+from attriscope.settings.video_data import VideoSettings
 
 LABEL_SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.encoding import read_text
-from datamodules.errors import InputError
-from datamodules.pulse.labels import Pulse, rising_times
-from datamodules.video.frames import Frame
-from datamodules.video.images import decode_images, natural_order
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source
+from attriscope.datamodules.encoding import read_text
+from attriscope.datamodules.pulse.labels import Pulse, rising_times
+from attriscope.datamodules.video.frames import Frame
+from attriscope.datamodules.video.images import decode_images, natural_order
+from attriscope.datamodules.video.source import Source
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 NAME = re.compile(r"(\d\d)-(\d\d)")
 IMAGE = re.compile(r"Image(\d+)\.png")

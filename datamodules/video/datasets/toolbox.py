@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.errors import InputError
-from datamodules.pulse.labels import Pulse
-from datamodules.video.cropping import area_resize
-from datamodules.video.crops import FACE_SIZE, Crops
-from datamodules.video.datasets.ubfc_rppg_2 import SUBJECT
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source
+from attriscope.datamodules.pulse.labels import Pulse
+from attriscope.datamodules.video.cropping import area_resize
+from attriscope.datamodules.video.crops import FACE_SIZE, Crops
+from attriscope.datamodules.video.datasets.ubfc_rppg_2 import SUBJECT
+from attriscope.datamodules.video.source import Source
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 CHUNK = re.compile(r"(.+)_input(\d+)\.npy")
 REMEDY = "Make the cache again, with one DATA_TYPE: Standardized or Raw"

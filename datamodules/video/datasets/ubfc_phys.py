@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from datamodules.pulse.labels import Pulse, read_label
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source, file_named, videos_in
+from attriscope.datamodules.pulse.labels import Pulse, read_label
+from attriscope.datamodules.video.source import Source, file_named, videos_in
+from attriscope.settings.video_data import VideoSettings
 
 LABEL_RATE = 64
 TASKS = {"T1": "rest", "T2": "speech", "T3": "arithmetic"}

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from datamodules.pulse.labels import Pulse, read_label
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source, file_named, videos_in
+from attriscope.datamodules.pulse.labels import Pulse, read_label
+from attriscope.datamodules.video.source import Source, file_named, videos_in
+from attriscope.settings.video_data import VideoSettings
 
 
 class UbfcRppg1(Source):

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from datamodules.pulse.labels import Pulse, read_label
-from datamodules.video.settings import VideoSettings
-from datamodules.video.source import Source, file_named, videos_in
+from attriscope.datamodules.pulse.labels import Pulse, read_label
+from attriscope.datamodules.video.source import Source, file_named, videos_in
+from attriscope.settings.video_data import VideoSettings
 
 SUBJECT = re.compile(r"subject\d+")
 NUMBERS = (1, 3, 4, 5, *range(8, 19), 20, *range(22, 28), *range(30, 50))

@@ -12,7 +12,7 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from lightning_modules.video.kernels.common import as_array, larger
+from attriscope.lightning_modules.video.kernels.common import as_array, larger
 
 LOG2_E = np.float32(np.log2(np.e))
 # Taylor's series for 2 ** x, highest power first: exact to float32 where |x| <= 1/2.

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit, prange
 from torch import Tensor
 
-from lightning_modules.video.kernels.common import as_array, larger
-from lightning_modules.video.stem import NEIGHBOURS
+from attriscope.lightning_modules.video.kernels.common import as_array, larger
+from attriscope.lightning_modules.video.stem import NEIGHBOURS
 
 
 def stem_inputs(clip: Tensor, start: int, stop: int) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from callbacks.run_folder import RunFolder
+from attriscope.runs.folder import RunFolder
 
 
 def test_sentences_and_words_both_find_the_deciding_word(command, tmp_path):

@@ -4,9 +4,9 @@ import json
 import numpy as np
 import pytest
 
-from callbacks.run_folder import RunFolder
+from attriscope.runs.folder import RunFolder
+from attriscope.xai.text.shift import detection, distances
 from tests.support.text_models import tiny_encoder
-from xai.text.shift import detection, distances
 
 
 def test_two_encoders_on_two_domains(command, tmp_path, monkeypatch):

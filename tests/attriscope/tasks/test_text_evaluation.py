@@ -4,8 +4,8 @@ import json
 import pytest
 from transformers import BertForSequenceClassification
 
-from callbacks.run_folder import RunFolder
-from datamodules.text.examples import ANSWERABILITY
+from attriscope.datamodules.text.examples import ANSWERABILITY
+from attriscope.runs.folder import RunFolder
 from tests.support.text_models import tiny_classifier, tiny_question_answerer
 
 CONTEXT = "The river is long. The bridge was built in one year. People were in the city."
@@ -216,7 +216,7 @@ def test_bad_input_gets_one_line(command, classifier, tmp_path, capsys, flags, m
 
 
 def test_a_missing_extra_is_named(command, classifier, capsys, monkeypatch):
-    monkeypatch.setattr("datamodules.errors.find_spec", lambda name: None)
+    monkeypatch.setattr("attriscope.errors.find_spec", lambda name: None)
     assert command("evaluate", "--ckpt", classifier, "--methods", "gutek,shap") == 2
     assert "baselines" in capsys.readouterr().err
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from attriscope import explain_text
-from callbacks.run_folder import RunFolder
-from datamodules.text.examples import fingerprint
-from lightning_modules.text.loading import load_text_module
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.datamodules.text.examples import fingerprint
+from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.runs.folder import RunFolder
+from attriscope.settings.text_explaining import ClassifierSettings
 from tests.support.text_models import tiny_encoder
 
 QUICK = ["--classifier.max_tokens", 32, "--optimiser.learning_rate", 3e-3, "--optimiser.epochs", 6]

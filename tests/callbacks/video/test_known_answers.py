@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 import torch
 
-from callbacks.sample_store import SampleStore
-from callbacks.video.explanation import VideoExplanation
-from callbacks.video.plan import Plan
-from callbacks.video.wrapping import wrap
-from datamodules.video.clips import Clip
-from datamodules.video.settings import VideoSettings
-from lightning_modules.video.loading import load_video_module
+from attriscope.callbacks.video.explanation import VideoExplanation
+from attriscope.callbacks.video.plan import Plan
+from attriscope.callbacks.video.wrapping import wrap
+from attriscope.datamodules.video.clips import Clip
+from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.runs.samples import SampleStore
+from attriscope.settings.video_data import VideoSettings
+from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.max_flow import all_pairs_max_flow
+from attriscope.xai.video.methods.flow import capacities
+from attriscope.xai.video.registry import DEFAULT_METHODS
 from tests.known_answers.rhythmformer import recipe
-from xai.max_flow import all_pairs_max_flow
-from xai.video.methods.flow import capacities
-from xai.video.registry import DEFAULT_METHODS
-from xai.video.settings import ExplainSettings
 
 EXPECTED = dict(np.load(Path(recipe.__file__).with_name("expected.npz")))
 MAPS = [f"{name}_{stage}" for name in ("raw", "rollout", "flow") for stage in ("refined", "pre")]

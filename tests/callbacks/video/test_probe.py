@@ -3,16 +3,16 @@ import pytorch_lightning as pl
 import torch
 from torch.utils.data import DataLoader
 
-from callbacks.sample_store import SampleStore
-from callbacks.video.explanation import VideoExplanation
-from callbacks.video.plan import Plan
-from datamodules.errors import InputError
-from datamodules.video.clips import Clip
+from attriscope.callbacks.video.explanation import VideoExplanation
+from attriscope.callbacks.video.plan import Plan
+from attriscope.datamodules.video.clips import Clip
+from attriscope.errors import InputError
+from attriscope.runs.samples import SampleStore
+from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.hooks import tapped
+from attriscope.xai.video.case import standardise
+from attriscope.xai.video.registry import METHODS
 from tests.support.tiny import VIDEO, tiny_case, tiny_clip, tiny_module
-from xai.hooks import tapped
-from xai.video.case import standardise
-from xai.video.registry import METHODS
-from xai.video.settings import ExplainSettings
 
 
 def hooks_on(*modules):

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from datamodules.errors import InputError
-from datamodules.pulse.alignment import align
-from datamodules.pulse.labels import Pulse
-from datamodules.pulse.resampling import resampling_weights
+from attriscope.datamodules.pulse.alignment import align
+from attriscope.datamodules.pulse.labels import Pulse
+from attriscope.datamodules.pulse.resampling import resampling_weights
+from attriscope.errors import InputError
 from tests.support.videos import pulse
 
 FRAMES = np.arange(600) / 30

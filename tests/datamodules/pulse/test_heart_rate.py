@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from datamodules.pulse.heart_rate import detrend, heart_rate, snr, welch
+from attriscope.datamodules.pulse.heart_rate import detrend, heart_rate, snr, welch
 from tests.support.videos import pulse
 
 NOISE = np.random.default_rng(0).standard_normal(900)

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from datamodules.errors import InputError
-from datamodules.pulse import table
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.pulse.labels import read_label
-from datamodules.pulse.resampling import mean_rate
+from attriscope.datamodules.pulse import table
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.pulse.labels import read_label
+from attriscope.datamodules.pulse.resampling import mean_rate
+from attriscope.errors import InputError
 from tests.support.videos import pulse
 
 TIMES = np.arange(120) / 50

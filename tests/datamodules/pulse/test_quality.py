@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from datamodules.pulse.quality import read_pulse
+from attriscope.datamodules.pulse.quality import read_pulse
 from tests.support.videos import pulse
 
 TIMES = np.arange(480) / 30

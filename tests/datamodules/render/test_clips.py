@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from datamodules.render.clips import rendered_clips
-from datamodules.render.planting import KINDS
-from datamodules.render.settings import RenderSettings
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.render.clips import rendered_clips
+from attriscope.datamodules.render.planting import KINDS
+from attriscope.settings.rendering import RenderSettings
+from attriscope.settings.video_data import VideoSettings
 
 SHORT = VideoSettings(size=32, frames=16)
 STRONG = RenderSettings(pulse_strength=[6.0, 6.0], compressed_share=0.0)

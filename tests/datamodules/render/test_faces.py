@@ -2,15 +2,15 @@ import cv2
 import numpy as np
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.render.clips import rendered_clips
-from datamodules.render.drawn import draw_portrait
-from datamodules.render.faces import is_photo_folder
-from datamodules.render.photos import read_portrait
-from datamodules.render.portrait import SIDE, UNIT, paint
-from datamodules.render.settings import RenderSettings
-from datamodules.video.faces import find_faces
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.render.clips import rendered_clips
+from attriscope.datamodules.render.drawn import draw_portrait
+from attriscope.datamodules.render.faces import is_photo_folder
+from attriscope.datamodules.render.photos import read_portrait
+from attriscope.datamodules.render.portrait import SIDE, UNIT, paint
+from attriscope.datamodules.video.faces import find_faces
+from attriscope.errors import InputError
+from attriscope.settings.rendering import RenderSettings
+from attriscope.settings.video_data import VideoSettings
 
 
 def photograph(number):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from datamodules.render.drawn import draw_portrait
-from datamodules.render.planting import KINDS, plant
+from attriscope.datamodules.render.drawn import draw_portrait
+from attriscope.datamodules.render.planting import KINDS, plant
 
 SIDE = 32
 

@@ -1,7 +1,7 @@
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.render.settings import RenderSettings
+from attriscope.errors import InputError
+from attriscope.settings.rendering import RenderSettings
 
 
 @pytest.mark.parametrize(

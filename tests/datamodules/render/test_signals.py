@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
-from datamodules.render.signals import Timeline
+from attriscope.datamodules.render.signals import Timeline
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)

@@ -3,10 +3,10 @@ from collections import Counter
 
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.text import corpus as corpus_module
-from datamodules.text.corpus import open_corpus
-from datamodules.text.settings import CorpusSettings
+from attriscope.datamodules.text import corpus as corpus_module
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.errors import InputError
+from attriscope.settings.text_data import CorpusSettings
 
 
 def read(path, content):

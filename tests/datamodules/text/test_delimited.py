@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from datamodules.errors import InputError
-from datamodules.text.corpus import open_corpus
-from datamodules.text.settings import CorpusSettings
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.errors import InputError
+from attriscope.settings.text_data import CorpusSettings
 
 ROWS = [
     ("A fine film, and a café to match.", "pos"),

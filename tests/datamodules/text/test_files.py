@@ -4,10 +4,10 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.text import files
-from datamodules.text.corpus import open_corpus
-from datamodules.text.settings import CorpusSettings
+from attriscope.datamodules.text import files
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.errors import InputError
+from attriscope.settings.text_data import CorpusSettings
 
 TEXT = "A café opened.\n\nIt is “fine”."
 

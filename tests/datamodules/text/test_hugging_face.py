@@ -3,10 +3,10 @@
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, Features, Value
 
-from datamodules.errors import InputError
-from datamodules.text import hugging_face
-from datamodules.text.corpus import open_corpus
-from datamodules.text.settings import CorpusSettings
+from attriscope.datamodules.text import hugging_face
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.errors import InputError
+from attriscope.settings.text_data import CorpusSettings
 
 
 @pytest.fixture(scope="module")

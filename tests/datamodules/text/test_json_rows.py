@@ -3,10 +3,10 @@ import json
 import pandas as pd
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.text import json_rows
-from datamodules.text.corpus import open_corpus
-from datamodules.text.settings import CorpusSettings
+from attriscope.datamodules.text import json_rows
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.errors import InputError
+from attriscope.settings.text_data import CorpusSettings
 
 ROWS = [{"text": "很好看。 😀", "label": 1}, {"text": "no punctuation at all", "label": 0.0}]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS)

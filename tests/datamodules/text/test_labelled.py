@@ -1,9 +1,9 @@
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.text.corpus import open_corpus
-from datamodules.text.labelled import split_labelled
-from datamodules.text.settings import CorpusSettings
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.datamodules.text.labelled import split_labelled
+from attriscope.errors import InputError
+from attriscope.settings.text_data import CorpusSettings
 
 
 def split(path, rows, **options):

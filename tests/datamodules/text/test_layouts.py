@@ -1,6 +1,6 @@
 import pytest
 
-from datamodules.text.layouts import looks_like_text, visible_files
+from attriscope.datamodules.text.layouts import looks_like_text, visible_files
 
 
 @pytest.mark.parametrize(

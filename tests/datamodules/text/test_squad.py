@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.text.corpus import open_corpus
-from datamodules.text.settings import CorpusSettings
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.errors import InputError
+from attriscope.settings.text_data import CorpusSettings
 
 CONTEXT = "It rained.<br />\r\nAda built the bridge."
 

@@ -1,11 +1,11 @@
 import json
 
-from datamodules.batches import Share
-from datamodules.text.corpus import open_corpus
-from datamodules.text.labelled import LabelledSplit
-from datamodules.text.settings import CorpusSettings
-from datamodules.text.training import LabelledWindows
-from datamodules.text.windows import Windower
+from attriscope.datamodules.batches import Share
+from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.datamodules.text.labelled import LabelledSplit
+from attriscope.datamodules.text.training import LabelledWindows
+from attriscope.datamodules.text.windows import Windower
+from attriscope.settings.text_data import CorpusSettings
 from tests.support.text_models import tiny_tokenizer
 
 

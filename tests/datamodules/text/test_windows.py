@@ -3,8 +3,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from datamodules.errors import InputError
-from datamodules.text.windows import MAX_PADDING, Windower, batches_by_length, text_mask
+from attriscope.datamodules.text.windows import MAX_PADDING, Windower, batches_by_length, text_mask
+from attriscope.errors import InputError
 from tests.support.text_models import WORDS, tiny_tokenizer
 
 CPU = torch.device("cpu")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.video.augment import augment
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.video.augment import augment
 
 
 @pytest.mark.parametrize(("bpm", "changed"), [(112.5, 56), (67.5, 135), (82, 82)])

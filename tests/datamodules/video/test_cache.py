@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from datamodules.errors import InputError
-from datamodules.video import crop_writer, source
-from datamodules.video.prepare import open_clips
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.video import crop_writer, source
+from attriscope.datamodules.video.prepare import open_clips
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 from tests.support.videos import write_label, write_video
 
 SMALL = {"size": 16, "frames": 32}
@@ -78,7 +78,7 @@ def test_a_damaged_entry_is_made_again(video):
 
 KILLED_WHILE_CACHING = """
 import os, sys
-from datamodules.video import crop_writer, layouts, settings
+from attriscope.datamodules.video import crop_writer, layouts, settings
 crop_writer.CropFile.flush = lambda self: os._exit(9)
 layouts.find_sources(sys.argv[1])[0].crops(settings.VideoSettings(size=16, frames=32))
 """

@@ -8,10 +8,10 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from datamodules.errors import InputError
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.video.prepare import open_clips
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.video.prepare import open_clips
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 from tests.support.videos import green_trace, pictures, pulse, write_ubfc, write_video
 
 SECONDS = 3

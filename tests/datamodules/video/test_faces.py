@@ -2,9 +2,9 @@ import sys
 
 import pytest
 
-from datamodules.video.faces import detector
-from datamodules.video.prepare import open_clips
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.video.faces import detector
+from attriscope.datamodules.video.prepare import open_clips
+from attriscope.settings.video_data import VideoSettings
 from tests.support.videos import write_video
 
 

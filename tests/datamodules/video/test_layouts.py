@@ -1,8 +1,8 @@
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.video import layouts
-from datamodules.video.layouts import find_sources
+from attriscope.datamodules.video import layouts
+from attriscope.datamodules.video.layouts import find_sources
+from attriscope.errors import InputError
 
 
 def tree(root, *names):

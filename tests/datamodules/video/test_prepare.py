@@ -7,11 +7,11 @@ import pytest
 import torch
 from PIL import Image
 
-from datamodules.errors import InputError
-from datamodules.pulse.heart_rate import heart_rate
-from datamodules.video import decoding
-from datamodules.video.prepare import open_clips
-from datamodules.video.settings import VideoSettings
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.video import decoding
+from attriscope.datamodules.video.prepare import open_clips
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 from tests.support import videos
 from tests.support.videos import encode, green_trace, pictures, portrait, pulse, write_video
 

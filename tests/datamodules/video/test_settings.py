@@ -1,7 +1,7 @@
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.video.settings import VideoSettings
+from attriscope.errors import InputError
+from attriscope.settings.video_data import VideoSettings
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
+from attriscope.datamodules.video.bisenet import WEIGHTS_NAME, WEIGHTS_URL, new_network
+from attriscope.datamodules.video.skin import SkinMasker
+from attriscope.errors import InputError
+from attriscope.settings.video_data import SkinSettings
 from benchmarks.skin_masks import measure
-from datamodules.errors import InputError
-from datamodules.video.bisenet import WEIGHTS_NAME, WEIGHTS_URL, new_network
-from datamodules.video.settings import SkinSettings
-from datamodules.video.skin import SkinMasker
 from tests.support.videos import portrait
 
 FACE = portrait(128)  # The face is in rows 31 to 90 and columns 34 to 93.

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from datamodules.errors import InputError
-from datamodules.video.settings import SplitSettings
-from datamodules.video.source import Source
-from datamodules.video.splits import split_subjects
+from attriscope.datamodules.video.source import Source
+from attriscope.datamodules.video.splits import split_subjects
+from attriscope.errors import InputError
+from attriscope.settings.video_data import SplitSettings
 
 UBFC = [1, 3, 4, 5, *range(8, 19), 20, *range(22, 28), *range(30, 50)]
 OTHERS = [f"pure-{number}" for number in range(10)]

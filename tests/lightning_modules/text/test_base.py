@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from lightning_modules.text.loading import load_text_module
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.settings.text_explaining import ClassifierSettings
 from tests.support.text_models import tiny_classifier, tiny_question_answerer
 
 TEXTS = ["the film was good", "a dull plot and a very bad ending", "the film was fine", ""]

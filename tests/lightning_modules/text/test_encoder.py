@@ -1,7 +1,7 @@
 import numpy as np
 
-from lightning_modules.text.encoder import TextEncoder
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.lightning_modules.text.encoder import TextEncoder
+from attriscope.settings.text_explaining import ClassifierSettings
 from tests.support.text_models import tiny_encoder
 
 TEXTS = ["the old bridge", "The  old bridge", "a long river in a new city"]

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from datamodules.errors import InputError
-from lightning_modules.text.loading import load_text_module
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.errors import InputError
+from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.settings.text_explaining import ClassifierSettings
 from tests.support.text_models import tiny_classifier, tiny_encoder
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from datamodules.text.windows import Windower, text_mask
-from lightning_modules.text.loading import load_text_module
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.datamodules.text.windows import Windower, text_mask
+from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.settings.text_explaining import ClassifierSettings
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from lightning_modules.video.kernels.attention import RoutedAttention
-from lightning_modules.video.kernels.stem import max_pool, stem_inputs
-from lightning_modules.video.stem import frame_steps, stack_steps
+from attriscope.lightning_modules.video.kernels.attention import RoutedAttention
+from attriscope.lightning_modules.video.kernels.stem import max_pool, stem_inputs
+from attriscope.lightning_modules.video.stem import frame_steps, stack_steps
 
 
 @pytest.mark.parametrize(("tokens", "width", "sharpness"), [(8, 16, 1), (4, 3, 1), (4, 16, 30)])

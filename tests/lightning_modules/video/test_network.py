@@ -2,11 +2,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from lightning_modules.video.folded import fold
-from lightning_modules.video.layers import TemporalDifferenceConv, convolve
-from lightning_modules.video.loss import HybridLoss
-from lightning_modules.video.rhythmformer import RhythmFormer
-from lightning_modules.video.settings import ModelSettings
+from attriscope.lightning_modules.video.folded import fold
+from attriscope.lightning_modules.video.layers import TemporalDifferenceConv, convolve
+from attriscope.lightning_modules.video.loss import HybridLoss
+from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.settings.training import ModelSettings
 from tests.support.tiny import tiny_clip, tiny_module
 
 
@@ -34,7 +34,7 @@ def test_temporal_difference_kernel_equals_its_two_convolutions():
 
 
 def test_folding_keeps_the_waveform_its_gradient_and_the_original(monkeypatch):
-    monkeypatch.setattr("lightning_modules.video.folded.TILE_VALUES", 10_240)  # 5 frames
+    monkeypatch.setattr("attriscope.lightning_modules.video.folded.TILE_VALUES", 10_240)  # 5 frames
     network, video = tiny_module().network, torch.stack([tiny_clip(0), tiny_clip(1)])
     for layer in network.attention_layers():
         layer.top_k = 10**6  # Otherwise rounding decides between regions that nearly tie.

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from attriscope.xai.text.case import Attribution, NoExplanation, pool
+from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.text.segments import Span
 from tests.support.text_cases import explain, explainer, linear, numbered_text, present
-from xai.text.case import Attribution, NoExplanation, pool
-from xai.text.methods.registry import parse_method
-from xai.text.segments import Span
 
 WEIGHTS = np.array([0.1, -0.2, 0.4, 0.0, 0.05])
 TEXT = numbered_text(5)

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from callbacks.text.access import black_box
-from lightning_modules.text.loading import load_text_module
-from lightning_modules.text.settings import ClassifierSettings
-from xai.gutek import fit_effects, neighbourhood
-from xai.text.metrics.quackie import hpd, iou
-from xai.text.segments import join, split
+from attriscope.callbacks.text.access import black_box
+from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.settings.text_explaining import ClassifierSettings
+from attriscope.xai.gutek import fit_effects, neighbourhood
+from attriscope.xai.text.metrics.quackie import hpd, iou
+from attriscope.xai.text.segments import join, split
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.tokenize.punkt import PunktParameters, save_punkt_params
 
-from xai.text.segments import Span, _punkt, join, segments_at, split, splitter_name
+from attriscope.xai.text.segments import Span, _punkt, join, segments_at, split, splitter_name
 
 FAMILY = "👨\u200d👩\u200d👧"
 PIECES = [*'ab .!?\n"“。你', "Dr.", "\r\n", "<br />", FAMILY, "é", "\u00a0", "3.5"]

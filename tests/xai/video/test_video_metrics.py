@@ -7,15 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import jaccard_score, roc_auc_score
 
-from xai.video.ablation import outlying_frames, replace_frames
-from xai.video.case import Case
-from xai.video.leakage import rollout_leakage
-from xai.video.maps import Explanation, ranked_cells
-from xai.video.metrics import planted
-from xai.video.metrics.skin_coverage import coverage
-from xai.video.models import PulseModel
-from xai.video.registry import METHODS, METRICS
-from xai.video.shared_work import SharedWork
+from attriscope.xai.video.ablation import outlying_frames, replace_frames
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.leakage import rollout_leakage
+from attriscope.xai.video.maps import Explanation, ranked_cells
+from attriscope.xai.video.metrics import planted
+from attriscope.xai.video.metrics.skin_coverage import coverage
+from attriscope.xai.video.models import PulseModel
+from attriscope.xai.video.registry import METHODS, METRICS
+from attriscope.xai.video.shared_work import SharedWork
 
 CORNER = torch.zeros(16, 16)
 CORNER[:4, 8:] = 1  # Eight of the 64 cells.
@@ -141,7 +141,7 @@ def test_ablation_finds_an_occlusion_and_takes_the_nearest_frames():
 
 def test_shared_work_is_done_once_and_charged_to_each_user(monkeypatch):
     clock = [0]
-    monkeypatch.setattr("xai.video.shared_work.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("attriscope.xai.video.shared_work.perf_counter", lambda: clock[0])
     work = SharedWork()
 
     def spend(seconds, *needs):

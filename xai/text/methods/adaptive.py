@@ -5,8 +5,8 @@ Scoring a run of segments alone costs only that run's tokens, and a few runs cov
 
 import numpy as np
 
-from xai.gutek import fit_effects
-from xai.text.case import Attribution, Case
+from attriscope.xai.gutek import fit_effects
+from attriscope.xai.text.case import Attribution, Case
 
 Run = tuple[int, ...]  # Indices of neighbouring segments.
 BRANCHES = 3

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from xai import attention
-from xai.text.case import Attribution, Case, NoExplanation
-from xai.text.white_box import Window, score_tokens
+from attriscope.xai import attention
+from attriscope.xai.text.case import Attribution, Case, NoExplanation
+from attriscope.xai.text.white_box import Window, score_tokens
 
 # Where an attention block keeps the module that attends, and its value and output projections.
 LAYOUTS = [

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from xai.text.case import Attribution, Case, NoExplanation
-from xai.text.segments import split
+from attriscope.xai.text.case import Attribution, Case, NoExplanation
+from attriscope.xai.text.segments import split
 
 
 def random(case: Case, samples: int) -> Attribution:

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from xai.text.case import Attribution, Case
-from xai.text.white_box import Window, score_tokens
+from attriscope.xai.text.case import Attribution, Case
+from attriscope.xai.text.white_box import Window, score_tokens
 
 
 def saliency(case: Case, samples: int) -> Attribution:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xai.gutek import fit_effects, neighbourhood, probed
-from xai.text.case import Attribution, Case
+from attriscope.xai.gutek import fit_effects, neighbourhood, probed
+from attriscope.xai.text.case import Attribution, Case
 
 
 def gutek(case: Case, samples: int) -> Attribution:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from xai.text.case import Attribution, Case
-from xai.text.methods import attention, controls, gradients, word_removal
-from xai.text.methods.adaptive import adaptive
-from xai.text.methods.gutek import gutek
+from attriscope.xai.text.case import Attribution, Case
+from attriscope.xai.text.methods import attention, controls, gradients, word_removal
+from attriscope.xai.text.methods.adaptive import adaptive
+from attriscope.xai.text.methods.gutek import gutek
 
 NAME = re.compile(r"(?P<family>[a-z_]+?)(_(?P<samples>[0-9]{1,9}))?(_(?P<pooling>sum|max))?")
 MIN_SAMPLES, MAX_SAMPLES = 3, 10_000

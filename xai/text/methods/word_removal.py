@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from xai.text.case import Attribution, Case, NoExplanation
-from xai.text.segments import Span
+from attriscope.xai.text.case import Attribution, Case, NoExplanation
+from attriscope.xai.text.segments import Span
 
 WORD = re.compile(r"\w+")  # As the lime library splits a text.
 

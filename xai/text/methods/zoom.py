@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from xai.gutek import fit_effects
-from xai.text.case import Attribution, Case
-from xai.text.segments import Span, split
+from attriscope.xai.gutek import fit_effects
+from attriscope.xai.text.case import Attribution, Case
+from attriscope.xai.text.segments import Span, split
 
 CUTS = (2, 4, 8, 16, 32)
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from xai.saco import saco as salience_agreement
-from xai.score import Score
-from xai.text.case import Case
-from xai.text.metrics.ranking import levelled, ranked_groups
+from attriscope.xai.saco import saco as salience_agreement
+from attriscope.xai.score import Score
+from attriscope.xai.text.case import Case
+from attriscope.xai.text.metrics.ranking import levelled, ranked_groups
 
 GROUPS = 5
 

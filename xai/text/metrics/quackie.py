@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xai.score import Score
-from xai.text.metrics.ranking import levelled
+from attriscope.xai.score import Score
+from attriscope.xai.text.metrics.ranking import levelled
 
 
 def iou(scores: np.ndarray, gold: Sequence[int]) -> Score:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from xai.score import MetricInfo, Score
-from xai.text.case import Case
-from xai.text.metrics import faithfulness, quackie
+from attriscope.xai.score import MetricInfo, Score
+from attriscope.xai.text.case import Case
+from attriscope.xai.text.metrics import faithfulness, quackie
 
 GOLD_METRICS: dict[str, tuple[Callable[[np.ndarray, Sequence[int]], Score], MetricInfo]] = {
     "iou": (

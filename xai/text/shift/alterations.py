@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from nltk.tokenize import NLTKWordTokenizer
 
-from xai.text.segments import Span, split
+from attriscope.xai.text.segments import Span, split
 
 ORIGINAL = "original"
 ALTERATIONS = {

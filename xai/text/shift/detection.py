@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
-from xai.statistics import Estimate, group_interval
+from attriscope.xai.statistics import Estimate, group_interval
 
 DEPTHS = (2, 5, 7, 10, 15, 20)
 TEST_SHARE = 0.25

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from statistics import fmean
 
-from xai.text.segments import split
-from xai.text.shift.alterations import word_tokens
+from attriscope.xai.text.segments import split
+from attriscope.xai.text.shift.alterations import word_tokens
 
 BUDGET = 20  # Samples, as in the paper's example.
 

@@ -5,9 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from xai.attention import rollout
-from xai.video.case import Case, standardise
-from xai.video.maps import Explanation
+from attriscope.xai.attention import rollout
+from attriscope.xai.video.case import Case, standardise
+from attriscope.xai.video.maps import Explanation
 
 Baseline = Literal["mean", "black", "noise"]
 LAST_LEVEL = 3

@@ -2,8 +2,8 @@
 
 import torch
 
-from xai.video.case import Case
-from xai.video.maps import Explanation
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.maps import Explanation
 
 
 def _steady(case: Case, salience: torch.Tensor) -> Explanation:

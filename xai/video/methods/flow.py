@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from xai.attention import with_residual
-from xai.max_flow import all_pairs_max_flow
-from xai.video.case import Case, Stage
-from xai.video.maps import Explanation
+from attriscope.xai.attention import with_residual
+from attriscope.xai.max_flow import all_pairs_max_flow
+from attriscope.xai.video.case import Case, Stage
+from attriscope.xai.video.maps import Explanation
 
 
 def capacities(matrices: list[Tensor]) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import torch
 
-from xai.video.case import Case, standardise
-from xai.video.maps import Explanation
+from attriscope.xai.video.case import Case, standardise
+from attriscope.xai.video.maps import Explanation
 
 
 def gradient_rollout(case: Case) -> Explanation:

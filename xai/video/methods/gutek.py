@@ -2,9 +2,9 @@
 
 import torch
 
-from xai.gutek import fit_effects, neighbourhood
-from xai.video.case import Case
-from xai.video.maps import Explanation
+from attriscope.xai.gutek import fit_effects, neighbourhood
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.maps import Explanation
 
 REGIONS_A_SIDE = 4
 

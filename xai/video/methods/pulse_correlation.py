@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from xai.video.case import Case, standardise
-from xai.video.maps import Explanation
+from attriscope.xai.video.case import Case, standardise
+from attriscope.xai.video.maps import Explanation
 
 
 def beat_amplitude(case: Case) -> Tensor:

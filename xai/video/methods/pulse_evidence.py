@@ -7,10 +7,10 @@ gradient times input, for the part of the input that beats with the predicted wa
 import torch
 import torch.nn.functional as F
 
-from xai.video.case import Case, standardise
-from xai.video.maps import Explanation
-from xai.video.methods.pulse_correlation import beat_amplitude
-from xai.video.methods.pulse_gradient import input_gradients
+from attriscope.xai.video.case import Case, standardise
+from attriscope.xai.video.maps import Explanation
+from attriscope.xai.video.methods.pulse_correlation import beat_amplitude
+from attriscope.xai.video.methods.pulse_gradient import input_gradients
 
 PROJECTIONS = 2
 

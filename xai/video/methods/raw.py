@@ -2,8 +2,8 @@
 
 import torch
 
-from xai.video.case import Case, Stage
-from xai.video.maps import Explanation
+from attriscope.xai.video.case import Case, Stage
+from attriscope.xai.video.maps import Explanation
 
 
 def raw(case: Case, stage: Stage) -> Explanation:

@@ -1,8 +1,8 @@
 """Attention rollout (Abnar and Zuidema 2020)."""
 
-from xai import attention
-from xai.video.case import Case, Stage
-from xai.video.maps import Explanation
+from attriscope.xai import attention
+from attriscope.xai.video.case import Case, Stage
+from attriscope.xai.video.maps import Explanation
 
 
 def rollout(case: Case, stage: Stage) -> Explanation:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from xai.score import MetricInfo, Score
-from xai.video.case import Case
-from xai.video.maps import Explanation
+from attriscope.xai.score import MetricInfo, Score
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.maps import Explanation
 
 Explain = Callable[[Case], Explanation]
 FLAT = Score(None, "the map is flat")

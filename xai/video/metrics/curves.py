@@ -4,10 +4,10 @@ from functools import partial
 
 import torch
 
-from xai.score import MetricInfo, Score
-from xai.video.case import Case, standardise
-from xai.video.maps import Explanation, is_flat, ranked_groups
-from xai.video.metrics.base import FLAT, Explain, Measured, Metric
+from attriscope.xai.score import MetricInfo, Score
+from attriscope.xai.video.case import Case, standardise
+from attriscope.xai.video.maps import Explanation, is_flat, ranked_groups
+from attriscope.xai.video.metrics.base import FLAT, Explain, Measured, Metric
 
 
 def measure(case: Case, explanation: Explanation, _: Explain, *, deleting: bool) -> Measured:

@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from scipy.stats import rankdata
 from torch import Tensor
 
-from xai.score import MetricInfo, Score
-from xai.video.case import Case
-from xai.video.maps import Explanation, is_flat, ranked_cells
-from xai.video.metrics.base import FLAT, Explain, Measured, Metric
+from attriscope.xai.score import MetricInfo, Score
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.maps import Explanation, is_flat, ranked_cells
+from attriscope.xai.video.metrics.base import FLAT, Explain, Measured, Metric
 
 
 def _planted_cells(shares: Tensor) -> np.ndarray:

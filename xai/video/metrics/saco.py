@@ -1,10 +1,10 @@
 """SaCo for a waveform (Eq. 4 and 5)."""
 
-from xai.saco import saco
-from xai.score import MetricInfo
-from xai.video.case import Case
-from xai.video.maps import Explanation, is_flat, ranked_groups
-from xai.video.metrics.base import FLAT, Explain, Measured, Metric
+from attriscope.xai.saco import saco
+from attriscope.xai.score import MetricInfo
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.maps import Explanation, is_flat, ranked_groups
+from attriscope.xai.video.metrics.base import FLAT, Explain, Measured, Metric
 
 
 def measure(case: Case, explanation: Explanation, _: Explain) -> Measured:

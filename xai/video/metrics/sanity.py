@@ -4,10 +4,10 @@ import torch
 from scipy.stats import spearmanr
 from torch import Tensor
 
-from xai.score import MetricInfo, Score
-from xai.video.case import Case
-from xai.video.maps import Explanation, is_flat
-from xai.video.metrics.base import FLAT, Explain, Measured, Metric
+from attriscope.xai.score import MetricInfo, Score
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.maps import Explanation, is_flat
+from attriscope.xai.video.metrics.base import FLAT, Explain, Measured, Metric
 
 NOISE = 0.01  # Of the clip's deviation: about half a grey level.
 ALIKE = 0.5  # Maps with a higher rank correlation count as the same map.

@@ -3,10 +3,10 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from xai.score import MetricInfo, Score
-from xai.video.case import Case
-from xai.video.maps import Explanation, is_flat
-from xai.video.metrics.base import FLAT, Explain, Measured, Metric
+from attriscope.xai.score import MetricInfo, Score
+from attriscope.xai.video.case import Case
+from attriscope.xai.video.maps import Explanation, is_flat
+from attriscope.xai.video.metrics.base import FLAT, Explain, Measured, Metric
 
 
 def coverage(salience: Tensor, skin: Tensor) -> float:

@@ -7,14 +7,14 @@ import pytest
 import torch
 import transformers
 
-from callbacks.text.access import black_box, windows
-from lightning_modules.text.classifier import ClassifierModule
-from lightning_modules.text.settings import ClassifierSettings
+from attriscope.callbacks.text.access import black_box, windows
+from attriscope.lightning_modules.text.classifier import ClassifierModule
+from attriscope.settings.text_explaining import ClassifierSettings
+from attriscope.xai.text.case import NoExplanation
+from attriscope.xai.text.explainer import Explainer
+from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.text.segments import split
 from tests.support.text_models import tiny_tokenizer
-from xai.text.case import NoExplanation
-from xai.text.explainer import Explainer
-from xai.text.methods.registry import parse_method
-from xai.text.segments import split
 
 TEXT = "the film was good but the ending was very dull"  # One token a word.
 METHODS = ["saliency", "integrated_gradients_4", "smoothgrad", "rollout", "beyond_intuition_3"]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xai.text.metrics.quackie import hpd, hpd_rank, iou, snr, snr_scores
-from xai.text.segments import segments_at, split
+from attriscope.xai.text.metrics.quackie import hpd, hpd_rank, iou, snr, snr_scores
+from attriscope.xai.text.segments import segments_at, split
 
 
 @pytest.mark.parametrize(

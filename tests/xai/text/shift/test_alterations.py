@@ -1,8 +1,8 @@
 import pytest
 
-from xai.text.segments import Span
-from xai.text.shift.alterations import alter, can_alter, cut_out, rejoin
-from xai.text.shift.search_space import explored, search_space
+from attriscope.xai.text.segments import Span
+from attriscope.xai.text.shift.alterations import alter, can_alter, cut_out, rejoin
+from attriscope.xai.text.shift.search_space import explored, search_space
 
 SENTENCES = ["A well-known (old) tale began.", "It  ended badly, they say.", "Nobody minded."]
 TEXT = " ".join(SENTENCES)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from xai.text.shift import detection
-from xai.text.shift.detection import detect
+from attriscope.xai.text.shift import detection
+from attriscope.xai.text.shift.detection import detect
 
 ORIGINALS = np.random.default_rng(0).normal(size=(80, 5))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from xai.text.shift.distances import wasserstein, wasserstein_without_twins
+from attriscope.xai.text.shift.distances import wasserstein, wasserstein_without_twins
 
 
 def test_wasserstein_is_the_cheapest_matching():

@@ -1,0 +1,36 @@
+"""CSV files that a spreadsheet opens without running anything in them."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from attriscope.files import atomic_path
+from attriscope.report.blocks import Cell
+from attriscope.runs.folder import RunFolder
+
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
+RECORD_COLUMNS = ["sample", "group", "method", "metric", "value", "note"]
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    with (
+        atomic_path(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(_inert, columns))
+        writer.writerows(map(_inert, row) for row in rows)
+
+
+def record_rows(run: RunFolder) -> Iterable[list[Cell]]:
+    return ([one.id, one.group, *record] for one in run.samples for record in one.records)
+
+
+def _inert(cell: Cell) -> Cell:
+    """A leading apostrophe is how spreadsheets mark text that only looks like a formula."""
+    if isinstance(cell, str):
+        return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
+    return cell if cell is None or math.isfinite(cell) else None

@@ -1,0 +1,106 @@
+"""A run's records as columns of numbers: small enough to hold for any run."""
+
+import math
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+
+from attriscope.runs.samples import Sample
+from attriscope.xai.score import MetricInfo
+from attriscope.xai.statistics import Estimate, group_interval, paired_margin
+
+
+class Scores:
+    """Each column has a place for every sample, which is NaN where it has no value."""
+
+    def __init__(self, samples: Iterable[Sample], metrics: dict[str, MetricInfo]) -> None:
+        self.metrics = metrics
+        self.skipped: Counter[str] = Counter()  # By reason.
+        self.gaps: Counter[tuple[str, str, str]] = Counter()  # By method, metric and reason.
+        self.remarks: Counter[tuple[str, str]] = Counter()  # On values: by method and note.
+        group_numbers: dict[str, int] = {}
+        groups = array("q")
+        values: dict[tuple[str, str], array] = defaultdict(partial(array, "d"))
+        seconds: dict[str, array] = defaultdict(partial(array, "d"))
+        for index, sample in enumerate(samples):
+            groups.append(group_numbers.setdefault(sample.group, len(group_numbers)))
+            if sample.skipped:
+                self.skipped[sample.skipped] += 1
+            for method, metric, value, note in sample.records:
+                column = _padded(values[method, metric], index + 1)
+                if value is None:
+                    self.gaps[method, metric, note] += 1
+                else:
+                    column[index] = value
+            self.remarks.update(
+                {(one.method, one.note) for one in sample.records if one.value is not None}
+            )
+            for method, spent in sample.seconds.items():
+                seconds[method].append(spent)
+        self.count = len(groups)
+        self.groups = np.asarray(groups)
+        self.group_names = list(group_numbers)
+        self.columns = {key: np.asarray(_padded(one, self.count)) for key, one in values.items()}
+        self.seconds = {method: float(np.median(one)) for method, one in seconds.items()}
+        self._estimates: dict[tuple[str, str], Estimate] = {}
+
+    def values(self, method: str, metric: str) -> np.ndarray:
+        column = self.columns.get((method, metric))
+        return np.full(self.count, np.nan) if column is None else column
+
+    def has(self, method: str, metric: str) -> bool:
+        return bool(np.isfinite(self.values(method, metric)).any())
+
+    def having(self, methods: Iterable[str], *metrics: str) -> list[str]:
+        """Those of the methods that have a value for any of the metrics."""
+        return [one for one in methods if any(self.has(one, metric) for metric in metrics)]
+
+    def averaged_by(self, metric: str) -> str:
+        return self.metrics[metric].average if metric in self.metrics else "mean"
+
+    def estimate(self, method: str, metric: str) -> Estimate:
+        if (method, metric) not in self._estimates:
+            self._estimates[method, metric] = group_interval(
+                self.values(method, metric), self.groups, self.averaged_by(metric)
+            )
+        return self._estimates[method, metric]
+
+    def estimate_among(self, chosen: np.ndarray, method: str, metric: str) -> Estimate:
+        values = self.values(method, metric)[chosen]
+        return group_interval(values, self.groups[chosen], self.averaged_by(metric))
+
+    def average(self, method: str, metric: str) -> float | None:
+        return self.estimate(method, metric).value
+
+    def margin(self, method: str, rival: str, metric: str) -> Estimate:
+        """By how much `method` is the better of the two, sample by sample."""
+        ours, theirs = self.values(method, metric), self.values(rival, metric)
+        if metric in self.metrics and self.metrics[metric].higher_is_better is False:
+            ours, theirs = theirs, ours
+        return paired_margin(ours, theirs, self.groups, self.averaged_by(metric))
+
+    def best(self, methods: Iterable[str], metric: str) -> str | None:
+        sign = -1 if self.metrics[metric].higher_is_better is False else 1
+        return max(
+            self.having(methods, metric),
+            key=lambda method: sign * (self.average(method, metric) or 0.0),
+            default=None,
+        )
+
+
+def summary_keys(key: str, estimate: Estimate) -> dict[str, float | None]:
+    """An estimate as it stands in `summary.json`."""
+    return {
+        key: estimate.value,
+        f"{key}_low": estimate.low,
+        f"{key}_high": estimate.high,
+        f"{key}_n": estimate.n,
+    }
+
+
+def _padded(column: array, length: int) -> array:
+    column.extend([math.nan] * (length - len(column)))
+    return column

@@ -1,0 +1,152 @@
+"""The copy of a run in Weights & Biases. The run folder never depends on it."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attriscope.report.blocks import Analysis, Cell, Table
+from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
+from attriscope.report.formatting import printable
+from attriscope.runs.folder import RunFolder
+from attriscope.settings.reporting import WandbSettings
+
+if TYPE_CHECKING:
+    import wandb
+
+MOST_ROWS = 2000  # W&B checks every cell's type, which is slow.
+STEP = "trainer/global_step"  # Lightning's name.
+SECONDS_TO_CONNECT = 30
+
+_open_runs: dict[Path, "wandb.Run"] = {}
+
+
+def open_wandb(run: RunFolder, settings: WandbSettings) -> "wandb.Run | None":
+    """Start the W&B run that training streams to, and that `publish` then finishes.
+
+    None when W&B is disabled or cannot start; `publish` tries again and says why it failed.
+    """
+    with suppress(Exception), _environment(run):
+        if unfinished := _open_runs.pop(run.path.resolve(), None):
+            unfinished.finish(exit_code=1)
+        if tracker := _start(run, settings):
+            _open_runs[run.path.resolve()] = tracker
+            return tracker
+    return None
+
+
+def log_results(run: RunFolder, settings: WandbSettings, analysis: Analysis) -> list[str]:
+    """Copy the results to W&B, and give the lines that tell the user where they are."""
+    try:
+        with _environment(run):
+            tracker = _open_runs.pop(run.path.resolve(), None) or _start(run, settings)
+            if tracker is None:
+                return []
+            with tracker:  # Finishes the run, also on an error.
+                _log(tracker, run, settings, analysis)
+                if not tracker.offline:
+                    return [f"W&B: {tracker.url}"]
+                folder = shlex.quote(str(Path(tracker.dir).parent))
+                return [f"W&B logged offline. To upload, log in and run: wandb sync {folder}"]
+    except Exception as error:  # Whatever W&B raises, the results are already on disk.
+        return [f"W&B failed, but the run folder is complete. {type(error).__name__}: {error}"]
+
+
+def is_logged_in() -> bool:
+    import wandb
+
+    return wandb.run is not None or wandb.login(prompt=False, verify=False)
+
+
+def _start(run: RunFolder, settings: WandbSettings) -> "wandb.Run | None":
+    mode = os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
+    if mode == "disabled":
+        return None
+    import wandb
+
+    manifest = run.manifest()
+
+    def init(mode: Any) -> "wandb.Run":
+        return wandb.init(
+            mode=mode,
+            project=settings.project_name(),
+            entity=settings.entity,
+            name=settings.name or printable(run.path.resolve().name),
+            job_type=f"{manifest.command}-{manifest.task}",
+            config=run.config(),
+            dir=run.path.resolve(),
+            reinit="create_new",  # Leaves a run of the caller's own alone.
+            settings=wandb.Settings(
+                silent=True, console="off", disable_git=True, init_timeout=SECONDS_TO_CONNECT
+            ),
+        )
+
+    tracker = None
+    if mode not in ("offline", "dryrun") and is_logged_in():
+        with suppress(wandb.Error):  # A cluster's node often has a login and no network.
+            tracker = init(mode)
+    tracker = tracker or init("offline")
+    tracker.define_metric(STEP)
+    for prefix in ("train", "val"):
+        tracker.define_metric(f"{prefix}/*", step_metric=STEP)
+    for row in run.history():  # The epochs from before a resume.
+        tracker.log({STEP if key == "step" else key: value for key, value in row.items()})
+    return tracker
+
+
+def _log(tracker: "wandb.Run", run: RunFolder, settings: WandbSettings, analysis: Analysis) -> None:
+    import wandb
+
+    summary = run.summary()
+    streamed = {key for row in run.history() for key in row}
+    # W&B makes a panel for each logged key; the bounds and counts go to its summary only.
+    logged: dict[str, Any] = {
+        key: value
+        for key, value in summary.items()
+        if isinstance(value, int | float)
+        and key not in streamed
+        and not key.endswith(("_low", "_high", "_n", "format_version"))
+    }
+    records = Table("records", "", RECORD_COLUMNS, list(islice(record_rows(run), MOST_ROWS)))
+    for table in [*analysis.tables(), records]:
+        rows = [[_plain(cell) for cell in row] for row in table.rows[:MOST_ROWS]]
+        logged[f"tables/{table.name}"] = wandb.Table(
+            columns=[printable(title) for title in table.columns], data=rows, allow_mixed_types=True
+        )
+    for figure in analysis.figures():
+        logged[f"figures/{figure.path.stem}"] = wandb.Image(
+            str(figure.path), caption=printable(figure.caption)
+        )
+    logged["report"] = wandb.Html(
+        run.report_path.read_text(encoding="utf-8"), inject=False, data_is_not_path=True
+    )
+    tracker.log(logged)
+    tracker.summary.update(summary)
+    if settings.log_checkpoint and run.checkpoint_path.exists():
+        tracker.log_artifact(str(run.picked_checkpoint()), name=f"model-{tracker.id}", type="model")
+
+
+def _plain(cell: Cell) -> Cell:
+    return printable(cell) if isinstance(cell, str) else cell
+
+
+@contextmanager
+def _environment(run: RunFolder) -> Iterator[None]:
+    """Keep W&B quiet and its files in the run folder. Only the environment can ask for that."""
+    folder = run.path.resolve() / "wandb"
+    wanted = {
+        "WANDB_DATA_DIR": str(folder / "data"),
+        "WANDB_CACHE_DIR": str(folder / "cache"),
+        "WANDB_SILENT": "true",
+        "WANDB_ERROR_REPORTING": "false",  # It would use the network even when offline.
+    }
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)

@@ -1,0 +1,158 @@
+"""Heart rates, their errors (Table 1), the pulse itself and Bland-Altman."""
+
+from typing import Any
+
+import numpy as np
+
+from attriscope.datamodules.pulse.heart_rate import spectrum
+from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
+from attriscope.report.drawing import COLOURS, GREY, figure
+from attriscope.report.formatting import counted, printable
+from attriscope.report.scores import summary_keys
+from attriscope.report.video import published
+from attriscope.report.video.clips import Clips
+from attriscope.report.video.recordings import RecordingResult
+from attriscope.xai.statistics import group_interval
+
+SECONDS_SHOWN = 15
+MOST_PULSES = 3
+HOW_TO_READ = (
+    "A recording's rate is the highest peak in the spectrum of its clips joined in order. Quality "
+    "runs from 0 to 1 and says how clearly that peak stands out. Do not rely on a rate that is not "
+    "marked confident. This is a research tool, not a medical device."
+)
+
+
+def heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
+    read = [one for one in recordings if one.stretch]
+    if not read:
+        return Analysis()
+    compared = [one for one in read if one.hr_error is not None]
+    summary: dict[str, Any] = {
+        "hr/recordings": len(read),
+        "hr/confident": sum(one.confident == "yes" for one in read),
+    }
+    if len(read) == 1:
+        summary |= {"hr/pred": read[0].hr_pred, "hr/quality": read[0].hr_quality}
+    blocks: list[Block] = [HOW_TO_READ, *_rate_tables(read), _pulse_figure(clips, compared or read)]
+    if compared:
+        summary |= _errors(compared)
+        if clips.scores.has("model", "waveform_pearson"):
+            pearson = clips.scores.values("model", "waveform_pearson")
+            summary |= summary_keys(
+                "waveform/pearson", group_interval(pearson, clips.scores.groups)
+            )
+        blocks.append(_table_1(summary, clips.scores.skipped.total()))
+    if len(compared) >= 3:
+        blocks.append(_bland_altman(clips, compared))
+    return Analysis(summary, [Section("Heart rate", blocks)])
+
+
+def _rate_tables(read: list[RecordingResult]) -> list[Table]:
+    """With many recordings, their routine notes would bury the doubts, so they stand apart."""
+    many = len(read) > MOST_PULSES
+    columns = {
+        "recording": "Recording",
+        "clips_used": "Clips",
+        "hr_pred": "Rate",
+        "hr_quality": "Quality",
+        "confident": "Confident",
+        "hr_true": "True rate",
+        "hr_error": "Error",
+        "doubt" if many else "note": "Note",
+    }
+    rows = [[getattr(one, name) for name in columns] for one in read]
+    table = Table("heart_rates", "Heart rate, in bpm.", list(columns.values()), rows, True)
+    tables = [table.without_empty_columns()]
+    notes: list[list[Cell]] = [[one.recording, one.preparation] for one in read if one.preparation]
+    if many and notes:
+        caption = "How each recording was prepared."
+        tables.append(Table("preparation", caption, ["Recording", "Note"], notes, folded=True))
+    return tables
+
+
+def _rates(compared: list[RecordingResult]) -> np.ndarray:
+    return np.array([(one.hr_pred, one.hr_true) for one in compared]).T
+
+
+def _errors(compared: list[RecordingResult]) -> dict[str, float | None]:
+    predicted, true = _rates(compared)
+    error = predicted - true
+    varies = np.ptp(predicted) > 0 and np.ptp(true) > 0
+    return {
+        **summary_keys("hr/mae", group_interval(abs(error), [one.group for one in compared])),
+        "hr/rmse": np.sqrt(np.mean(error**2)),
+        "hr/mape": 100 * np.mean(abs(error) / true),
+        "hr/pearson": np.corrcoef(predicted, true)[0, 1] if varies else None,
+        "hr/bias": error.mean(),
+    }
+
+
+def _table_1(summary: dict[str, Any], skipped: int) -> Table:
+    ours = ["hr/mae", "hr/rmse", "hr/mape", "hr/pearson"]
+    ours += ["hr/mae_low", "hr/mae_high", "waveform/pearson"]
+    rows: list[list[Cell]] = [
+        [f"This run, {counted(summary['hr/mae_n'], 'recording')}", *map(summary.get, ours)],
+        *([name, *values, None, None, None] for name, values in published.HEART_RATE.items()),
+    ]
+    columns = ["Source", "MAE", "RMSE", "MAPE %", "Pearson", "MAE low", "MAE high", "Waveform r"]
+    left_out = f", leaving out {counted(skipped, 'skipped clip')}" if skipped else ""
+    caption = (
+        f"Heart-rate error, in bpm{left_out} (Table 1). The published rows compare with this run "
+        "only if it used the same data and split."
+    )
+    return Table("table1_heart_rate", caption, columns, rows, True).without_empty_columns()
+
+
+def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
+    caption = "The predicted pulse and its spectrum."
+    if len(recordings) > MOST_PULSES and recordings[0].hr_error is not None:
+        ranked = sorted(recordings, key=lambda one: one.hr_error or 0.0)
+        recordings = [ranked[0], ranked[len(ranked) // 2], ranked[-1]]
+        caption = "The pulse and its spectrum at the smallest, the median and the largest error."
+    recordings = recordings[:MOST_PULSES]
+    with figure(clips.run, "pulse", caption, (8, 0.3 + 1.7 * len(recordings))) as (canvas, block):
+        grid = canvas.subplots(len(recordings), 2, width_ratios=[2.2, 1], squeeze=False)
+        for (over_time, over_rate), one in zip(grid, recordings, strict=True):
+            first = one.stretch[0]
+            for name, title, colour in [("label", "true", GREY), ("waveform", "predicted", "C0")]:
+                signal = one.joined(name)
+                if signal is None:
+                    continue
+                shown = signal[: round(SECONDS_SHOWN * first.fps)]
+                start = first.position * len(signal) // one.clips_used
+                seconds = (start + np.arange(len(shown))) / first.fps
+                over_time.plot(seconds, shown, color=colour, linewidth=1.1)
+                bpm, power = spectrum(signal, first.fps, clips.band)
+                rate = one.hr_true if name == "label" else one.hr_pred
+                legend = f"{title}: {'no rate' if rate is None else f'{rate:.1f}'}"
+                over_rate.plot(bpm, power / (power.max() or 1), color=colour, label=legend)
+            over_time.set_title(printable(one.recording, 60), loc="left")
+            over_time.set(yticks=[], xmargin=0)
+            over_rate.set(yticks=[], xlim=clips.band, ylim=(0, 1.45))
+            over_rate.legend(loc="upper right", handlelength=1, borderaxespad=0, labelspacing=0.2)
+        over_time.set_xlabel("seconds")
+        over_rate.set_xlabel("bpm")
+    return block
+
+
+def _bland_altman(clips: Clips, compared: list[RecordingResult]) -> Figure:
+    predicted, true = _rates(compared)
+    error = predicted - true
+    bias, reach = error.mean(), 1.96 * error.std(ddof=1)
+    caption = (
+        f"Agreement by recording. Bland-Altman: the bias is {bias:+.2f} bpm, and the limits of "
+        f"agreement (dashed) are {bias - reach:+.2f} to {bias + reach:+.2f}. Orange rates are not "
+        "confident."
+    )
+    colours = [COLOURS[one.confident != "yes"] for one in compared]
+    with figure(clips.run, "bland_altman", caption, (8, 3)) as (canvas, block):
+        against, apart = canvas.subplots(1, 2, width_ratios=[1, 1.6])
+        against.axline((true.mean(), true.mean()), slope=1, color=GREY, linewidth=1, zorder=0)
+        against.scatter(true, predicted, s=18, c=colours)
+        against.set(xlabel="true rate (bpm)", ylabel="predicted rate (bpm)")
+        for level, style in [(bias, "-"), (bias - reach, "--"), (bias + reach, "--")]:
+            apart.axhline(level, color=GREY, linestyle=style, linewidth=1, zorder=0)
+        apart.scatter((predicted + true) / 2, error, s=18, c=colours)
+        apart.set(xlabel="mean of the two rates (bpm)", ylabel="predicted − true (bpm)")
+    return block

@@ -1,0 +1,101 @@
+"""The run folder: the record of a run, from which everything else is derived."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from attriscope.errors import InputError
+from attriscope.files import write_text
+from attriscope.runs.samples import SampleStore
+from attriscope.xai.score import MetricInfo
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Manifest:
+    """`run.json`: what the run is, and what a reader must know to trust it."""
+
+    task: str  # "video", "text", or an experiment such as "shift".
+    command: str  # "train" or "evaluate"
+    model: str = ""  # The checkpoint, as the user named it.
+    data: str = ""
+    identity: dict[str, Any] = field(default_factory=dict)  # What a resumed run must share.
+    methods: dict[str, str] = field(default_factory=dict)  # Each with a plain sentence.
+    controls: list[str] = field(default_factory=list)
+    metrics: dict[str, MetricInfo] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # Fallbacks and whatever was left out.
+    facts: dict[str, Any] = field(default_factory=dict)  # Flat values copied to the summary.
+    recordings: list[dict[str, Any]] = field(default_factory=list)  # Video: every input.
+    skipped_inputs: dict[str, str] = field(default_factory=dict)  # File to reason; exit status 3.
+
+
+class RunFolder:
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        self.samples = SampleStore(self.path / "samples")
+        self.ablations = SampleStore(self.path / "ablations")
+        self.manifest_path = self.path / "run.json"
+        self.config_path = self.path / "config.yaml"
+        self.summary_path = self.path / "summary.json"
+        self.history_path = self.path / "history.jsonl"
+        self.report_path = self.path / "report.html"
+        self.checkpoint_path = self.path / "checkpoints" / "last.ckpt"
+
+    def picked_checkpoint(self) -> Path:
+        """The best epoch where training picked one, else the last."""
+        best = self.checkpoint_path.with_name("best.ckpt")
+        return best if best.exists() else self.checkpoint_path
+
+    def manifest(self) -> Manifest:
+        content = self._read_versioned(self.manifest_path)
+        del content["format_version"]
+        content["metrics"] = {name: MetricInfo(**info) for name, info in content["metrics"].items()}
+        return Manifest(**content)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        metrics = {name: info._asdict() for name, info in manifest.metrics.items()}
+        self._write_versioned(self.manifest_path, {**asdict(manifest), "metrics": metrics})
+
+    def summary(self) -> dict[str, Any]:
+        return self._read_versioned(self.summary_path)
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        self._write_versioned(self.summary_path, summary)
+
+    def config(self) -> dict[str, Any]:
+        """The resolved settings, by section."""
+        return yaml.safe_load(self.config_path.read_text(encoding="utf-8"))
+
+    def history(self) -> list[dict[str, float]]:
+        """Training only: a row an epoch, with `epoch`, `step` and keys such as `train/loss`."""
+        if not self.history_path.exists():
+            return []
+        lines = self.history_path.read_text(encoding="utf-8").splitlines()
+        return [json.loads(line) for line in lines]
+
+    def _write_versioned(self, path: Path, content: dict[str, Any]) -> None:
+        write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1))
+
+    def _read_versioned(self, path: Path) -> dict[str, Any]:
+        try:
+            content = json.loads(path.read_text(encoding="utf-8"))
+            newer = content["format_version"] > FORMAT_VERSION
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                self.path,
+                f"no readable {path.name} is there",
+                "Give a folder that `train` or `evaluate` finished",
+            ) from error
+        if newer:
+            raise InputError(
+                self.path,
+                f"this run folder has format {content['format_version']}, and this release "
+                f"reads up to {FORMAT_VERSION}",
+                "Upgrade Attriscope",
+            )
+        return content

@@ -1,0 +1,71 @@
+"""Starting a run: choosing its folder, and recording what it is."""
+
+import os
+import sys
+from datetime import datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+
+import yaml
+
+from attriscope.errors import InputError
+from attriscope.files import write_text
+from attriscope.resolve import RUNS
+from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.identity import check_same_run, identity_of, recipe_of
+from attriscope.settings import Settings
+
+
+def is_main_process() -> bool:
+    """Known from the launcher's variables, before any Trainer exists."""
+    for name in ("RANK", "SLURM_PROCID"):
+        if name in os.environ:
+            return os.environ[name] == "0" and os.environ.get("LOCAL_RANK", "0") == "0"
+    return all(os.environ.get(name, "0") == "0" for name in ("LOCAL_RANK", "NODE_RANK"))
+
+
+def launched_processes() -> int:
+    """How many torchrun, srun or Lightning started; 0 if none of them did."""
+    by_srun = os.environ.get("SLURM_STEP_NUM_TASKS")  # SLURM_NTASKS is also set without srun.
+    return int(os.environ.get("WORLD_SIZE") or (by_srun if by_srun != "1" else 0) or 0)
+
+
+def start_run(settings: Settings, manifest: Manifest) -> RunFolder:
+    """Open `settings.out`, or a new folder, and record what is about to happen there."""
+    if settings.out is None:
+        settings.out = _new_folder(settings, manifest.command)
+    run = RunFolder(settings.out)
+    manifest.model = manifest.model or settings.ckpt or ""
+    manifest.data = manifest.data or settings.data or ""
+    manifest.identity = {**manifest.identity, **identity_of(settings, manifest.command)}
+    manifest.facts["run/version"] = version("attriscope")
+    if run.manifest_path.exists():
+        check_same_run(run, manifest.identity)
+    elif is_main_process() and run.path.exists() and not _is_empty_folder(run.path):
+        raise InputError(run.path, "it exists and is not a run folder", "Give another --out")
+    if is_main_process():
+        run.write_manifest(manifest)
+        config = yaml.safe_dump(recipe_of(settings), sort_keys=False, allow_unicode=True)
+        write_text(run.config_path, config)
+    return run
+
+
+def _new_folder(settings: Settings, command: str) -> str:
+    if launched_processes() > 1 or settings.trainer.nodes > 1:
+        raise InputError("--out", "several processes need one folder to share", "Give --out")
+    stem = f"{command}-{datetime.now():%Y%m%d-%H%M%S}"
+    for attempt in count(1):
+        folder = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            folder.mkdir(parents=True)
+            break
+        except FileExistsError:  # Runs of a sweep can start in the same second.
+            continue
+    if settings.trainer.devices > 1:
+        sys.argv += ["--out", str(folder)]  # Lightning starts the other processes from these.
+    return str(folder)
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and all(entry.name.startswith(".") for entry in path.iterdir())

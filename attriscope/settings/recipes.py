@@ -1,0 +1,60 @@
+"""Finding and reading recipes."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from attriscope.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries configs/ inside the package.
+RECIPES = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+MAX_RECIPE_BYTES = 2**22
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.yaml"))
+
+
+def read_recipe(name: str | Path) -> dict[str, Any]:
+    path = Path(name).expanduser()
+    if not path.is_file():
+        if str(name) not in recipe_names():
+            raise InputError(
+                name,
+                "there is no such file or recipe",
+                f"Give a YAML file or one of: {', '.join(recipe_names())}",
+            )
+        path = RECIPES / f"{name}.yaml"
+    if path.stat().st_size > MAX_RECIPE_BYTES:
+        raise InputError(path, "it is over 4 MB, too large for a recipe", "Give a YAML file")
+    try:
+        recipe = yaml.safe_load(path.read_bytes()) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(path, f"it is not valid YAML ({error})", "Correct it") from error
+    if not isinstance(recipe, dict):
+        raise InputError(path, "it holds no settings", "Write them as `name: value`")
+    return split_names(recipe)
+
+
+def split_names(values: dict[str, Any]) -> dict[str, Any]:
+    """Read methods and metrics that are written as `a,b` or `none`."""
+    lists = {}
+    for key in ("methods", "metrics"):
+        if isinstance(values.get(key), str):
+            names = list(dict.fromkeys(values[key].replace(",", " ").split()))
+            if not names:
+                raise InputError(f"--{key}", "it is empty", "Give names such as a,b or `none`")
+            lists[key] = [] if names == ["none"] else names
+    return values | lists
+
+
+def merge(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later layers win, key by key within a section."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for name, value in layer.items():
+            both_sections = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            merged[name] = {**merged[name], **value} if both_sections else value
+    return merged

@@ -1,0 +1,87 @@
+"""Settings for video data. Only the standard library is imported, so that --help is quick."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from attriscope.errors import InputError
+
+# These describe one set of files, not a model, so a checkpoint must not pass them on.
+FILE_SETTINGS = ("box", "image_fps", "label_column", "label_rate")
+
+
+def _require(holds: bool, setting: str, value: object, wanted: str) -> None:
+    if not holds:
+        raise InputError(f"--{setting}", f"{value} cannot be used", f"Give {wanted}")
+
+
+@dataclass
+class VideoSettings:
+    """How videos become clips."""
+
+    size: int = 64
+    """Side of the face crop, in pixels."""
+    frames: int = 160
+    """Frames in a clip."""
+    fps: float = 30.0
+    """The model's frame rate."""
+    resample: bool = True
+    """False takes UBFC-rPPG 2's frames as they are, as the paper does. Other data is always
+    resampled to the model's rate."""
+    normalise: Literal["clip", "recording"] = "clip"
+    """Z-score each clip and channel, or use one mean and deviation for a whole recording."""
+    band: list[float] = field(default_factory=lambda: [45.0, 150.0])
+    """Lowest and highest heart rate, in bpm."""
+    box: list[int] | None = None
+    """Crop [left, top, width, height] of the upright picture instead of looking for a face."""
+    image_fps: float | None = None
+    """Frame rate of a folder of images, which has no timestamps."""
+    label_column: str | None = None
+    """Name or number (from 1) of the pulse's column, where a label file leaves it unclear."""
+    label_rate: float | None = None
+    """Samples a second of label files that have no times."""
+
+    def __post_init__(self) -> None:
+        _require(8 <= self.size <= 512, "video.size", self.size, "8 to 512 pixels")
+        _require(16 <= self.frames <= 4096, "video.frames", self.frames, "16 to 4096 frames")
+        _require(5 <= self.fps <= 240, "video.fps", self.fps, "5 to 240 frames a second")
+        _require(
+            len(self.band) == 2 and 0 < self.band[0] < self.band[1] - 5 < 30 * self.fps - 5,
+            "video.band",
+            self.band,
+            f"[lowest, highest] in bpm, over 5 apart and between 0 and {30 * self.fps:g}",
+        )
+        _require(
+            self.box is None or (len(self.box) == 4 and min(self.box) >= 0 < min(self.box[2:])),
+            "video.box",
+            self.box,
+            "[left, top, width, height] in pixels",
+        )
+        for name, rate in (("image_fps", self.image_fps), ("label_rate", self.label_rate)):
+            _require(rate is None or 1 <= rate <= 1e5, f"video.{name}", rate, "a rate in Hz")
+
+
+@dataclass
+class SplitSettings:
+    """Which subjects train, validate and test."""
+
+    test_share: float = 0.3
+    """Share of the subjects to test on. UBFC-rPPG 2 has the paper's list instead, unless 0."""
+    validation_share: float = 0.0
+    """Share of the training subjects to hold out for validation."""
+    test_data: str | None = None
+    """Test on all of this path, and train on all of --data."""
+
+    def __post_init__(self) -> None:
+        for name in ("test_share", "validation_share"):
+            share = getattr(self, name)
+            _require(0 <= share < 1, f"split.{name}", share, "a share from 0 to below 1")
+
+
+@dataclass
+class SkinSettings:
+    """Where skin masks come from: BiSeNet if its weights are present, else a built-in mask."""
+
+    weights: str | None = None
+    """Path of parsing_bisenet.pth, if it is not in the cache folder."""
+    download: bool = False
+    """Download BiSeNet's weights from facexlib's release page, if they are missing."""

@@ -1,0 +1,56 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from attriscope.errors import InputError
+from attriscope.report.comparison import compare
+from tests.conftest import ROOT
+from tests.support.runs import published, scored_run, write_history
+
+
+def rows(page, name):
+    table = re.search(rf'id="table-{name}".*?</table>', page, re.DOTALL).group()
+    return [re.findall(r"<t[dh]\b[^>]*>(.*?)</t[dh]>", row) for row in table.split("<tr>")[1:]]
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """Two runs of the same name. The second has fewer samples, each 0.5 higher."""
+    root = tmp_path_factory.mktemp("compared")
+    first = scored_run(root / "a" / "run", {("gutek", "score"): range(9)})
+    second = scored_run(root / "b" / "run", {("gutek", "score"): [0.5, 1.5, 2.5, 3.5, 4.5]})
+    second.config_path.write_text("seed: 7")
+    for run in (first, second):
+        write_history(run)
+        published(run)
+    return [first.path, second.path]
+
+
+def test_runs_stand_side_by_side_and_shared_samples_are_paired(folders, tmp_path):
+    page = compare(folders, tmp_path).read_text()
+    assert rows(page, "settings") == [["Setting", "a/run", "b/run"], ["seed", "0", "7"]]
+    assert rows(page, "score")[1] == ["gutek", "4.00", "2.50"]
+    assert rows(page, "score_changes")[1] == ["b/run", "gutek", "0.500", "0.500", "0.500", "5"]
+    assert ["train/loss", "0.250", "0.250"] in rows(page, "results")
+
+
+def test_the_command_loads_no_model_library(folders, tmp_path):
+    program = (
+        "import sys; from attriscope.cli import main; status = main(sys.argv[1:]); "
+        "print(status, {'torch', 'transformers', 'pytorch_lightning'} & set(sys.modules))"
+    )
+    arguments = ["compare", *folders, "--out", tmp_path / "both.html"]
+    done = subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, cwd=ROOT
+    )
+    assert done.stdout.endswith("0 set()\n"), done.stderr
+    assert (tmp_path / "both.html").exists()
+
+
+def test_it_refuses_one_run_and_a_folder_that_is_no_run(folders, tmp_path):
+    with pytest.raises(InputError, match="fewer than two"):
+        compare([folders[0], folders[0]], tmp_path)
+    with pytest.raises(InputError, match="no readable summary"):
+        compare([folders[0], tmp_path], tmp_path)

@@ -1,0 +1,199 @@
+"""Runs of the real commands on tiny models: in W&B, in the dashboards and in a browser."""
+
+import csv
+import shutil
+
+import pytest
+import wandb
+import yaml
+from playwright.sync_api import sync_playwright
+from transformers import BertForSequenceClassification
+
+from attriscope.datamodules.text.examples import ANSWERABILITY
+from attriscope.errors import InputError
+from attriscope.report import dashboards
+from attriscope.report.comparison import compare
+from attriscope.runs.folder import RunFolder
+from attriscope.settings.parser import parse_flags
+from attriscope.settings.reporting import WandbSettings
+from tests.conftest import ROOT
+from tests.support import text_models, tiny, videos
+from tests.support.runs import read_csv
+from tests.support.wandb_files import read_offline_run
+
+pytestmark = pytest.mark.filterwarnings("ignore:Pydantic V1 style")  # In wandb-workspaces.
+
+MARKUP = "<img src=x onerror=alert(1)>"
+SCRIPT = "</td><script>alert(2)</script>"
+# The runs that each dashboard is for.
+RUNS = {
+    "training": ["video_training", "text_training"],
+    "video": ["video"],
+    "text": ["text", "questions"],
+}
+EVERY_RUN = [name for names in RUNS.values() for name in names]
+BROWSER_FLAGS = [
+    *("--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
+
+
+@pytest.fixture(scope="module")
+def runs(command, tmp_path_factory):
+    root = tmp_path_factory.mktemp("real")
+    made = {}
+
+    def run(name, *arguments, status=0):
+        assert command(*arguments, "--out", root / name) == status
+        made[name] = RunFolder(root / name)
+
+    run("video_training", "train", *tiny.TRAIN_FLAGS)
+    (root / "videos").mkdir()
+    for index, name in enumerate([MARKUP, "=SUM(A1)", "$_{脈$", "_plain", "é ü"]):
+        path = root / "videos" / f"{name}.avi"
+        videos.write_video(path, bpm=60 + 10 * index, seconds=2, seed=index, label=True)
+    (root / "videos" / "<u>broken.avi").write_bytes(b"no video")
+    checkpoint = made["video_training"].checkpoint_path
+    flags = ["--ckpt", checkpoint, "--data", root / "videos", *tiny.EXPLAIN_FLAGS]
+    run("video", "evaluate", *flags, status=3)
+
+    with (root / "texts.csv").open("w", newline="") as file:
+        rows = [
+            [f"Film {n} was {word}. {SCRIPT} {MARKUP}.", word] for n in range(5) for word in "ab"
+        ]
+        csv.writer(file).writerows([["text", "label"], *rows])
+    encoder = text_models.tiny_encoder(root / "encoder", max_tokens=256)
+    flags = ["--data", root / "texts.csv", "--classifier.encoder", encoder, "--optimiser.epochs=1"]
+    run("text_training", "train", *flags)
+    classifier = text_models.tiny_classifier(root / "classifier")
+    run("text", "evaluate", "--ckpt", classifier, "--data", root / "texts.csv")
+    answerer = text_models.tiny_classifier(root / "answerer", ANSWERABILITY, max_tokens=1024)
+    network = BertForSequenceClassification.from_pretrained(answerer)
+    network.classifier.bias.data[1] = 6  # Only questions that it calls answerable are scored.
+    network.save_pretrained(answerer)
+    run("questions", "evaluate", "--ckpt", answerer)
+    return made
+
+
+@pytest.mark.parametrize("name", EVERY_RUN)
+def test_wandb_holds_the_summary_and_every_table_and_figure(runs, name):
+    run = runs[name]
+    logged, summary = read_offline_run(run.path), run.summary()
+    assert logged.exit_code == 0
+    assert {key: logged.summary[key] for key in summary} == summary
+    for path in run.path.glob("tables/*.csv"):
+        assert len(logged.table(f"tables/{path.stem}")) == len(read_csv(path))
+    for path in run.path.glob("figures/*.png"):
+        assert logged.file(f"figures/{path.stem}").read_bytes() == path.read_bytes()
+    assert logged.file("report").read_bytes() == run.report_path.read_bytes()
+
+
+def test_training_streams_each_epoch_once(runs):
+    run = runs["video_training"]
+    history = read_offline_run(run.path).history
+    for key in ("train/loss", "train/loss_time", "train/learning_rate", "val/hr_mae"):
+        streamed = [row[key] for row in history if key in row]
+        assert streamed == pytest.approx([row[key] for row in run.history()])
+        assert len(streamed) == 2
+
+
+def panel_keys(panel):
+    keys = [
+        *getattr(panel, "y", []),
+        *getattr(panel, "metrics", []),
+        *getattr(panel, "media_keys", []),
+        *([panel.table_name] if hasattr(panel, "table_name") else []),
+    ]
+    assert keys
+    return keys + ([panel.x] if hasattr(panel, "x") else [])
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_every_dashboard_panel_has_data_in_a_real_run(runs, name):
+    view = dashboards.build_dashboards("someone", "project")[name]
+    logged = [read_offline_run(runs[one].path) for one in RUNS[name]]
+    present = {key for run in logged for key, value in run.summary.items() if value is not None}
+    wanted = {key for part in view.sections for panel in part.panels for key in panel_keys(panel)}
+    assert wanted - present == set()
+    specification = view._to_model().model_dump_json()  # What `save` would send.
+    assert all(run.job_type in specification for run in logged)
+
+
+def test_dashboards_are_saved_to_the_named_project(monkeypatch):
+    from wandb_workspaces.workspaces import Workspace
+
+    monkeypatch.setattr(dashboards, "is_logged_in", lambda: True)
+    monkeypatch.setattr(Workspace, "save", lambda view: view)
+    monkeypatch.setattr(Workspace, "url", property(lambda view: f"{view.entity}/{view.project}"))
+    lines = dashboards.publish_dashboards(WandbSettings(project="pulse", entity="lab"))
+    assert [line.split(": ")[1] for line in lines] == ["lab/pulse"] * 3
+
+
+def test_dashboards_need_a_login(monkeypatch):
+    monkeypatch.setattr(wandb, "login", lambda **_: False)
+    with pytest.raises(InputError, match="wandb login"):
+        dashboards.publish_dashboards(WandbSettings())
+
+
+def test_the_sweep_varies_real_flags_and_follows_a_logged_key(runs):
+    sweep = yaml.safe_load((ROOT / "configs" / "sweep" / "video.yaml").read_text())
+    for name, choices in sweep["parameters"].items():
+        for value in choices.get("values") or [choices["min"], choices["max"]]:
+            section, key = name.split(".")
+            assert parse_flags("train", [f"--{name}={value}"])[section][key] == value
+    assert sweep["metric"]["name"] in read_offline_run(runs["video_training"].path).summary
+
+
+def test_the_report_command_gives_the_same_results_again(runs, command):
+    run = runs["text"]
+    before = run.summary(), run.report_path.read_text()
+    run.report_path.unlink()
+    assert command("report", run.path) == 0
+    assert (run.summary(), run.report_path.read_text()) == before
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ["chromium", "chromium-browser", "google-chrome"]
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=BROWSER_FLAGS)
+
+
+@pytest.mark.parametrize(
+    ("name", "literal"),
+    [
+        ("video", [MARKUP, "<u>broken"]),
+        ("text", [MARKUP, SCRIPT]),
+        ("video_training", []),
+        ("comparison", []),
+    ],
+)
+def test_a_page_needs_no_network_fits_a_phone_and_shows_markup_as_text(
+    runs, browser, tmp_path, name, literal
+):
+    if name == "comparison":
+        path = compare([run.path for run in runs.values()], tmp_path)
+    else:
+        path = tmp_path / "moved.html"  # Away from the figures' files.
+        shutil.copy(runs[name].report_path, path)
+    page = browser.new_page(offline=True)
+    trouble, requests = [], []
+    for event in ("console", "pageerror", "dialog", "requestfailed"):
+        page.on(event, lambda what: trouble.append(what))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+
+    assert trouble == []
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert page.locator("script, u, img:not([src^='data:'])").count() == 0
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    for text in literal:
+        assert text in page.inner_text("main")
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.close()
