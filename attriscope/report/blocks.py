@@ -6,6 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
+from attriscope.report.findings import Finding
+
 Cell = str | float | int | None
 
 
@@ -61,12 +63,14 @@ class Analysis:
     summary: dict[str, Any] = field(default_factory=dict)  # Flat keys, shared with W&B.
     sections: list[Section] = field(default_factory=list)
     attachments: list[Figure] = field(default_factory=list)  # For W&B, and not for the page.
+    findings: list[Finding] = field(default_factory=list)
 
     def __add__(self, other: "Analysis") -> "Analysis":
         return Analysis(
             {**self.summary, **other.summary},
             [section for section in self.sections + other.sections if section.blocks],
             self.attachments + other.attachments,
+            self.findings + other.findings,
         )
 
     def tables(self) -> list[Table]:
