@@ -6,8 +6,7 @@ Whatever can be refused without importing torch is refused first, so that a typo
 from pathlib import Path
 from typing import Any
 
-from attriscope.datamodules.text.hub import could_be_hub_name
-from attriscope.datamodules.text.layouts import looks_like_text
+from attriscope.datamodules.text.layouts import could_be_hub_name, looks_like_text
 from attriscope.errors import InputError
 from attriscope.settings import Settings
 from attriscope.settings.parser import build_settings

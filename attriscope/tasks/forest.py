@@ -4,9 +4,8 @@ from attriscope.callbacks.text.choices import choose_method, match_labels, requi
 from attriscope.callbacks.text.explanations import MODEL_METRICS
 from attriscope.callbacks.text.word_explanations import WordExplanations
 from attriscope.datamodules.sampling import spread_sample
-from attriscope.datamodules.text.corpus import Corpus, open_corpus
+from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.datamodules.text.labelled import split_labelled
-from attriscope.datamodules.text.prediction import TextPredictionData
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.forest import ForestModule
 from attriscope.runs.folder import Manifest, RunFolder

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 
 from attriscope.callbacks.text.shift import DISTANCE, ShiftEmbeddings
 from attriscope.datamodules.sampling import spread_sample
-from attriscope.datamodules.text.corpus import Corpus, open_corpus
-from attriscope.datamodules.text.prediction import TextPredictionData
+from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.encoder import TextEncoders
 from attriscope.report.shift.embeddings import MIN_TEXTS

@@ -4,9 +4,8 @@ from attriscope.callbacks.text.access import require_question
 from attriscope.callbacks.text.choices import choose_method, require_label
 from attriscope.callbacks.text.explanations import MODEL_METRICS, TextExplanations
 from attriscope.callbacks.text.selection import Selection
-from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.datamodules.text.corpus import TextPredictionData, one_text, open_corpus
 from attriscope.datamodules.text.examples import ANSWERABILITY
-from attriscope.datamodules.text.prediction import TextPredictionData, one_text
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.base import TextModule
 from attriscope.lightning_modules.text.loading import load_text_module

@@ -5,9 +5,8 @@ from torchmetrics.functional.classification import multiclass_accuracy
 
 from attriscope.callbacks.text.choices import match_labels
 from attriscope.callbacks.text.explanations import MODEL_METRICS, TextExplanations
-from attriscope.datamodules.text.corpus import open_corpus
+from attriscope.datamodules.text.corpus import TextPredictionData, open_corpus
 from attriscope.datamodules.text.labelled import split_labelled
-from attriscope.datamodules.text.prediction import TextPredictionData
 from attriscope.datamodules.text.training import WINDOW_NOTE, LabelledWindows, TextTraining
 from attriscope.lightning_modules.text.fine_tuning import FineTuningModule
 from attriscope.runs.folder import Manifest, RunFolder

@@ -17,6 +17,7 @@ SECONDS_IN = {
     **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
 }
 SLOWEST_RATE = 4.0  # Hz
+LABEL_SUFFIXES = (".csv", ".tsv", ".txt")  # The best first: a .txt may be only notes.
 
 
 @dataclass(frozen=True)

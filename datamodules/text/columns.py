@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.examples import Reading
 from attriscope.errors import InputError
 
 # The first name of each kind wins over the others.

@@ -3,16 +3,24 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from datasets import Dataset, Features, Sequence, Value
+import pytorch_lightning as pl
+from datasets import Dataset, Features, Value
 from datasets.arrow_writer import ArrowWriter
 from filelock import FileLock
+from torch.utils.data import DataLoader
 
-from attriscope.datamodules.text.examples import MAX_CHARACTERS, TextExample, fingerprint
-from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.sampling import shard
+from attriscope.datamodules.text.examples import (
+    MAX_CHARACTERS,
+    Reading,
+    TextExample,
+    fingerprint,
+    plain_example,
+)
 from attriscope.datamodules.text.sources import open_source
 from attriscope.errors import InputError
 from attriscope.files import atomic_path, cache_root, write_text
@@ -22,7 +30,7 @@ CACHE_VERSION = 3  # Raise it when a reader's output changes.
 MAX_TEXTS = 5_000_000
 FEATURES = Features(
     {name: Value("string") for name in (*TextExample._fields, "fingerprint")}
-    | {"answer_starts": Sequence(Value("int64"))}
+    | {"answer_starts": [Value("int64")]}
 )
 
 
@@ -121,3 +129,31 @@ def _split_lone_articles(groups: list[str], sources: list[str], texts: list[str]
         group if len(titles[source]) > 1 else text
         for group, source, text in zip(groups, sources, texts, strict=True)
     ]
+
+
+def one_text(text: str, question: str) -> Corpus:
+    """A corpus in memory, for a text from the command line. Undecodable bytes become `?`."""
+    text, question = (one.encode(errors="replace").decode() for one in (text, question))
+    example = plain_example("text", text, question)
+    if example.skipped:
+        raise InputError("--text", example.skipped, "Give some words")
+    row = example._asdict() | {"fingerprint": example.group}
+    return Corpus(Dataset.from_list([row], FEATURES), [], {})
+
+
+class TextPredictionData(pl.LightningDataModule):
+    def __init__(
+        self, corpus: Corpus, indices: Sequence[int], finished: Container[str] = ()
+    ) -> None:
+        super().__init__()
+        self.corpus, self.indices, self.finished = corpus, indices, finished
+
+    def predict_dataloader(self) -> DataLoader:
+        assert self.trainer is not None
+        own = shard(self.indices, self.trainer.global_rank, self.trainer.world_size)
+        to_do = [index for index in own if self.corpus.ids[index] not in self.finished]
+        return DataLoader(self.corpus, sampler=to_do, collate_fn=list)  # type: ignore[arg-type]
+
+    def transfer_batch_to_device(self, batch: list[TextExample], *_: object) -> list[TextExample]:
+        """Texts stay where they are; the module moves their tokens."""
+        return batch

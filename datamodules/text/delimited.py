@@ -10,7 +10,7 @@ from typing import Any
 
 from attriscope.datamodules.encoding import detect_encoding
 from attriscope.datamodules.text.columns import LABEL_NAMES, TEXT_NAMES, normalise
-from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.examples import Reading
 from attriscope.datamodules.text.rows import ROWS_LOOKED_AT, BadRow, Row
 from attriscope.errors import InputError
 

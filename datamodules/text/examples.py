@@ -1,8 +1,11 @@
-"""One text, whatever its source."""
+"""One text, whatever its source, and the record of how a source was read."""
 
 import hashlib
 import re
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from attriscope.settings.text_data import CorpusSettings
 
 ANSWERABILITY = ["unanswerable", "answerable"]  # The labels of questions, by class.
 MAX_CHARACTERS = 1_000_000  # Of one text: a long novel.
@@ -41,3 +44,11 @@ def plain_example(name: str, text: str, question: str = "", label: str = "") -> 
     text = plain_line_breaks(text).strip()
     skipped = "" if text else "the text is empty"
     return TextExample(name, fingerprint(text), text, question.strip(), label, skipped=skipped)
+
+
+@dataclass
+class Reading:
+    settings: CorpusSettings
+    for_training: bool = False
+    notes: list[str] = field(default_factory=list)  # Whatever was chosen or left out.
+    skipped_inputs: dict[str, str] = field(default_factory=dict)  # File to reason.

@@ -13,10 +13,9 @@ from pyarrow import ArrowException, parquet
 
 from attriscope.datamodules.encoding import read_text
 from attriscope.datamodules.text.delimited import read_delimited
-from attriscope.datamodules.text.examples import MAX_CHARACTERS, TextExample, plain_example
+from attriscope.datamodules.text.examples import MAX_CHARACTERS, Reading, TextExample, plain_example
 from attriscope.datamodules.text.json_rows import read_json
 from attriscope.datamodules.text.layouts import PLAIN, visible_files
-from attriscope.datamodules.text.reading import Reading
 from attriscope.datamodules.text.rows import Row, read_rows
 from attriscope.errors import InputError
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from attriscope.datamodules.encoding import detect_encoding, read_text
 from attriscope.datamodules.text import squad
-from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.examples import Reading
 from attriscope.datamodules.text.rows import BadRow, Row
 from attriscope.errors import InputError
 

@@ -1,10 +1,10 @@
-"""Which files hold texts, told from their names alone and with no slow import."""
+"""Which names and files hold texts, told with no slow import and no network."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from attriscope.datamodules.text.hub import could_be_hub_name
 from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
 PLAIN = {".txt", ".text", ".md", ""}
@@ -38,3 +38,19 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from visible_files(path, (*above, real))
         else:
             yield path
+
+
+HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+FILE_SUFFIX = re.compile(
+    r"\.(ckpt|pth?|bin|safetensors|onnx|pkl|jsonl?|ndjson|[ct]sv|txt|md|zip|gz|parquet|xlsx?"
+    r"|ya?ml|avi|mp4|mov|mkv|webm|npy|mat)$",
+    re.IGNORECASE,
+)
+USUAL_FOLDERS = {"checkpoints", "data", "datasets", "models", "outputs", "runs"}
+
+
+def could_be_hub_name(name: str) -> bool:
+    if not HUB_NAME.fullmatch(name) or FILE_SUFFIX.search(name):
+        return False
+    owner = name.partition("/")[0]
+    return owner not in USUAL_FOLDERS and not Path(owner).exists()

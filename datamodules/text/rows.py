@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from attriscope.datamodules.text import squad
 from attriscope.datamodules.text.columns import Columns, choose_columns
-from attriscope.datamodules.text.examples import TextExample, plain_example
-from attriscope.datamodules.text.reading import Reading
+from attriscope.datamodules.text.examples import Reading, TextExample, plain_example
 
 ROWS_LOOKED_AT = 200
 

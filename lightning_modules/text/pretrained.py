@@ -16,7 +16,7 @@ from transformers import (
 )
 from transformers.utils import logging
 
-from attriscope.datamodules.text.hub import could_be_hub_name
+from attriscope.datamodules.text.layouts import could_be_hub_name
 from attriscope.errors import InputError
 
 MIN_TOKENS = 16
