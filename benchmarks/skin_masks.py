@@ -13,11 +13,10 @@ import pandas as pd
 from PIL import Image
 from skimage.color import rgb2lab
 
-from attriscope.datamodules.video.colour_mask import Ellipse, colour_mask
-from attriscope.datamodules.video.cropping import Box, Cropper
 from attriscope.datamodules.video.crops import FACE_SIZE
 from attriscope.datamodules.video.faces import face_boxes
-from attriscope.datamodules.video.frames import rgb_frame
+from attriscope.datamodules.video.frames import Box, Cropper, rgb_frame
+from attriscope.datamodules.video.skin import Ellipse, colour_mask
 
 SKIN = 1  # In the masks; brows, eyes and lips have other values.
 PLAIN_ELLIPSE = Ellipse(0, 0, 0.287, 0.407)  # The best one for the tuning half's crops.

@@ -9,8 +9,14 @@ import torch
 from attriscope.datamodules.render.faces import Face, Part, faces_of, load_portrait
 from attriscope.datamodules.render.planting import KINDS, plant
 from attriscope.datamodules.render.scene import Scene
-from attriscope.datamodules.video.clips import Clip, ClipSet, Recording, clip_id
-from attriscope.datamodules.video.normalise import normalise_by_recording, normalise_clip
+from attriscope.datamodules.video.clips import (
+    Clip,
+    ClipSet,
+    Recording,
+    clip_id,
+    normalise_by_recording,
+    normalise_clip,
+)
 from attriscope.errors import InputError
 from attriscope.settings.rendering import STRONGEST_PULSE, RenderSettings
 from attriscope.settings.video_data import VideoSettings

@@ -1,7 +1,8 @@
-"""Video files as a stream of frames with their real timestamps."""
+"""Video files and numbered images as streams of frames with their real timestamps."""
 
 import re
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Generator, Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -9,9 +10,12 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
+from PIL import Image, ImageOps
 
-from attriscope.datamodules.video.frames import LARGEST_SIDE, Frame, Layout, yuv_to_rgb
+from attriscope.datamodules.video.frames import LARGEST_SIDE, Frame, Layout, rgb_frame, yuv_to_rgb
+from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES
 from attriscope.errors import InputError
+from attriscope.files import natural_order
 
 # Playlists are left out: a file must not make us open other files or addresses.
 CONTAINERS = "asf,avi,flv,gif,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe"
@@ -108,3 +112,41 @@ def _planes(picture: av.VideoFrame, pixel_format: str) -> tuple[np.ndarray, ...]
         return (np.ascontiguousarray(picture.to_ndarray()).reshape(picture.height, -1),)
     dtype = np.uint16 if pixel_format.endswith("le") else np.uint8
     return tuple(np.frombuffer(memoryview(p), dtype).reshape(p.height, -1) for p in planes)
+
+
+FEWEST_IMAGES = 16  # Fewer are taken for stray pictures.
+NUMBER = re.compile(r"\d+")
+LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
+
+
+def image_sequences(files: Iterable[Path]) -> list[list[Path]]:
+    """The runs of images whose names differ only in their last number, or else in several."""
+    images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    return _runs(images, LAST_NUMBER) or _runs(images, NUMBER)
+
+
+def _runs(images: list[Path], varying: re.Pattern[str]) -> list[list[Path]]:
+    runs = defaultdict(list)
+    for image in images:
+        runs[varying.sub("#", image.stem), image.suffix].append(image)
+    return [sorted(run, key=natural_order) for run in runs.values() if len(run) >= FEWEST_IMAGES]
+
+
+def frame_places(images: Iterable[Path]) -> np.ndarray:
+    """Each image's time in frames. Its number shows where frames are missing before it."""
+    numbers = [int(LAST_NUMBER.findall(image.stem)[0]) for image in images]
+    steps = np.diff([number - numbers[0] for number in numbers]).astype(float)
+    return np.r_[0, np.cumsum(np.maximum(1, np.round(steps / max(1, np.median(steps)))))]
+
+
+def decode_images(files: Iterable[Path], times: Iterable[float]) -> Generator[Frame]:
+    for file, time in zip(files, times, strict=True):
+        try:
+            with Image.open(file) as image:
+                if max(image.size) > LARGEST_SIDE:
+                    raise OSError(f"over {LARGEST_SIDE} pixels a side")
+                picture = np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+            cause = f"is not a readable image ({error})"
+            raise InputError(file, cause, "Copy or export it again") from error
+        yield rgb_frame(time, picture)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attriscope.datamodules.video.cropping import Box, Cropper
-from attriscope.datamodules.video.frames import Frame
+from attriscope.datamodules.video.frames import Box, Cropper, Frame
 
 GROWTH = 1.5
 SEARCH_SIDE = 640  # Larger pictures are scaled down to this for the search.

@@ -1,5 +1,9 @@
-"""One picture as its decoder left it. Converting only the face's crop to RGB is far cheaper."""
+"""Frames as their decoder left them, and boxes cut out of them.
 
+Only the crop is converted to RGB, and in floating point: the pulse is below one grey level.
+"""
+
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,3 +53,89 @@ def yuv_to_rgb(red: float, blue: float, full_range: bool, bits: int) -> np.ndarr
         matrix *= [255 / 219, 255 / 224, 255 / 224]
     black = [0 if full_range else 16, 128, 128]
     return np.c_[matrix / 2 ** (bits - 8), -matrix @ black]
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+    def grown(self, factor: float, shape: tuple[int, int]) -> "Box":
+        """Grown about its centre, then moved or cut to stay in a picture of this shape."""
+        width = min(int(factor * self.width), shape[1])
+        height = min(int(factor * self.height), shape[0])
+        left = int(np.clip(self.left - (width - self.width) / 2, 0, shape[1] - width))
+        top = int(np.clip(self.top - (height - self.height) / 2, 0, shape[0] - height))
+        return Box(left, top, width, height)
+
+    def before_turning(self, turns: int, shape: tuple[int, int]) -> "Box":
+        """Where this box of an upright picture lies in the picture as it is stored."""
+        box, (height, width) = self, shape
+        for _ in range(turns):
+            box = Box(height - box.top - box.height, box.left, box.height, box.width)
+            height, width = width, height
+        return box
+
+
+class Cropper:
+    """Cuts one box out of frames of one layout, and resizes it to `shape`."""
+
+    def __init__(self, layout: Layout, box: Box, shape: tuple[int, int]) -> None:
+        from attriscope.datamodules.video.area_kernel import (
+            resize_plane,  # Numba is slow to import.
+        )
+
+        self.layout, self.resize_plane = layout, resize_plane
+        box = box.before_turning(layout.turns, layout.shape)
+        rows, columns = shape[::-1] if layout.turns % 2 else shape
+        self.stored_shape = (3, rows, columns)
+        self.taps = [
+            (
+                *_taps(box.top / down, box.height / down, rows),
+                *_taps(box.left / across, box.width / across, columns),
+            )
+            for down, across in ((1, 1), layout.subsampling, layout.subsampling)
+        ]
+
+    def cut(self, frame: Frame, out: np.ndarray) -> None:
+        """Fill `out`, of `stored_shape`, with the frame's own channels."""
+        channels = 3 // len(frame.planes)
+        for index, plane in enumerate(frame.planes):
+            self.resize_plane(plane, *self.taps[index], out[index : index + channels])
+
+    def to_rgb(self, cuts: np.ndarray) -> np.ndarray:
+        """From a batch of cuts to upright [N, 3, height, width] RGB in 0..255."""
+        matrix = self.layout.to_rgb.astype(np.float32)
+        rgb = matrix[:, :3] @ cuts.reshape(len(cuts), 3, -1)
+        rgb += matrix[:, 3:]
+        return np.rot90(rgb.clip(0, 255, out=rgb).reshape(cuts.shape), self.layout.turns, (2, 3))
+
+    def picture(self, frame: Frame) -> np.ndarray:
+        """The crop as [height, width, 3] bytes."""
+        cuts = np.empty((1, *self.stored_shape), np.float32)
+        self.cut(frame, cuts[0])
+        return (self.to_rgb(cuts)[0] + 0.5).transpose(1, 2, 0).astype(np.uint8, order="C")
+
+
+def area_resize(pictures: np.ndarray, size: int) -> np.ndarray:
+    """[..., H, W] to [..., size, size]."""
+    down, across = (_area_weights(0, side, size) for side in pictures.shape[-2:])
+    return down @ pictures.astype(np.float32, copy=False) @ across.T
+
+
+@lru_cache(maxsize=8)
+def _area_weights(start: float, length: float, size: int) -> np.ndarray:
+    """[size, pixels]: each pixel's share of `size` equal parts of a stretch of them."""
+    pixels = np.arange(int(start), int(np.ceil(start + length)))
+    edges = np.linspace(start, start + length, size + 1)[:, None]
+    overlap = (np.minimum(edges[1:], pixels + 1) - np.maximum(edges[:-1], pixels)).clip(min=0)
+    return (overlap * size / length).astype(np.float32)
+
+
+def _taps(start: float, length: float, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same weights without their zeros: each part's first pixel, and [size, taps] weights."""
+    weights = _area_weights(start, length, size)
+    taps = np.count_nonzero(weights, axis=1).max()
+    firsts = np.minimum((weights > 0).argmax(axis=1), weights.shape[1] - taps)
+    return firsts + int(start), np.take_along_axis(weights, firsts[:, None] + np.arange(taps), 1)

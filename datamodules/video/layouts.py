@@ -7,29 +7,28 @@ from os.path import abspath
 from pathlib import Path
 
 from attriscope.datamodules.video.datasets import (
-    cohface,
-    mmpd,
-    own,
-    pure,
-    toolbox,
-    ubfc_phys,
-    ubfc_rppg_1,
-    ubfc_rppg_2,
+    find_cohface,
+    find_mmpd,
+    find_pure,
+    find_ubfc_phys,
+    find_ubfc_rppg_1,
+    find_ubfc_rppg_2,
 )
-from attriscope.datamodules.video.images import natural_order
-from attriscope.datamodules.video.source import Source
+from attriscope.datamodules.video.source import Source, find_own, own_video, place
+from attriscope.datamodules.video.toolbox import find_toolbox
 from attriscope.errors import InputError
+from attriscope.files import entries, walk
 
 # Each layout is offered the files that those before it left.
 LAYOUTS: dict[str, Callable[[Path, list[Path]], list[Source]]] = {
-    "UBFC-rPPG 2": ubfc_rppg_2.find,
-    "UBFC-rPPG 1": ubfc_rppg_1.find,
-    "UBFC-Phys": ubfc_phys.find,
-    "PURE": pure.find,
-    "MMPD": mmpd.find,
-    "COHFACE": cohface.find,
-    "an rPPG-Toolbox cache": toolbox.find,
-    "your own videos or numbered images": own.find,
+    "UBFC-rPPG 2": find_ubfc_rppg_2,
+    "UBFC-rPPG 1": find_ubfc_rppg_1,
+    "UBFC-Phys": find_ubfc_phys,
+    "PURE": find_pure,
+    "MMPD": find_mmpd,
+    "COHFACE": find_cohface,
+    "an rPPG-Toolbox cache": find_toolbox,
+    "your own videos or numbered images": find_own,
 }
 MOST_FOLDERS = 20_000
 DEEPEST = 16
@@ -39,15 +38,15 @@ def find_sources(path: str | Path) -> list[Source]:
     """Every recording at or under `path`, in natural order, each with a name of its own."""
     root = Path(abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its own name)
     if root.is_file():
-        beside = _sources_in(root.parent, _entries(root.parent)[1])
-        return [s for s in beside if root in (s.path, s.label_path)][:1] or [own.own_video(root)]
+        beside = _sources_in(root.parent, entries(root.parent)[1])
+        return [s for s in beside if root in (s.path, s.label_path)][:1] or [own_video(root)]
     if not root.is_dir():
         raise InputError(path, "no such file or folder", "Check the path")
     sources = [source for found in _walk(root) for source in _sources_in(*found)]
     if not sources:
         remedy = f"Give a video, or a folder of {', '.join(LAYOUTS)}"
         raise InputError(path, "holds no videos", remedy)
-    return _named_apart(own.place(sources, root))
+    return _named_apart(place(sources, root))
 
 
 def _sources_in(folder: Path, files: list[Path]) -> list[Source]:
@@ -61,30 +60,11 @@ def _sources_in(folder: Path, files: list[Path]) -> list[Source]:
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, list[Path]]]:
-    waiting, seen = [root], set()
-    while waiting:
-        folder = waiting.pop()
-        if folder.resolve() in seen:  # Links may form a loop.
-            continue
-        seen.add(folder.resolve())
-        if len(seen) + len(waiting) > MOST_FOLDERS or len(folder.parts) - len(root.parts) > DEEPEST:
+    for count, (folder, files) in enumerate(walk(root)):
+        if count >= MOST_FOLDERS or len(folder.parts) - len(root.parts) > DEEPEST:
             cause = f"is over the limit of {MOST_FOLDERS} folders, nested {DEEPEST} deep"
             raise InputError(root, cause, "Give the data set's own folder")
-        folders, files = _entries(folder)
-        waiting += reversed(folders)
         yield folder, files
-
-
-def _entries(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Subfolders and files, without the hidden ones that archivers leave. Dead links stay."""
-    try:
-        entries = [one for one in folder.iterdir() if not one.name.startswith((".", "__MACOSX"))]
-    except OSError as error:
-        cause = f"cannot be listed ({error.strerror})"
-        raise InputError(folder, cause, "Check its permissions") from error
-    entries.sort(key=lambda entry: natural_order(entry.name))
-    files = [one for one in entries if one.is_file() or not one.exists()]
-    return [one for one in entries if one.is_dir()], files
 
 
 def _named_apart(sources: list[Source]) -> list[Source]:

@@ -3,16 +3,134 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+import torch
 from rich.console import Console
 from rich.progress import track
 
-from attriscope.datamodules.video.cache import CacheError
-from attriscope.datamodules.video.clips import Clip, ClipSet, Recording
-from attriscope.datamodules.video.footage import Footage
+from attriscope.datamodules.cache import CacheError
+from attriscope.datamodules.pulse.alignment import align
+from attriscope.datamodules.pulse.heart_rate import has_signal
+from attriscope.datamodules.pulse.resampling import mean_rate, resampling_weights
+from attriscope.datamodules.video.clips import (
+    Clip,
+    ClipSet,
+    Recording,
+    clip_id,
+    normalise_by_recording,
+    normalise_clip,
+)
 from attriscope.datamodules.video.layouts import find_sources
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
+
+LONGEST_PAUSE = 0.5  # Seconds between two frames that pass without a note.
+
+
+class Footage:
+    def __init__(self, source: Source, settings: VideoSettings) -> None:
+        self.settings = settings = source.own_settings(settings)
+        pulse = source.pulse(settings)  # First, since a bad label is found sooner than a bad video.
+        self.crops = source.crops(settings)
+        self.crop_times = self.crops.times[self.crops.first :]
+        times = self._model_times()
+        clips, tail = divmod(len(times), settings.frames)
+        self._check(source, times)
+        self.times = times[: len(times) - tail].reshape(clips, settings.frames)
+
+        notes = self.crops.notes + self._timing_notes(tail)
+        self.labels = np.full(self.times.shape, np.nan, np.float32)
+        if pulse is not None:
+            aligned = align(pulse, self.crops.times, self.times.ravel())
+            notes += aligned.notes
+            for position, label in enumerate(aligned.values.reshape(self.times.shape)):
+                if has_signal(label):
+                    self.labels[position] = (label - label.mean()) / label.std()
+        labelled = int(np.isfinite(self.labels[:, 0]).sum())
+        if 0 < labelled < clips:
+            notes.append(f"Only {labelled} of {clips} clips have a usable label.")
+        if self.crops.still:
+            notes.insert(0, "The picture never changes: a still photograph has no pulse.")
+        self.recording = Recording(
+            source.name,
+            source.group,
+            "done",
+            clips,
+            fps=round(mean_rate(self.crops.times), 3),
+            labelled=labelled > 0,
+            note=" ".join(notes),
+            conditions=source.conditions(),
+            still=self.crops.still,
+        )
+
+    def clip(self, position: int) -> Clip:
+        frames = self._frames(position).transpose(0, 2, 3, 1)
+        if self.settings.normalise == "clip":
+            video = normalise_clip(frames)
+        else:
+            video = normalise_by_recording(frames, self.crops.mean, self.crops.deviation)
+        return Clip(
+            id=clip_id(self.recording.name, position),
+            recording=self.recording.name,
+            group=self.recording.group,
+            position=position,
+            video=video,
+            label=torch.tensor(self.labels[position]),
+            face=torch.from_numpy(self.crops.face(position)),
+            planted_area=torch.empty(0),
+            planted_time=torch.empty(0),
+            still=self.crops.still,
+        )
+
+    def _frames(self, position: int) -> np.ndarray:
+        length = self.settings.frames
+        if not self.settings.resample:
+            return self.crops.read(position * length, (position + 1) * length)
+        weights = resampling_weights(self.crop_times, self.times[position]).astype(np.float32)
+        start, stop = int(weights.indices.min()), int(weights.indices.max()) + 1
+        crops = self.crops.read(start, stop)
+        frames = weights[:, start:stop] @ crops.reshape(len(crops), -1)
+        return frames.reshape(length, *crops.shape[1:])
+
+    def _model_times(self) -> np.ndarray:
+        """When each of the model's frames falls, on the source's clock."""
+        times = self.crop_times
+        if times[-1] == times[0]:
+            return times[:1]
+        if not self.settings.resample:
+            return times
+        seconds = times[-1] - times[0] + 1 / mean_rate(times)
+        # Containers round their timestamps, which must not cost a whole clip.
+        return times[0] + np.arange(int(seconds * self.settings.fps + 0.1)) / self.settings.fps
+
+    def _check(self, source: Source, times: np.ndarray) -> None:
+        frames, fps = self.settings.frames, self.settings.fps
+        if len(times) < frames:
+            raise InputError(
+                source.path,
+                f"is too short: it shows a face for {len(times) / fps:.1f} s",
+                f"Give at least one clip of {frames / fps:.1f} s ({frames} frames at {fps:g} fps)",
+            )
+        rate, needed = mean_rate(self.crop_times), 2 * self.settings.band[1] / 60
+        if rate < needed:
+            cause = f"{rate:.1f} frames a second are too few to show a pulse"
+            raise InputError(source.path, cause, f"Record at {needed:g} fps or more")
+
+    def _timing_notes(self, tail: int) -> list[str]:
+        notes, rate, fps = [], mean_rate(self.crop_times), self.settings.fps
+        if abs(rate / fps - 1) > 1e-3:
+            notes.append(
+                f"Resampled from {rate:.2f} to {fps:g} fps."
+                if self.settings.resample
+                else f"Its {rate:.2f} fps were taken as {fps:g}, as in the paper's protocol."
+            )
+        if (pause := np.diff(self.crop_times).max()) > LONGEST_PAUSE:
+            notes.append(f"The video has no frame for as long as {pause:.1f} s.")
+        if tail:
+            notes.append(f"The last {tail} frames fill no clip and were left out.")
+        return notes
+
 
 MOST_REASONS = 10  # In one message.
 

@@ -1,17 +1,25 @@
-"""One recording on disk. A data set subclasses this where its frames or labels differ."""
+"""One recording on disk, and a user's own. A data set subclasses it where it differs."""
 
+import hashlib
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from attriscope.datamodules.pulse.labels import Pulse, read_label
-from attriscope.datamodules.video.cache import cached_crops, fingerprint
-from attriscope.datamodules.video.crops import Crops
-from attriscope.datamodules.video.decoding import decode_video
+from attriscope.datamodules.video.crops import Crops, cached_crops
+from attriscope.datamodules.video.decoding import (
+    LAST_NUMBER,
+    decode_images,
+    decode_video,
+    frame_places,
+    image_sequences,
+)
 from attriscope.datamodules.video.frames import Frame
 from attriscope.datamodules.video.suffixes import VIDEO_SUFFIXES
 from attriscope.errors import InputError
+from attriscope.files import content_digest, file_digest
 from attriscope.settings.video_data import VideoSettings
 
 
@@ -42,10 +50,7 @@ class Source:
 
     def identity(self, settings: VideoSettings) -> str:
         """Changes whenever the frames do."""
-        if not self.parts:
-            return fingerprint(self.path)
-        files = ((part.name, part.stat().st_size, part.stat().st_mtime_ns) for part in self.parts)
-        return f"{fingerprint(self.parts[0])}{list(files)}"
+        return content_digest(self.parts) if self.parts else file_digest(self.path)
 
     def crops(self, settings: VideoSettings) -> Crops:
         if not self.parts and not self.path.is_file():
@@ -64,3 +69,88 @@ def videos_in(files: list[Path]) -> list[Path]:
 
 def file_named(name: str, files: list[Path]) -> Path | None:
     return next((file for file in files if file.name.lower() == name.lower()), None)
+
+
+LABEL_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+class OwnVideo(Source):
+    """Its name and subject depend on its place in the tree: see `place`."""
+
+    def known_as(self) -> str:
+        """Its content: its subject's name may be another's, or change with the folder given."""
+        return f"video-{_mark(self.parts[0] if self.parts else self.path)}"
+
+
+class OwnImages(OwnVideo):
+    def frames(self, settings: VideoSettings) -> Generator[Frame]:
+        fps = settings.image_fps or settings.fps
+        return decode_images(self.parts, frame_places(self.parts) / fps)
+
+    def identity(self, settings: VideoSettings) -> str:
+        return f"{super().identity(settings)}{settings.image_fps}"
+
+    def crops(self, settings: VideoSettings) -> Crops:
+        crops = super().crops(settings)
+        if settings.image_fps is None:
+            crops.notes.append(
+                f"Images have no timestamps; {settings.fps:g} fps was assumed. "
+                "If that is wrong, so is the heart rate: set --video.image_fps."
+            )
+        if missing := int(frame_places(self.parts)[-1]) + 1 - len(self.parts):
+            crops.notes.append(f"By their numbers, {missing} images are missing and bridged.")
+        return crops
+
+
+def find_own(folder: Path, files: list[Path]) -> list[Source]:
+    labels = _labels(files)
+    videos = [own_video(video, labels.get(video.stem.lower())) for video in videos_in(files)]
+    sequences = image_sequences(files)
+    if len(sequences) == 1 and not videos:  # The folder is the recording.
+        beside = [folder.parent / f"{folder.name}{suffix}" for suffix in LABEL_SUFFIXES]
+        label = labels.get(folder.name.lower()) or next(filter(Path.is_file, beside), None)
+        return [_own_images(folder, sequences[0], label)]
+    names = [LAST_NUMBER.sub("", images[0].stem).strip(" _-.") or "images" for images in sequences]
+    return videos + [
+        _own_images(folder / name, images, labels.get(name.lower()))
+        for name, images in zip(names, sequences, strict=True)
+    ]
+
+
+def _own_images(path: Path, images: list[Path], label: Path | None) -> Source:
+    return OwnImages(path.name, f"{path.name}-{_mark(images[0])[:6]}", path, label, tuple(images))
+
+
+def own_video(video: Path, label: Path | None = None) -> Source:
+    return OwnVideo(video.stem, f"{video.stem}-{_mark(video)[:6]}", video, label)
+
+
+def place(sources: list[Source], root: Path) -> list[Source]:
+    """Where own recordings lie in several folders under `root`, each folder is one subject."""
+    folders = {source.path.parent for source in sources if isinstance(source, OwnVideo)}
+
+    def placed(source: Source) -> Source:
+        if not isinstance(source, OwnVideo) or len(folders) < 2 or source.path.parent == root:
+            return source
+        subject = "-".join(source.path.parent.relative_to(root).parts)
+        return replace(source, name=f"{subject}-{source.name}", group=f"own-{subject}")
+
+    return [placed(source) for source in sources]
+
+
+def _labels(files: list[Path]) -> dict[str, Path]:
+    """By stem. A .csv wins over a .txt, which may be only notes."""
+    return {
+        file.stem.lower(): file
+        for suffix in reversed(LABEL_SUFFIXES)
+        for file in files
+        if file.suffix.lower() == suffix
+    }
+
+
+def _mark(file: Path) -> str:
+    """Of the content, since many videos are called video1.mp4."""
+    digest = hashlib.sha256()
+    with suppress(OSError), file.open("rb") as stream:  # Opening it for real gives the reason.
+        digest.update(stream.read(1 << 18))
+    return digest.hexdigest()[:16]

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from attriscope.datamodules.video.datasets.ubfc_rppg_2 import SUBJECT, SUBJECTS, TEST_SUBJECTS
+from attriscope.datamodules.video.datasets import SUBJECT, SUBJECTS, TEST_SUBJECTS
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import SplitSettings

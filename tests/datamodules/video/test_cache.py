@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from attriscope.datamodules.video import crop_writer, source
+from attriscope.datamodules.video import crops, source
 from attriscope.datamodules.video.prepare import open_clips
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
@@ -78,9 +78,10 @@ def test_a_damaged_entry_is_made_again(video):
 
 KILLED_WHILE_CACHING = """
 import os, sys
-from attriscope.datamodules.video import crop_writer, layouts, settings
-crop_writer.CropFile.flush = lambda self: os._exit(9)
-layouts.find_sources(sys.argv[1])[0].crops(settings.VideoSettings(size=16, frames=32))
+from attriscope.datamodules.video import crops, layouts
+from attriscope.settings.video_data import VideoSettings
+crops.CropFile.flush = lambda self: os._exit(9)
+layouts.find_sources(sys.argv[1])[0].crops(VideoSettings(size=16, frames=32))
 """
 
 
@@ -96,7 +97,7 @@ def test_a_full_disk_is_blamed_on_the_cache(video, monkeypatch):
     def fail(self):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(crop_writer.CropFile, "flush", fail)
+    monkeypatch.setattr(crops.CropFile, "flush", fail)
     with pytest.raises(InputError, match=r"No space left.*ATTRISCOPE_CACHE"):
         first_clip(video)
     assert not list(video.parent.glob("cache/video/*/crops"))

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attriscope.datamodules.video.cropping import Box, Cropper
-from attriscope.datamodules.video.frames import rgb_frame, yuv_to_rgb
+from attriscope.datamodules.video.frames import Box, Cropper, rgb_frame, yuv_to_rgb
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (70, 90, 3), np.uint8)
 

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from attriscope.datamodules.video.bisenet import WEIGHTS_NAME, WEIGHTS_URL, new_network
-from attriscope.datamodules.video.skin import SkinMasker
+from attriscope.datamodules.video.skin import WEIGHTS_NAME, WEIGHTS_URL, SkinMasker, new_network
 from attriscope.errors import InputError
 from attriscope.settings.video_data import SkinSettings
 from benchmarks.skin_masks import measure

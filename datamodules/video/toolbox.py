@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from attriscope.datamodules.pulse.labels import Pulse
-from attriscope.datamodules.video.cropping import area_resize
 from attriscope.datamodules.video.crops import FACE_SIZE, Crops
-from attriscope.datamodules.video.datasets.ubfc_rppg_2 import SUBJECT
+from attriscope.datamodules.video.datasets import SUBJECT
+from attriscope.datamodules.video.frames import area_resize
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
@@ -99,7 +99,7 @@ def _subject(name: str) -> str:
     return f"toolbox-{subject[0] if subject else name}"
 
 
-def find(folder: Path, files: list[Path]) -> list[Source]:
+def find_toolbox(folder: Path, files: list[Path]) -> list[Source]:
     chunks = defaultdict(list)
     for file in files:  # They come in natural order.
         if match := CHUNK.fullmatch(file.name):

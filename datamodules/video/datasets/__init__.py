@@ -1,1 +1,0 @@
-"""One file a data set. Its `find(folder, files)` gives the recordings among those files."""
