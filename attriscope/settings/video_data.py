@@ -27,12 +27,17 @@ class VideoSettings:
     resample: bool = True
     """False takes UBFC-rPPG 2's frames as they are, as the paper does. Other data is always
     resampled to the model's rate."""
-    normalise: Literal["clip", "recording"] = "clip"
-    """Z-score each clip and channel, or use one mean and deviation for a whole recording."""
+    normalise: Literal["clip", "recording", "none"] = "clip"
+    """Z-score each clip and channel, or a whole recording at once; or leave the values 0..255."""
     band: list[float] = field(default_factory=lambda: [45.0, 150.0])
     """Lowest and highest heart rate, in bpm."""
     box: list[int] | None = None
     """Crop [left, top, width, height] of the upright picture instead of looking for a face."""
+    box_scale: float = 1.5
+    """The crop's side, in sides of the detected face."""
+    track: bool = True
+    """Follow a face that moves. False keeps the crop where the face was first seen, as the paper
+    does."""
     image_fps: float | None = None
     """Frame rate of a folder of images, which has no timestamps."""
     label_column: str | None = None
@@ -56,6 +61,7 @@ class VideoSettings:
             self.box,
             "[left, top, width, height] in pixels",
         )
+        _require(0.5 <= self.box_scale <= 4, "video.box_scale", self.box_scale, "0.5 to 4")
         for name, rate in (("image_fps", self.image_fps), ("label_rate", self.label_rate)):
             _require(rate is None or 1 <= rate <= 1e5, f"video.{name}", rate, "a rate in Hz")
 

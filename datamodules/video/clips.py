@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from math import nan
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -23,6 +24,13 @@ class Clip(NamedTuple):
     planted_area: Tensor  # [H, W] in 0..1, where a rendered pulse is; empty if unknown.
     planted_time: Tensor  # [T] in 0..1, when it is; empty if unknown.
     still: bool = False  # As its recording.
+    picture: Tensor = torch.empty(0)  # [T, 3, H, W] float32 in 0..255; rounding would cost pulse.
+    # Of the whole recording's pictures, over every frame and channel:
+    mean: float = nan
+    deviation: float = nan
+    difference_deviation: float = nan  # Of `relative_differences`; with `normalise: none` only.
+    face_lost: bool = False  # Whatever a model reads from it is not of the face.
+    true_rate: float = nan  # In bpm, where the label is a list of rates and no waveform.
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,7 @@ class Recording:
     note: str = ""
     conditions: dict[str, str] = field(default_factory=dict)  # Such as skin tone or light.
     still: bool = False  # A photograph: whatever rate a model reads from it is no pulse.
+    lost_clips: int = 0  # Of its clips, those without the face.
 
 
 def clip_id(recording: str, position: int) -> str:
@@ -66,6 +75,23 @@ class ClipSet(Dataset[Clip]):
 
 
 SMALLEST_DEVIATION = 1e-6  # A constant channel becomes zeros, not NaN.
+
+
+def picture_fields(
+    frames: np.ndarray, normalise: str, mean: float, deviation: float
+) -> dict[str, Any]:
+    """A clip's `picture`, `video`, `mean` and `deviation`, from [T, H, W, 3] in 0..255."""
+    video = picture = _channels_first(frames)
+    if normalise == "clip":
+        video = normalise_clip(frames)
+    elif normalise == "recording":
+        video = normalise_by_recording(frames, mean, deviation)
+    return {"picture": picture, "video": video, "mean": mean, "deviation": deviation}
+
+
+def relative_differences(frames: np.ndarray) -> np.ndarray:
+    """Each frame's change to the next, over their sum (Chen and McDuff 2018)."""
+    return (frames[1:] - frames[:-1]) / (frames[1:] + frames[:-1] + 1e-7)
 
 
 def normalise_clip(frames: np.ndarray | Tensor) -> Tensor:

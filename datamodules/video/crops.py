@@ -138,7 +138,7 @@ def _find_face(
         if settings.box:
             return frame, _given_box(Box(*settings.box), frame, source), []
         if frame.time >= next_search:
-            if boxes := face_boxes(frame):
+            if boxes := face_boxes(frame, settings.box_scale):
                 notes = [detector().note] if detector().note else []
                 if len(boxes) > 1:
                     notes.append(f"Of {len(boxes)} faces, the largest was taken: {list(boxes[0])}.")
@@ -189,7 +189,7 @@ def cached_crops(
         (folder / "facts.json").write_text(json.dumps(facts))
 
     key = [VERSION, identity, settings.size, settings.frames, float(settings.fps)]
-    key += [settings.resample, settings.box, settings.box or detector().note]
+    key += [settings.resample, settings.box_scale, settings.box, settings.box or detector().note]
     folder = Cache("video").get(key, make)
     facts = json.loads((folder / "facts.json").read_text())
     return CachedCrops(np.fromfile(folder / "times"), **facts, folder=folder, size=settings.size)

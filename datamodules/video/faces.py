@@ -33,14 +33,14 @@ def find_faces(picture: np.ndarray, smallest: float = SMALLEST_FACE) -> list[Box
     return sorted(boxes, key=lambda box: (-box.width, box))
 
 
-def face_boxes(frame: Frame) -> list[Box]:
+def face_boxes(frame: Frame, growth: float = GROWTH) -> list[Box]:
     """The crop round each face of an upright frame, largest first."""
     height, width = frame.layout.shape
     scale = max(1, max(frame.layout.shape) / SEARCH_SIDE)
     shape = (max(1, round(height / scale)), max(1, round(width / scale)))
     picture = Cropper(frame.layout, Box(0, 0, width, height), shape).picture(frame)
     boxes = (Box(*(round(scale * value) for value in box)) for box in find_faces(picture))
-    return [box.grown(GROWTH, frame.layout.shape) for box in boxes]
+    return [box.grown(growth, frame.layout.shape) for box in boxes]
 
 
 @cache

@@ -1,6 +1,8 @@
 """From a path to clips. Every recording found ends up done, or skipped with its reason."""
 
 from collections.abc import Callable
+from functools import cached_property
+from math import nan
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,8 @@ from attriscope.datamodules.video.clips import (
     ClipSet,
     Recording,
     clip_id,
-    normalise_by_recording,
-    normalise_clip,
+    picture_fields,
+    relative_differences,
 )
 from attriscope.datamodules.video.layouts import find_sources
 from attriscope.datamodules.video.source import Source
@@ -34,17 +36,17 @@ class Footage:
         pulse = source.pulse(settings)  # First, since a bad label is found sooner than a bad video.
         self.crops = source.crops(settings)
         self.crop_times = self.crops.times[self.crops.first :]
-        times = self._model_times()
+        self.times = times = self._model_times()
         clips, tail = divmod(len(times), settings.frames)
         self._check(source, times)
-        self.times = times[: len(times) - tail].reshape(clips, settings.frames)
+        clip_times = times[: len(times) - tail].reshape(clips, settings.frames)
 
         notes = self.crops.notes + self._timing_notes(tail)
-        self.labels = np.full(self.times.shape, np.nan, np.float32)
+        self.labels = np.full(clip_times.shape, np.nan, np.float32)
         if pulse is not None:
-            aligned = align(pulse, self.crops.times, self.times.ravel())
+            aligned = align(pulse, self.crops.times, clip_times.ravel())
             notes += aligned.notes
-            for position, label in enumerate(aligned.values.reshape(self.times.shape)):
+            for position, label in enumerate(aligned.values.reshape(clip_times.shape)):
                 if has_signal(label):
                     self.labels[position] = (label - label.mean()) / label.std()
         labelled = int(np.isfinite(self.labels[:, 0]).sum())
@@ -65,33 +67,43 @@ class Footage:
         )
 
     def clip(self, position: int) -> Clip:
-        frames = self._frames(position).transpose(0, 2, 3, 1)
-        if self.settings.normalise == "clip":
-            video = normalise_clip(frames)
-        else:
-            video = normalise_by_recording(frames, self.crops.mean, self.crops.deviation)
+        frames = self._frames(position * self.settings.frames, self.settings.frames)
+        figures = (self.settings.normalise, self.crops.mean, self.crops.deviation)
         return Clip(
             id=clip_id(self.recording.name, position),
             recording=self.recording.name,
             group=self.recording.group,
             position=position,
-            video=video,
             label=torch.tensor(self.labels[position]),
             face=torch.from_numpy(self.crops.face(position)),
             planted_area=torch.empty(0),
             planted_time=torch.empty(0),
             still=self.crops.still,
+            difference_deviation=self.difference_deviation,
+            **picture_fields(frames.transpose(0, 2, 3, 1), *figures),
         )
 
-    def _frames(self, position: int) -> np.ndarray:
-        length = self.settings.frames
+    @cached_property
+    def difference_deviation(self) -> float:
+        """It costs a pass over the recording, so only models that prepare their input get it."""
+        if self.settings.normalise != "none":
+            return nan
+        length, sums = self.settings.frames, np.zeros(3)
+        for start in range(0, len(self.times) - 1, length):
+            changes = relative_differences(self._frames(start, length + 1))
+            sums += changes.size, changes.sum(dtype=float), np.square(changes).sum(dtype=float)
+        return float(max(sums[2] / sums[0] - (sums[1] / sums[0]) ** 2, 0) ** 0.5)
+
+    def _frames(self, first: int, length: int) -> np.ndarray:
+        """Up to `length` of the model's frames, as [T, 3, H, W]."""
+        times = self.times[first : first + length]
         if not self.settings.resample:
-            return self.crops.read(position * length, (position + 1) * length)
-        weights = resampling_weights(self.crop_times, self.times[position]).astype(np.float32)
+            return self.crops.read(first, first + len(times))
+        weights = resampling_weights(self.crop_times, times).astype(np.float32)
         start, stop = int(weights.indices.min()), int(weights.indices.max()) + 1
         crops = self.crops.read(start, stop)
         frames = weights[:, start:stop] @ crops.reshape(len(crops), -1)
-        return frames.reshape(length, *crops.shape[1:])
+        return frames.reshape(len(times), *crops.shape[1:])
 
     def _model_times(self) -> np.ndarray:
         """When each of the model's frames falls, on the source's clock."""
