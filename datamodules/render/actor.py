@@ -56,10 +56,10 @@ class Actor:
         self.skin = skin
         pixels = np.stack(np.meshgrid(*[np.arange(side, dtype=np.float32)] * 2), axis=-1)
         to_face = np.linalg.inv(framing.turn()).T
-        x, y = (((pixels + 0.5) / side - (framing.x, framing.y)) @ to_face).transpose(2, 0, 1)
+        x, y = _times((pixels + 0.5) / side - (framing.x, framing.y), to_face).transpose(2, 0, 1)
 
         flows, self.moves = _motion(x, y, time)
-        flows = flows @ (framing.turn().T * side)
+        flows = _times(flows, framing.turn().T * side)
         self.flows = np.concatenate([pixels[None], flows], dtype=np.float32)
         self.moves = np.column_stack([np.ones_like(blood), self.moves]).astype(np.float32)
 
@@ -105,9 +105,21 @@ def _bend(picture: np.ndarray, origins: np.ndarray) -> np.ndarray:
 
 
 def _blend(weights: np.ndarray, layers: np.ndarray) -> Iterator[np.ndarray]:
-    """Each frame's weighted sum. A few frames at a time share one reading of the layers."""
-    for start in range(0, len(weights), 4):
-        yield from np.tensordot(weights[start : start + 4], layers, axes=1)
+    """Each frame's weighted sum.
+
+    Not a matrix product: BLAS rounds by its number of threads, and the camera's 8 bits and the
+    codec turn a last digit into a grey level.
+    """
+    for first, *others in weights.tolist():
+        total = first * layers[0]
+        for weight, layer in zip(others, layers[1:], strict=True):
+            cv2.scaleAdd(layer, weight, total, dst=total)
+        yield total
+
+
+def _times(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`vectors @ matrix` for 2-D vectors, likewise without BLAS."""
+    return vectors[..., :1] * matrix[0] + vectors[..., 1:] * matrix[1]
 
 
 def _motion(x: np.ndarray, y: np.ndarray, time: Timeline) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import lru_cache
 from importlib.resources import files
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from attriscope.datamodules.render.drawn import draw_portrait
 from attriscope.datamodules.render.photos import MASK_ENDING, read_portrait, read_thumbnail
 from attriscope.datamodules.render.portrait import Portrait
 from attriscope.errors import InputError
+from attriscope.files import entries
 
 Part = Literal["train", "validation", "test"]
 
@@ -85,4 +86,4 @@ def _are_frames(pictures: list[Path]) -> bool:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(chain(*entries(folder)))  # As text: the order decides which part a face is dealt.

@@ -39,7 +39,7 @@ class Timeline:
         onsets = self._onsets(per_second)
         moves = np.diff(self.rng.standard_normal(len(onsets)), prepend=0)
         durations = self.rng.uniform(0.08, 0.5, len(onsets))
-        return (1 + np.tanh((self.seconds[:, None] - onsets) / durations)) / 2 @ moves
+        return (moves * (1 + np.tanh((self.seconds[:, None] - onsets) / durations)) / 2).sum(axis=1)
 
     def sway(self, slowest: float, fastest: float) -> np.ndarray:
         """A sine at some rate between these two, in Hz."""
