@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from attriscope.datamodules.render.faces import Face, Part, faces_of, load_portrait
-from attriscope.datamodules.render.planting import KINDS, plant
-from attriscope.datamodules.render.scene import Scene
+from attriscope.datamodules.render.scene import KINDS, Scene, plant
 from attriscope.datamodules.video.clips import (
     Clip,
     ClipSet,
     Recording,
     clip_id,
-    normalise_by_recording,
-    normalise_clip,
+    picture_fields,
+    relative_differences,
 )
 from attriscope.errors import InputError
 from attriscope.settings.rendering import STRONGEST_PULSE, RenderSettings
@@ -60,18 +60,20 @@ class RenderedClips(ClipSet):
             recording=recording.name,
             group=recording.group,
             position=position,
-            video=self._normalise(frames),
+            **self._pictures(frames),
             label=torch.from_numpy((label - label.mean()) / label.std()).float(),
             face=torch.from_numpy(face),
             planted_area=torch.from_numpy(scene.pulsing_area()) if planting else torch.empty(0),
             planted_time=torch.from_numpy(planting.time) if planting else torch.empty(0),
         )
 
-    def _normalise(self, frames: np.ndarray) -> torch.Tensor:
-        if self.video.normalise == "clip":
-            return normalise_clip(frames)
-        # A scene barely changes, so one clip's figures stand for its recording's.
-        return normalise_by_recording(frames, float(frames.mean()), float(frames.std()))
+    def _pictures(self, frames: np.ndarray) -> dict[str, Any]:
+        """A scene barely changes, so one clip's figures stand for its recording's."""
+        kind = self.video.normalise
+        fields = picture_fields(frames, kind, float(frames.mean()), float(frames.std()))
+        if kind == "none":
+            fields["difference_deviation"] = float(relative_differences(frames).std())
+        return fields
 
 
 def rendered_clips(

@@ -8,13 +8,19 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
+from torchmetrics import (
+    MeanAbsoluteError,
+    MeanAbsolutePercentageError,
+    MeanSquaredError,
+    MetricCollection,
+    PearsonCorrCoef,
+)
 
 from attriscope.datamodules.pulse.heart_rate import heart_rate
 from attriscope.datamodules.video.clips import Clip
 from attriscope.datamodules.video.module import LabelledBatch
 from attriscope.lightning_modules.video.folded import fold
 from attriscope.lightning_modules.video.loss import HybridLoss
-from attriscope.lightning_modules.video.metrics import heart_rate_metrics
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import ModelSettings
 
@@ -87,3 +93,16 @@ class RhythmFormerModule(pl.LightningModule):
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, self.learning_rate, steps)
         each_step: Any = {"scheduler": schedule, "interval": "step"}
         return {"optimizer": optimiser, "lr_scheduler": each_step}
+
+
+def heart_rate_metrics() -> MetricCollection:
+    """Not synchronised, since every device sees all of the held-out clips."""
+    return MetricCollection(
+        {
+            "hr_mae": MeanAbsoluteError(sync_on_compute=False),
+            "hr_rmse": MeanSquaredError(squared=False, sync_on_compute=False),
+            "hr_mape": 100 * MeanAbsolutePercentageError(sync_on_compute=False),
+            "hr_pearson": PearsonCorrCoef(sync_on_compute=False),
+        },
+        compute_groups=False,
+    )

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -5,7 +8,7 @@ import pytest
 import torch
 
 from attriscope.datamodules.render.clips import rendered_clips
-from attriscope.datamodules.render.planting import KINDS
+from attriscope.datamodules.render.scene import KINDS
 from attriscope.settings.rendering import RenderSettings
 from attriscope.settings.video_data import VideoSettings
 
@@ -111,3 +114,30 @@ def test_a_planted_pulse_is_where_and_when_the_truth_says(planted, index):
     assert pulse[:, area > 0.05].sum() > 0.95 * pulse.sum()
     assert pulse[time > 0].sum() > 0.99 * pulse.sum()
     assert (time.mean() < 0.65) == (KINDS[index] == "stretch of time")
+
+
+RENDER_ON_THREADS = """
+import hashlib, cv2, numpy as np, threadpoolctl
+from attriscope.datamodules.render.drawn import draw_portrait
+from attriscope.datamodules.render.scene import Scene
+from attriscope.settings import RenderSettings, VideoSettings
+
+for threads in (1, 2):
+    cv2.setNumThreads(threads)
+    with threadpoolctl.threadpool_limits(threads):
+        rng = np.random.default_rng(0)
+        scene = Scene(draw_portrait(0), 1, RenderSettings(), VideoSettings(frames=16), rng)
+        unrounded = list(scene.actors[0].draw(range(8), [scene.background] * 8))
+        both = np.stack(unrounded).tobytes() + scene.film(0)[0].tobytes()
+        print(hashlib.sha256(both).hexdigest())
+"""
+
+
+def test_a_clip_does_not_depend_on_the_number_of_threads():
+    # OpenBLAS's kernels for AVX2, which it also takes on some newer processors, round by it.
+    has_avx2 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    kernels = {"OPENBLAS_CORETYPE": "Haswell"} if has_avx2 else {}
+    environment = {**os.environ, **kernels, "OPENBLAS_NUM_THREADS": "2"}
+    printed = subprocess.check_output([sys.executable, "-c", RENDER_ON_THREADS], env=environment)
+    one, two = printed.split()
+    assert one == two

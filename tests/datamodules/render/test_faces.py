@@ -4,8 +4,7 @@ import pytest
 
 from attriscope.datamodules.render.clips import rendered_clips
 from attriscope.datamodules.render.drawn import draw_portrait
-from attriscope.datamodules.render.faces import is_photo_folder
-from attriscope.datamodules.render.photos import read_portrait
+from attriscope.datamodules.render.faces import is_photo_folder, read_portrait
 from attriscope.datamodules.render.portrait import SIDE, UNIT, paint
 from attriscope.datamodules.video.faces import find_faces
 from attriscope.errors import InputError

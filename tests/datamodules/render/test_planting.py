@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from attriscope.datamodules.render.drawn import draw_portrait
-from attriscope.datamodules.render.planting import KINDS, plant
+from attriscope.datamodules.render.scene import KINDS, plant
 
 SIDE = 32
 
