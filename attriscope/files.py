@@ -84,9 +84,9 @@ def file_digest(path: Path) -> str:
     return ""
 
 
-def content_digest(files: Sequence[Path], root: Path | None = None) -> str:
-    """Of every byte of the files, and of their names: the last part, or all below `root`."""
-    names = [file.relative_to(root).as_posix() if root else file.name for file in files]
+def content_digest(files: Sequence[Path], root: Path | None = None, named: bool = True) -> str:
+    """Of every byte of the files, and if `named` of their names or their paths below `root`."""
+    names = [one.relative_to(root).as_posix() if root else one.name for one in files if named]
     return _remembered(files, names, lambda: digest(names, [file_digest(one) for one in files]))
 
 

@@ -1,15 +1,18 @@
 """What makes two runs the same, so that a folder is never resumed with another run."""
 
-import hashlib
-import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attriscope.errors import InputError
+from attriscope.files import content_digest, digest, file_digest, visible_files
 from attriscope.resolve import checkpoint_file
 from attriscope.runs.folder import RunFolder
+from attriscope.runs.format_1 import format_1_digests, format_1_identity
 from attriscope.settings import Settings
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 # These change where and how fast a run goes, or add to it, but not its samples.
 FREE_SETTINGS = (
@@ -17,7 +20,18 @@ FREE_SETTINGS = (
     *("trainer.accelerator", "trainer.devices", "trainer.nodes", "trainer.workers"),
     "classifier.batch_tokens",
 )
-DIGESTS = {"ckpt": "another checkpoint", "data": "other data", "recordings": "other data"}
+# These may name files or folders whose content shapes the results, besides --ckpt and --data.
+PATH_SETTINGS = ("classifier.encoder", "shift.encoders", "skin.weights", "toolbox.config")
+DIGESTS = {
+    **dict.fromkeys(("ckpt", "ckpt files"), "another checkpoint"),
+    **dict.fromkeys(("data", "data files", "recordings", "recording files", "texts"), "other data"),
+    **{f"{name} files": f"other content in --{name}" for name in PATH_SETTINGS},
+    "weights": "other weights",
+}
+FORMAT_1_NOTE = (
+    "An earlier release began this run, and it recorded only the beginning of each data file. "
+    "If you have changed the data since, give another --out."
+)
 
 
 def recipe_of(settings: Settings) -> dict[str, Any]:
@@ -41,50 +55,49 @@ def _flatten(recipe: dict[str, Any]) -> dict[str, Any]:
 def identity_of(settings: Settings, command: str) -> dict[str, Any]:
     flat = _flatten(recipe_of(settings))
     identity = {name: value for name, value in flat.items() if not name.startswith(FREE_SETTINGS)}
-    checkpoint = checkpoint_file(settings.ckpt) if settings.ckpt else None
-    if checkpoint is not None:
-        with checkpoint.open("rb") as file:
-            model = hashlib.file_digest(file, "sha256").hexdigest()
-    else:
-        model = _fingerprint(settings.ckpt, whole=True)  # Two models may differ only in a head.
-    return {**identity, "command": command, "ckpt": model, "data": _fingerprint(settings.data)}
+    checkpoint = checkpoint_file(settings.ckpt or "")
+    model = file_digest(checkpoint) if checkpoint else _content(settings.ckpt)
+    identity |= {"command": command, "ckpt files": model, "data files": _content(settings.data)}
+    for name in PATH_SETTINGS:
+        paths = flat[name] if isinstance(flat.get(name), list) else [flat.get(name)]
+        if found := [_content(path) for path in paths if path and Path(path).exists()]:
+            identity[f"{name} files"] = found
+    return identity | (format_1_digests(settings) if format_1_identity(settings) else {})
 
 
-def _fingerprint(source: str | None, whole: bool = False) -> str:
-    """A hub name as it is; for a path, the names, sizes and beginnings of its files."""
-    if source is None or not Path(source).exists():
+def _content(source: str | None) -> str:
+    """A name as it is; for a path, the names and bytes of its files."""
+    if not source or not (path := Path(source)).exists():
         return source or ""
-    root = Path(source)
-    files = [root] if root.is_file() else []
-    for folder, subfolders, names in os.walk(root):
-        is_run = "run.json" in names
-        subfolders[:] = [] if is_run else sorted(one for one in subfolders if one[0] != ".")
-        files += [Path(folder, name) for name in sorted(names) if not is_run and name[0] != "."]
-    return content_digest(files, root, whole)
+    return content_digest(list(visible_files(path)), path if path.is_dir() else None)
 
 
-def content_digest(files: list[Path], root: Path | None = None, whole: bool = False) -> str:
-    """Of the files' names under `root`, their sizes, and their beginnings unless `whole`."""
-    digest = hashlib.sha256()
-    for path in files:
-        name = path.relative_to(root) if root else path.name
-        try:
-            with path.open("rb") as file:
-                digest.update(os.fsencode(f"{name}:{path.stat().st_size}:"))
-                digest.update(file.read(2**20 if len(files) < 1000 else 256))
-                while whole and (block := file.read(2**20)):
-                    digest.update(block)
-        except OSError:  # The readers report it.
-            continue
-    return digest.hexdigest()
+def weights_digest(network: "Module") -> str:
+    """For a model that no path pins down: one from the Hub, from a function or in memory."""
+    import torch
+
+    state = {name: one for name, one in network.state_dict().items() if torch.is_tensor(one)}
+    flat = (one.detach().cpu().contiguous().flatten().view(torch.uint8) for one in state.values())
+    return digest(list(state), [digest(one.numpy().data) for one in flat])
 
 
-def check_same_run(run: RunFolder, identity: dict[str, Any]) -> None:
-    earlier = run.manifest().identity
-    # A setting that a later release added is absent from an earlier run, and no difference.
+def check_same_run(run: RunFolder, identity: dict[str, Any]) -> list[str]:
+    """Refuse another run than the one in the folder. Gives a note where that cannot be told."""
+    stored = run.manifest().identity
+    earlier = _flatten(recipe_of(Settings())) | stored  # A later release's setting had its default.
+    if "data" in stored:
+        earlier["video.track"] = identity["video.track"]  # The video tasks keep its fixed crop.
     for name in sorted(earlier.keys() & identity.keys(), key=lambda name: ("." in name, name)):
-        if earlier[name] != identity[name]:
-            difference = DIGESTS.get(name, f"{name} = {earlier[name]}, not {identity[name]}")
-            raise InputError(
-                run.path, f"it holds a run with {difference}", "Give another --out, or delete it"
-            )
+        before, now = earlier[name], identity[name]
+        if before == now or (name in DIGESTS and name not in stored):
+            continue
+        difference = DIGESTS.get(name, f"{name} = {before}, not {now}")
+        remedy = "Give another --out, or delete it"
+        # A training's limit picks what is learned; an evaluation's only adds samples.
+        if name == "limit" and identity["command"] == "evaluate":
+            if before is not None and (now is None or now > before):
+                continue
+            difference = f"a larger sample ({f'limit = {before}' if before else 'no limit'})"
+            remedy = "A run can only grow: keep or raise --limit, or give another --out"
+        raise InputError(run.path, f"it holds a run with {difference}", remedy)
+    return [FORMAT_1_NOTE] if stored.get("data") and "data files" not in stored else []

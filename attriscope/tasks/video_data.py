@@ -1,5 +1,6 @@
 """Which clips a video task gets: real recordings, or rendered ones."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +10,12 @@ from attriscope.datamodules.render.faces import Part, is_photo_folder
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.video.clips import ClipSet
 from attriscope.datamodules.video.layouts import find_sources
-from attriscope.datamodules.video.prepare import open_clips
+from attriscope.datamodules.video.prepare import VideoClips, open_clips
 from attriscope.datamodules.video.splits import split_subjects
 from attriscope.errors import InputError
+from attriscope.files import content_digest, digest
 from attriscope.runs.folder import Manifest
-from attriscope.runs.identity import content_digest
+from attriscope.runs.format_1 import format_1_digest, format_1_identity
 from attriscope.settings import Settings
 
 NO_LABEL = "it has no usable pulse label, which training needs"
@@ -71,7 +73,7 @@ def _subjects(clips: ClipSet) -> set[str]:
 def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
     """Only usable subjects are dealt out, so that a bad video cannot empty a part."""
     assert settings.data is not None
-    clips = open_clips(settings.data, settings.video)
+    clips = _open(settings.data, settings)
     sources = [one for one in find_sources(settings.data) if one.group in _subjects(clips)]
     split = split_subjects(sources, settings.split, settings.seed)
     for name, subjects in split._asdict().items():
@@ -124,10 +126,10 @@ def _unseen_clips(
 ) -> ClipSet:
     sources = find_sources(data)
     subjects = {source.group for source in sources}
-    seen = {source.group for source in sources if source.known_as() in trained_on}
+    seen = {source.group for source in sources if source.is_among(trained_on)}
     if seen and settings.include_trained:
         manifest.notes.append(f"The model was trained on these subjects: {_list(seen)}.")
-        return open_clips(data, settings.video)
+        return _open(data, settings)
     offer = ", or add --include_trained" if manifest.command == "evaluate" else ""
     if seen == subjects:
         raise InputError(
@@ -135,7 +137,7 @@ def _unseen_clips(
         )
     if seen:
         manifest.notes.append(f"Left out, since the model was trained on them: {_list(seen)}.")
-    return open_clips(data, settings.video, (subjects - seen).__contains__)
+    return _open(data, settings, (subjects - seen).__contains__)
 
 
 def list_recordings(clips: ClipSet, manifest: Manifest) -> None:
@@ -147,8 +149,20 @@ def data_identity(settings: Settings) -> dict[str, str]:
     """A single video's label lies beside `--data`, and the test data apart from it."""
     paths = [settings.split.test_data, None if is_rendered(settings) else settings.data]
     sources = [source for path in paths if path for source in find_sources(path)]
-    files = [file for one in sources for file in (one.label_path, one.path) if file]
-    return {"recordings": content_digest(files)} if files else {}
+    if not sources:
+        return {}
+    content = content_digest([file for one in sources for file in one.files()])
+    identity = {"recording files": digest([(one.name, one.group) for one in sources], content)}
+    if format_1_identity(settings):
+        files = [file for one in sources for file in (one.label_path, one.path) if file]
+        identity["recordings"] = format_1_digest(files)
+    return identity
+
+
+def _open(data: str, settings: Settings, keep: Callable[[str], bool] | None = None) -> VideoClips:
+    if format_1_identity(settings):  # Its finished clips were cut with a fixed crop.
+        settings.video.track = False
+    return open_clips(data, settings.video, keep)
 
 
 def _list(subjects: set[str]) -> str:

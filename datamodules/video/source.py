@@ -1,13 +1,13 @@
 """One recording on disk, and a user's own. A data set subclasses it where it differs."""
 
 import hashlib
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from attriscope.datamodules.pulse.labels import Pulse, read_label
+from attriscope.datamodules.pulse.labels import LABEL_SUFFIXES, Pulse, read_label
 from attriscope.datamodules.video.crops import Crops, cached_crops
 from attriscope.datamodules.video.decoding import (
     LAST_NUMBER,
@@ -48,6 +48,13 @@ class Source:
         """What a checkpoint remembers of having been trained on it."""
         return self.group
 
+    def is_among(self, trained_on: Collection[str]) -> bool:
+        return self.known_as() in trained_on
+
+    def files(self) -> list[Path]:
+        """All that its frames and its label are read from."""
+        return [*(self.parts or [self.path]), *filter(None, [self.label_path])]
+
     def identity(self, settings: VideoSettings) -> str:
         """Changes whenever the frames do."""
         return content_digest(self.parts) if self.parts else file_digest(self.path)
@@ -71,15 +78,16 @@ def file_named(name: str, files: list[Path]) -> Path | None:
     return next((file for file in files if file.name.lower() == name.lower()), None)
 
 
-LABEL_SUFFIXES = (".csv", ".tsv", ".txt")
-
-
 class OwnVideo(Source):
     """Its name and subject depend on its place in the tree: see `place`."""
 
     def known_as(self) -> str:
         """Its content: its subject's name may be another's, or change with the folder given."""
-        return f"video-{_mark(self.parts[0] if self.parts else self.path)}"
+        return f"video-{content_digest(self.parts or [self.path], named=False)}"
+
+    def is_among(self, trained_on: Collection[str]) -> bool:
+        in_format_1 = f"video-{_mark(self.parts[0] if self.parts else self.path)}"
+        return in_format_1 in trained_on or super().is_among(trained_on)
 
 
 class OwnImages(OwnVideo):
@@ -149,7 +157,7 @@ def _labels(files: list[Path]) -> dict[str, Path]:
 
 
 def _mark(file: Path) -> str:
-    """Of the content, since many videos are called video1.mp4."""
+    """Of the beginning, since many videos are called video1.mp4. Splits are drawn by it."""
     digest = hashlib.sha256()
     with suppress(OSError), file.open("rb") as stream:  # Opening it for real gives the reason.
         digest.update(stream.read(1 << 18))
