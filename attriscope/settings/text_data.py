@@ -1,8 +1,11 @@
 """The `corpus` section of the settings."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from attriscope.errors import InputError
+
+LabelKind = Literal["class", "multi", "number"]
 
 
 @dataclass
@@ -12,17 +15,32 @@ class CorpusSettings:
     text_column: str | None = None
     """The column that holds the texts. Needed only where that is ambiguous."""
     label_column: str | None = None
-    """The column that holds the class. By default one named like `label`, if there is one."""
+    """The column of labels, or several 0/1 columns as a,b,c. By default one named like `label`."""
     question_column: str | None = None
-    """The column with the first text of a pair. By default `question`, if there is one."""
+    """The column with a question about each text. By default `question`, if there is one."""
     subset: str | None = None
     """The configuration of a Hugging Face data set that has several."""
     split: str | None = None
     """The split of a Hugging Face data set. By default train, or validation to evaluate."""
     held_out: float = 0.2
     """The share of texts, or of SQuAD articles, that training keeps back to measure accuracy."""
+    pair_column: str | None = None
+    """The column with the first text of a pair, where that is no question."""
+    rationale_column: str | None = None
+    """The column that marks what matters in each text: quotations from it, or offsets."""
+    spans_column: str | None = None
+    """The column with your own segments of each text: quotations from it, or offsets."""
+    label_kind: Literal["auto", "class", "multi", "number"] = "auto"
+    """One class a text, any number of labels a text, or a number to predict."""
+    missing_labels: list[str] | None = None
+    """The spellings of a missing label. By default NA, NaN, NULL and the like; [] for none."""
+    sheet: str | None = None
+    """The sheet of a workbook. By default the only one with texts."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.held_out < 1:
             cause = f"{self.held_out} is no share"
             raise InputError("--corpus.held_out", cause, "Give 0 or more, and less than 1")
+        if self.question_column and self.pair_column:
+            cause = "--corpus.question_column names the first text too"
+            raise InputError("--corpus.pair_column", cause, "Give only one of them")

@@ -1,11 +1,11 @@
-"""Which columns of a table hold the text, the question, the label and the id."""
+"""Which columns of a table hold the text, its pair, the labels and the id."""
 
 import re
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from attriscope.datamodules.text.examples import Reading
+from attriscope.datamodules.text.examples import Reading, as_number
 from attriscope.errors import InputError
 
 # The first name of each kind wins over the others.
@@ -14,6 +14,15 @@ TEXT_NAMES = (
     "message", "tweet", "texts", "reviews",
 )  # fmt: skip
 LABEL_NAMES = ("label", "labels", "class", "sentiment", "category", "target", "polarity")
+SCORE_NAMES = ("score", "rating", "stars", "relevance", "similarity")
+PAIR_NAMES = (  # Less their spaces and underscores.
+    ("premise", "hypothesis"), ("text", "textpair"), ("claim", "evidence"), ("anchor", "positive"),
+    *(("query", name) for name in ("passage", "document", "doc", "context", "text", "answer")),
+    *((f"{name}{a}", f"{name}{b}") for name in ("sentence", "sent", "text", "question")
+      for a, b in ("12", "ab")),
+)  # fmt: skip
+FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
+ROW_NUMBERS = re.compile(r"\(1\)|Unnamed: 0|__index_level_0__")  # As pandas and R save them.
 PROSE_LENGTH = 12  # Characters, on average.
 PROSE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]|[^\x00-\u0dff]{4}")  # Two words, or unspaced script.
 
@@ -21,8 +30,12 @@ PROSE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]|[^\x00-\u0dff]{4}")  # Two words, or
 class Columns(NamedTuple):
     text: str
     question: str | None
+    pair: str | None  # A first text that is no question.
     label: str | None
+    flags: list[str]  # In place of `label`: a 0/1 column for each.
     id: str | None
+    rationale: str | None
+    spans: str | None
 
 
 def normalise(name: str) -> str:
@@ -31,60 +44,132 @@ def normalise(name: str) -> str:
 
 def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Reading) -> Columns:
     """From the settings, else the names, else the first rows; never from among several."""
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    values = {
-        name: [str(row[name]) for row in rows if row.get(name) not in (None, "")] for name in names
-    }
+    table, settings = _Candidates(rows, source), reading.settings
+    text, question, pair, rationale, spans = (
+        table.given(kind, getattr(settings, f"{kind}_column"))
+        for kind in ("text", "question", "pair", "rationale", "spans")
+    )
+    labels = table.given_labels(settings.label_column)
+    identifier = table.take(_only(table.named("id", "idx")))
+    if not (text or question or pair):
+        pair, text = table.pair()
+    text = text or table.text()
+    if not (question or pair):
+        question = table.take(_only(table.named("question")))
+    labels = labels or table.labels(settings.label_kind)
+    if not labels and reading.for_training:
+        raise table.ask("label", "it is not clear which column holds the labels to learn")
 
-    def named(*wanted: str) -> list[str]:
+    label, flags = (None, labels) if len(labels) > 1 else (_only(labels), [])
+    columns = Columns(text, question, pair, label, flags, identifier, rationale, spans)
+    wording = {"pair": "first text", "flags": "a label each"}
+    used = [
+        f"{wording.get(kind, kind)} from {', '.join(map(repr, flags if kind == 'flags' else [of]))}"
+        for kind, of in columns._asdict().items()
+        if of
+    ]
+    if len(table.values) > 1:
+        reading.notes.append(f"{source}: {', '.join(used)}.")
+    return columns
+
+
+class _Candidates:
+    """The columns of the first rows. Each is taken for one role at most."""
+
+    def __init__(self, rows: Sequence[dict[str, Any]], source: str) -> None:
+        self.rows, self.source = len(rows), source
+        self.values = {
+            name: [cell for row in rows if (cell := _filled(row.get(name)))]
+            for name in dict.fromkeys(name for row in rows for name in row)
+        }
+        self.free = list(self.values)
+
+    def take(self, name: str | None) -> str | None:
+        self.free = [one for one in self.free if one != name]
+        return name
+
+    def named(self, *wanted: str, among: Sequence[str] | None = None) -> list[str]:
+        names = self.free if among is None else among
         best = [name for name in names if normalise(name) == normalise(wanted[0])]
         return best or [name for name in names if normalise(name) in wanted]
 
-    def ask(kind: str, cause: str) -> InputError:
-        choices = ", ".join(map(repr, names[:20]))
-        return InputError(source, cause, f"Give --corpus.{kind}_column, one of {choices}")
+    def ask(self, kind: str, cause: str) -> InputError:
+        choices = ", ".join(map(repr, list(self.values)[:20]))
+        remedy = f"Give --corpus.{kind}_column, one of {choices}"
+        if kind == "label" and len(flags := list(filter(self._is_flag, self.free))) > 1:
+            remedy += f"; or several 0/1 columns, as {','.join(flags[:20])}"
+        return InputError(self.source, cause, remedy)
 
-    def given(kind: str) -> str | None:
-        wanted = getattr(reading.settings, f"{kind}_column")
-        if wanted is not None and not named(wanted):
-            raise ask(kind, f"it has no column {wanted!r}")
-        return None if wanted is None else named(wanted)[0]
+    def given(self, kind: str, wanted: str | None) -> str | None:
+        if wanted is None:
+            return None
+        if not (found := self.named(wanted, among=list(self.values))):
+            raise self.ask(kind, f"it has no column {wanted!r}")
+        return self.take(wanted if wanted in found else found[0])
 
-    text, question, label = given("text"), given("question"), given("label")
-    identifier = _only(named("id", "idx"))
-    free = [name for name in names if name not in (text, question, label, identifier)]
-    if text is None:
-        worded = [name for name in free if any(map(str.isalpha, "".join(values[name])))]
-        known = [name for name in named(*TEXT_NAMES) if name in free]
+    def given_labels(self, wanted: str | None) -> list[str]:
+        names = [] if wanted is None else [wanted] if self.named(wanted) else wanted.split(",")
+        return [found for name in names if (found := self.given("label", name))]
+
+    def pair(self) -> tuple[str | None, str | None]:
+        plain = {re.sub(r"[\s_.-]", "", normalise(name)): name for name in self.free}
+        for names in PAIR_NAMES:
+            found = [plain[name] for name in names if name in plain]
+            if len(found) == 2 and all(map(self._holds_texts, found)):
+                return self.take(found[0]), self.take(found[1])
+        return None, None
+
+    def text(self) -> str:
+        worded = list(filter(self._is_worded, self.free))
+        known = self.named(*TEXT_NAMES)
         others = [name for name in worded if normalise(name) not in LABEL_NAMES]
-        prose = [name for name in others if _is_prose(values[name])]
+        prose = list(filter(self._is_prose, others))
         # `review` may hold stars, and `comment` a rare remark: then a column of prose comes first.
-        fullest = max((len(values[name]) for name in prose), default=0)
-        filled = [name for name in known if name in worded and 2 * len(values[name]) >= fullest]
-        text = _only(filled or prose or known or others)
-        if text is None:
-            raise ask("text", "it is not clear which column holds the texts")
-    free = [name for name in free if name != text]
-    question = question or _only([name for name in named("question") if name in free])
-    free = [name for name in free if name != question]
-    if label is None:
-        label = _only([name for name in named(*LABEL_NAMES) if name in free])
-    if label is None and len(free) == 1 and 0 < len(set(values[free[0]])) <= len(rows) / 2:
-        label = free[0]
-    if label is None and reading.for_training:
-        raise ask("label", "it is not clear which column holds the labels to learn")
+        fullest = max((len(self.values[name]) for name in prose), default=0)
+        filled = [
+            name for name in known if name in worded and 2 * len(self.values[name]) >= fullest
+        ]
+        if (text := self.take(_only(filled or prose or known or others))) is None:
+            raise self.ask("text", "it is not clear which column holds the texts")
+        return text
 
-    columns = Columns(text, question, label, identifier)
-    used = ", ".join(f"{kind} from {name!r}" for kind, name in columns._asdict().items() if name)
-    if len(names) > 1:
-        reading.notes.append(f"{source}: {used}.")
-    return columns
+    def labels(self, kind: str) -> list[str]:
+        if label := _only(self.named(*LABEL_NAMES)):
+            return [label]
+        rest = [name for name in self.free if not ROW_NUMBERS.fullmatch(name)]
+        flags = list(filter(self._is_flag, rest))
+        if len(flags) > 1 and (flags == rest or kind == "multi"):
+            return flags
+        if len(rest) != 1 or not (values := self.values[rest[0]]):
+            return []
+        is_score = kind == "number" or normalise(rest[0]) in SCORE_NAMES
+        is_score |= any((as_number(value) or 0) % 1 for value in values)
+        is_list = kind == "multi" or all(value.startswith("[") for value in values)
+        return rest if is_score or is_list or self._repeats(rest[0]) else []
+
+    def _is_worded(self, name: str) -> bool:
+        return any(map(str.isalpha, "".join(self.values[name])))
+
+    def _is_flag(self, name: str) -> bool:
+        return bool(self.values[name]) and all(one.lower() in FLAGS for one in self.values[name])
+
+    def _is_prose(self, name: str) -> bool:
+        values = self.values[name]
+        worded = fmean(bool(PROSE.search(value)) for value in values)
+        return worded >= 0.5 and fmean(map(len, values)) >= PROSE_LENGTH
+
+    def _repeats(self, name: str) -> bool:
+        return len(set(self.values[name])) <= self.rows / 2
+
+    def _holds_texts(self, name: str) -> bool:
+        """A query repeats for each of its passages, but is more than a label's one word."""
+        spaced = any(PROSE.search(value) for value in self.values[name])
+        return self._is_worded(name) and (spaced or not self._repeats(name))
+
+
+def _filled(value: Any) -> str:
+    return "" if value is None else str(value).strip()
 
 
 def _only(names: list[str]) -> str | None:
     return names[0] if len(names) == 1 else None
-
-
-def _is_prose(values: list[str]) -> bool:
-    worded = fmean(bool(PROSE.search(value)) for value in values)
-    return worded >= 0.5 and fmean(map(len, values)) >= PROSE_LENGTH

@@ -1,101 +1,177 @@
-"""Texts from any source, read once into an Arrow file and then served from disk."""
+"""Texts from any source as one Arrow table, which stays on disk if they came from there."""
 
-import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import pyarrow as pa
 import pytorch_lightning as pl
-from datasets import Dataset, Features, Value
-from datasets.arrow_writer import ArrowWriter
-from filelock import FileLock
 from torch.utils.data import DataLoader
 
+from attriscope.datamodules.cache import Cache
 from attriscope.datamodules.sampling import shard
 from attriscope.datamodules.text.examples import (
     MAX_CHARACTERS,
     Reading,
     TextExample,
+    check_count,
     fingerprint,
     plain_example,
 )
-from attriscope.datamodules.text.sources import open_source
+from attriscope.datamodules.text.labels import interpret_labels
+from attriscope.datamodules.text.sources import IN_MEMORY, open_source, read_memory
 from attriscope.errors import InputError
-from attriscope.files import atomic_path, cache_root, write_text
+from attriscope.files import digest
 from attriscope.settings.text_data import CorpusSettings
 
-CACHE_VERSION = 3  # Raise it when a reader's output changes.
-MAX_TEXTS = 5_000_000
-FEATURES = Features(
-    {name: Value("string") for name in (*TextExample._fields, "fingerprint")}
-    | {"answer_starts": [Value("int64")]}
-)
+CACHE_VERSION = 4  # Raise it when a reader's output changes.
+BATCH = 256
+SPANS = pa.list_(pa.list_(pa.int64()))
+TYPES = {
+    **dict.fromkeys((*TextExample._fields, "fingerprint"), pa.string()),
+    "answer_starts": pa.list_(pa.int64()),
+    "is_question": pa.bool_(),
+    "rationale": SPANS,
+    "spans": SPANS,
+    "columns": pa.map_(pa.string(), pa.string()),
+}
+# Labels are stored as they were written: only the whole column tells what they mean.
+SCHEMA = pa.schema({name: kind for name, kind in TYPES.items() if name != "labels"})
 
 
 class Corpus:
-    def __init__(self, rows: Dataset, notes: list[str], skipped_inputs: dict[str, str]) -> None:
-        self.rows = rows
-        self.notes = notes
-        self.skipped_inputs = skipped_inputs
+    def __init__(self, rows: pa.Table, name: str, reading: Reading) -> None:
+        self.rows, self.name = rows, name
+        self.labelling = interpret_labels(Counter(rows["label"].to_pylist()), name, reading)
+        self.label_kind = self.labelling.kind
+        self.notes = [*reading.notes, *self.labelling.notes]
+        self.skipped_inputs = reading.skipped_inputs
         self.ids = self.column("id")
         self.fingerprints = self.column("fingerprint")  # What a checkpoint's `trained_on` lists.
         self.groups = _split_lone_articles(
             self.column("group"), self.column("source"), self.fingerprints
         )
 
+    @classmethod
+    def of(cls, examples: Iterable[TextExample], name: str = IN_MEMORY) -> "Corpus":
+        """In memory, from examples whose labels are already as they should be."""
+        examples = list(examples)
+        several = any(one.labels is not None for one in examples)
+        settings = CorpusSettings(label_kind="multi" if several else "class", missing_labels=[])
+        written = (
+            one if one.labels is None else one._replace(label=json.dumps(one.labels))
+            for one in examples
+        )
+        return _in_memory(written, name, Reading(settings))
+
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, index: int) -> TextExample:
-        row = self.rows[int(index)] | {"group": self.groups[index]}
-        return TextExample(*(row[name] for name in TextExample._fields))
+        index = range(len(self))[index]
+        [row] = self.rows.slice(index, 1).to_pylist()
+        row |= {"group": self.groups[index], "labels": row["label"]}
+        return TextExample(*(self._restored(name, row[name]) for name in TextExample._fields))
 
     def __iter__(self) -> Iterator[TextExample]:
         return (self[index] for index in range(len(self)))
 
-    def column(self, name: str) -> list[str]:
+    def column(self, name: str) -> list[Any]:
         """One field of every example, without reading the texts."""
-        return self.rows.data.column(name).to_pylist()
+        stored = self.rows["label" if name == "labels" else name].to_pylist()
+        return [self._restored(name, value) for value in stored]
+
+    def other_columns(self) -> dict[str, list[str]]:
+        """The user's columns that have no role, each with a value for every text."""
+        rows = self.column("columns")
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: [row.get(name, "") for row in rows] for name in names}
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes whenever a text, a label or any other cell does."""
+        return digest(*(digest(batch.to_pydict()) for batch in self.rows.to_batches()))
 
     def unseen(self, trained_on: Collection[str]) -> list[int]:
         """Indices of the texts that a checkpoint was not trained on, in this or any other file."""
         seen = set(trained_on)
         return [index for index, text in enumerate(self.fingerprints) if text not in seen]
 
+    def _restored(self, name: str, value: Any) -> Any:
+        match name:
+            case "label":
+                return self.labelling.single.get(value, "")
+            case "labels":
+                return self.labelling.several.get(value)
+            case "rationale" | "spans":
+                return list(map(tuple, value))
+            case "columns":
+                return dict(value)
+        return value
 
-def open_corpus(data: str | None, settings: CorpusSettings, for_training: bool = False) -> Corpus:
-    """A file, a folder, a zip or a Hugging Face name; with None, the built-in texts."""
+
+def open_corpus(data: Any, settings: CorpusSettings, for_training: bool = False) -> Corpus:
+    """A path, a Hugging Face name or texts in memory; with None, the built-in texts."""
+    if isinstance(data, Corpus):
+        return data
     reading = Reading(settings, for_training)
-    version, examples = open_source(data, reading)
-    identity = json.dumps([CACHE_VERSION, version, asdict(settings), for_training])
-    path = cache_root() / "texts" / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.arrow"
-    remarks = path.with_suffix(".json")  # Written last: it marks the copy as whole.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not (path.exists() and remarks.exists()):
-            _write(_checked(examples, str(data), reading), path)
-            write_text(remarks, json.dumps([reading.notes, reading.skipped_inputs]))
-    notes, skipped_inputs = json.loads(remarks.read_text(encoding="utf-8"))
+    if not isinstance(data, str | Path | None):
+        return _in_memory(read_memory(data, reading), IN_MEMORY, reading)
+    name = "the built-in texts" if data is None else str(data)
+    version, examples = open_source(None if data is None else name, reading)
+
+    def copy(folder: Path) -> None:
+        with (folder / "texts.arrow").open("wb") as file, pa.ipc.new_file(file, SCHEMA) as writer:
+            for batch in _batches(examples, name, reading):
+                writer.write_batch(batch)
+        remarks = [reading.notes, reading.skipped_inputs, sorted(reading.declared_classes)]
+        (folder / "remarks.json").write_text(json.dumps(remarks))
+
+    folder = Cache("texts").get([CACHE_VERSION, version, asdict(settings), for_training], copy)
+    notes, reading.skipped_inputs, classes = json.loads((folder / "remarks.json").read_bytes())
     # How our own files were read is nothing that a user must check.
-    return Corpus(Dataset.from_file(str(path)), notes if data else [], skipped_inputs)
+    reading.notes, reading.declared_classes = notes if data else [], set(classes)
+    rows = pa.ipc.open_file(pa.memory_map(str(folder / "texts.arrow"))).read_all()
+    return Corpus(rows, name, reading)
 
 
-def _write(examples: Iterable[TextExample], path: Path) -> None:
-    with (
-        atomic_path(path) as scratch,
-        scratch.open("wb") as file,
-        ArrowWriter(features=FEATURES, stream=file, writer_batch_size=256) as writer,
-    ):
-        for example in examples:
-            row = example._asdict() | {"fingerprint": fingerprint(example.text)}
-            writer.write({name: _encodable(value) for name, value in row.items()})
-        writer.finalize(close_stream=False)
+def one_text(text: str, question: str) -> Corpus:
+    """For a text from the command line."""
+    example = plain_example("text", text, question)
+    if example.skipped:
+        raise InputError("--text", example.skipped, "Give some words")
+    return Corpus.of([example._replace(is_question=bool(example.question))], "--text")
 
 
-def _encodable(value: object) -> object:
+def _in_memory(examples: Iterable[TextExample], name: str, reading: Reading) -> Corpus:
+    return Corpus(pa.Table.from_batches(_batches(examples, name, reading), SCHEMA), name, reading)
+
+
+def _batches(
+    examples: Iterable[TextExample], name: str, reading: Reading
+) -> Iterator[pa.RecordBatch]:
+    checked = _checked(examples, name, reading)
+    while batch := list(islice(checked, BATCH)):
+        columns = dict(zip(TextExample._fields, zip(*batch, strict=True), strict=True))
+        columns["fingerprint"] = tuple(map(fingerprint, columns["text"]))
+        try:
+            yield pa.RecordBatch.from_pydict(columns, SCHEMA)
+        except UnicodeError:
+            yield pa.RecordBatch.from_pydict(_encodable(columns), SCHEMA)
+    reading.notes += [f"For {count:,} texts, {fault}." for fault, count in reading.faults.items()]
+
+
+def _encodable(value: Any) -> Any:
     """Half an emoji, which JSON allows and UTF-8 does not, becomes one `?`: offsets hold."""
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(one) for key, one in value.items()}
+    if isinstance(value, tuple):
+        return tuple(map(_encodable, value))
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
@@ -103,17 +179,18 @@ def _checked(examples: Iterable[TextExample], data: str, reading: Reading) -> It
     """The examples within the limits, each with an id of its own."""
     uses: Counter[str] = Counter()
     for count, example in enumerate(examples, start=1):
-        if count > MAX_TEXTS:
-            raise InputError(data, f"it has over {MAX_TEXTS:,} texts", "Split it into parts")
+        check_count(count, data)
         if len(example.text) > MAX_CHARACTERS:
             reason = f"the text has over {MAX_CHARACTERS:,} characters"
-            example = example._replace(text="", answer_starts=[], skipped=reason)
+            example = example._replace(
+                text="", answer_starts=[], rationale=[], spans=[], skipped=reason
+            )
         name = example.id
         while uses[name]:
             uses[example.id] += 1
             name = f"{example.id}-{uses[example.id]}"
         uses[name] = 1
-        yield example._replace(id=name)
+        yield example if name == example.id else example._replace(id=name)
     if not uses:
         for source, reason in reading.skipped_inputs.items():
             raise InputError(source, reason, f"No other texts are in {data}")
@@ -129,16 +206,6 @@ def _split_lone_articles(groups: list[str], sources: list[str], texts: list[str]
         group if len(titles[source]) > 1 else text
         for group, source, text in zip(groups, sources, texts, strict=True)
     ]
-
-
-def one_text(text: str, question: str) -> Corpus:
-    """A corpus in memory, for a text from the command line. Undecodable bytes become `?`."""
-    text, question = (one.encode(errors="replace").decode() for one in (text, question))
-    example = plain_example("text", text, question)
-    if example.skipped:
-        raise InputError("--text", example.skipped, "Give some words")
-    row = example._asdict() | {"fingerprint": example.group}
-    return Corpus(Dataset.from_list([row], FEATURES), [], {})
 
 
 class TextPredictionData(pl.LightningDataModule):

@@ -1,26 +1,67 @@
 """One text, whatever its source, and the record of how a source was read."""
 
 import hashlib
+import math
 import re
+from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
+from attriscope.errors import InputError
 from attriscope.settings.text_data import CorpusSettings
 
 ANSWERABILITY = ["unanswerable", "answerable"]  # The labels of questions, by class.
 MAX_CHARACTERS = 1_000_000  # Of one text: a long novel.
+MAX_TEXTS = 5_000_000
 LINE_BREAK = re.compile(r"\r\n?|<br\s*/?>", re.IGNORECASE)
 
 
 class TextExample(NamedTuple):
+    """Offsets are into `text`. The lists and the dictionary are never changed in place."""
+
     id: str
     group: str  # The article, or else the text itself. It stays the same in any file.
     text: str
-    question: str = ""
+    question: str = ""  # The first text of any pair.
     label: str = ""
-    answer_starts: list[int] = []  # noqa: RUF012  Offsets into `text`; never changed in place.
+    answer_starts: list[int] = []  # noqa: RUF012
     source: str = ""  # The data set's name.
     skipped: str = ""  # Why it cannot be used.
+    is_question: bool = False  # Else `question` is a premise, a query or the like.
+    labels: list[str] | None = None  # In place of `label`, where a text may have several.
+    rationale: list[tuple[int, int]] = []  # noqa: RUF012  What the user marked as mattering.
+    spans: list[tuple[int, int]] = []  # noqa: RUF012  The user's own segments.
+    columns: dict[str, str] = {}  # noqa: RUF012  The rest of its row.
+
+    @property
+    def target(self) -> float | None:
+        return as_number(self.label)
+
+
+@dataclass
+class Reading:
+    """What every reader is given, and where it says what it did."""
+
+    settings: CorpusSettings
+    for_training: bool = False
+    notes: list[str] = field(default_factory=list)  # Whatever was chosen or left out.
+    skipped_inputs: dict[str, str] = field(default_factory=dict)  # File to reason.
+    faults: Counter[str] = field(default_factory=Counter)  # Of rows that are still usable.
+    declared_classes: set[str] = field(default_factory=set)  # Never missing values or lists.
+
+
+def as_number(label: str) -> float | None:
+    try:
+        number = float(label)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and "_" not in label else None
+
+
+def check_count(count: int, source: str | Path) -> None:
+    if count > MAX_TEXTS:
+        raise InputError(source, f"it has over {MAX_TEXTS:,} texts", "Split it into parts")
 
 
 def plain_line_breaks(text: str) -> str:
@@ -44,11 +85,3 @@ def plain_example(name: str, text: str, question: str = "", label: str = "") -> 
     text = plain_line_breaks(text).strip()
     skipped = "" if text else "the text is empty"
     return TextExample(name, fingerprint(text), text, question.strip(), label, skipped=skipped)
-
-
-@dataclass
-class Reading:
-    settings: CorpusSettings
-    for_training: bool = False
-    notes: list[str] = field(default_factory=list)  # Whatever was chosen or left out.
-    skipped_inputs: dict[str, str] = field(default_factory=dict)  # File to reason.

@@ -4,7 +4,7 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +15,10 @@ from attriscope.datamodules.encoding import read_text
 from attriscope.datamodules.text.delimited import read_delimited
 from attriscope.datamodules.text.examples import MAX_CHARACTERS, Reading, TextExample, plain_example
 from attriscope.datamodules.text.json_rows import read_json
-from attriscope.datamodules.text.layouts import PLAIN, visible_files
+from attriscope.datamodules.text.layouts import PLAIN
 from attriscope.datamodules.text.rows import Row, read_rows
 from attriscope.errors import InputError
+from attriscope.files import visible_files
 
 MAX_UNPACKED_BYTES = 4_000_000_000
 ABOUT_THE_DATA = ("readme", "license", "licence", "citation")
@@ -59,7 +60,7 @@ def read_file(path: Path, reading: Reading) -> Iterator[TextExample]:
 def read_folder(folder: Path, reading: Reading, name: str = "") -> Iterator[TextExample]:
     """A plain file's label is its folder's name, unless all of them are in one folder."""
     files = []
-    for path in visible_files(folder):
+    for path in sorted(visible_files(folder)):
         if path.name.lower().split(".")[0] in ABOUT_THE_DATA:
             reading.notes.append(f"{path} describes the data, and was not read as a text.")
         else:
@@ -74,11 +75,12 @@ def read_folder(folder: Path, reading: Reading, name: str = "") -> Iterator[Text
         try:
             if path.suffix.lower() in PLAIN:
                 label = "" if path.parent == top else path.parent.name
+                reading.declared_classes.add(label)
                 text_id = path.relative_to(top).with_suffix("").as_posix()
                 yield _plain_file(path, text_id, label)._replace(source=name)
             else:
                 if len(files) > 1:  # A dry run, so that a file is either used whole or skipped.
-                    deque(read_file(path, replace(reading, notes=[])), maxlen=0)
+                    deque(read_file(path, replace(reading, notes=[], faults=Counter())), maxlen=0)
                 yield from read_file(path, reading)
         except InputError as error:
             reading.skipped_inputs[str(path)] = error.reason
@@ -92,7 +94,7 @@ def _plain_file(path: Path, name: str, label: str = "") -> TextExample:
 
 
 def _read_zip(path: Path, reading: Reading) -> Iterator[TextExample]:
-    inside = Reading(reading.settings, reading.for_training)
+    inside = replace(reading, notes=[], skipped_inputs={})
     with tempfile.TemporaryDirectory() as scratch:
         try:
             with zipfile.ZipFile(path) as archive:

@@ -1,17 +1,16 @@
 """Which names and files hold texts, told with no slow import and no network."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from attriscope.files import visible_files
 
 PLAIN = {".txt", ".text", ".md", ""}
 TABLES = {".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet"}
 # Pulse labels are .csv, .txt and .json files too, but they lie beside one of these.
 RECORDINGS = VIDEO_SUFFIXES - {".gif"} | {".mat", ".npy"}
-CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
 FILES_LOOKED_AT = 2000
 
 
@@ -25,19 +24,6 @@ def looks_like_text(data: str | Path) -> bool:
     texts = sum(suffix in PLAIN | TABLES | {".zip", ".arrow"} for suffix in suffixes)
     pictures = sum(suffix in IMAGE_SUFFIXES for suffix in suffixes)
     return texts > pictures and RECORDINGS.isdisjoint(suffixes)
-
-
-def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Every file below the folder, in order of name. Links are followed, but not in circles."""
-    if (real := folder.resolve()) in above:
-        return
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name.lower() in CLUTTER:
-            continue
-        if path.is_dir():
-            yield from visible_files(path, (*above, real))
-        else:
-            yield path
 
 
 HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)

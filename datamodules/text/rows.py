@@ -1,14 +1,19 @@
 """From a table's rows, whatever its format, to examples."""
 
+import json
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from attriscope.datamodules.text import squad
-from attriscope.datamodules.text.columns import Columns, choose_columns
+from attriscope.datamodules.text.columns import FLAGS, ROW_NUMBERS, Columns, choose_columns
 from attriscope.datamodules.text.examples import Reading, TextExample, plain_example
+from attriscope.datamodules.text.marks import as_list, rationale_spans, segment_spans
+from attriscope.errors import InputError
 
 ROWS_LOOKED_AT = 200
+MARKS = {"rationale": rationale_spans, "spans": segment_spans}
+NO_MARKS = ("", "NA", "N/A", "#N/A", "nan", "NaN", "NULL", "null", "None")
 
 
 class BadRow(NamedTuple):
@@ -34,21 +39,56 @@ def read_rows(
             example = TextExample(numbered, numbered, "", skipped=row.reason)
         elif columns is None:
             example = squad.question_example(row, numbered)
+        elif isinstance(row.get(columns.text), list | dict):
+            example = TextExample(numbered, numbered, "", skipped="the text is not a string")
         else:
-            example = _table_example(row, columns, numbered)
+            example = _table_example(row, columns, numbered, reading)
         yield example._replace(source=name)
 
 
-def _table_example(row: dict[str, Any], columns: Columns, numbered: str) -> TextExample:
-    if isinstance(row.get(columns.text), list | dict):
-        return TextExample(numbered, numbered, "", skipped="the text is not a string")
-    text, question, label, name = (_cell(row.get(column) if column else None) for column in columns)
-    return plain_example(name or numbered, text, question, label)
+def _table_example(
+    row: dict[str, Any], columns: Columns, numbered: str, reading: Reading
+) -> TextExample:
+    roles = (columns.text, columns.question or columns.pair, columns.label, columns.id)
+    text, question, label, name = (_cell(row.get(column)) if column else "" for column in roles)
+    written = row[columns.text] if isinstance(row.get(columns.text), str) else text
+    marked = {}
+    for kind, find in MARKS.items():
+        if (column := getattr(columns, kind)) and _cell(marks := row.get(column)) not in NO_MARKS:
+            spans = find(marks.strip() if isinstance(marks, str) else marks, written)
+            marked[kind] = spans or []
+            if spans is None:
+                reading.faults[f"{column!r} does not fit the text, and is not used"] += 1
+    others = {
+        column: _cell(value)
+        for column, value in row.items()
+        if column not in columns
+        and not isinstance(value, dict | bytes)
+        and not ROW_NUMBERS.fullmatch(column)
+    }
+    label = _flagged(row, columns.flags, numbered) if columns.flags else label
+    return plain_example(name or numbered, text, question, label)._replace(
+        is_question=bool(question and columns.question), columns=others, **marked
+    )
+
+
+def _flagged(row: dict[str, Any], flags: list[str], numbered: str) -> str:
+    """The names of the columns that hold 1. Empty, or -1, in all of them is no label."""
+    cells = {name: _cell(row.get(name)) for name in flags}
+    cells = {name: cell for name, cell in cells.items() if cell not in (*NO_MARKS, "-1")}
+    for name, cell in cells.items():
+        if cell.lower() not in FLAGS:
+            cause = f"its column {name!r} has {cell[:40]!r}, where 0 or 1 belongs"
+            raise InputError(numbered, cause, "Correct it, or give another --corpus.label_column")
+    chosen = [name for name, cell in cells.items() if FLAGS[cell.lower()]]
+    return json.dumps(chosen) if cells else ""
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if (items := as_list(value)) is not None:
+        return json.dumps(items, ensure_ascii=False, default=str)
     if value is None or value != value:  # NaN is how pandas writes an empty cell.
         return ""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value).strip()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,55 +1,95 @@
-"""From what `--data` names, on disk or on the Hugging Face hub, to its examples."""
+"""From what a user gives as data, on disk, on the Hugging Face hub or in memory, to examples."""
 
-from collections.abc import Iterator
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from datasets import ClassLabel, Dataset, load_dataset, load_from_disk
-
-from attriscope.datamodules.text.examples import Reading, TextExample
+from attriscope.datamodules.text.examples import Reading, TextExample, check_count
 from attriscope.datamodules.text.files import read_file, read_folder
-from attriscope.datamodules.text.layouts import looks_like_text, visible_files
-from attriscope.datamodules.text.rows import Row, read_rows
+from attriscope.datamodules.text.layouts import looks_like_text
+from attriscope.datamodules.text.rows import BadRow, Row, read_rows
 from attriscope.errors import InputError
+from attriscope.files import content_digest, visible_files
+
+if TYPE_CHECKING:  # It takes a second to import, and a CSV does not need it.
+    from datasets import Dataset
 
 BUILT_IN = Path(__file__).with_name("builtin")
 BUILT_IN_REVIEWS = BUILT_IN / "reviews.csv"
-BUILT_IN_QUESTIONS = BUILT_IN / "questions.json"
+IN_MEMORY = "the texts in memory"
 
 
 def open_source(data: str | None, reading: Reading) -> tuple[object, Iterator[TextExample]]:
     """A value that changes whenever the source does, and the examples, which are not yet read."""
     if data is None:
         data = str(BUILT_IN_REVIEWS if reading.for_training else BUILT_IN)
-    path = Path(data)
+    path, root = Path(data), None
     if not path.exists() and not looks_like_text(data):
         remedy = "Check the path, or give a Hugging Face data set as owner/name"
         raise InputError(data, "no such file or folder", remedy)
-    if not path.exists() or is_saved_dataset(path):
-        dataset = open_dataset(data, reading)
+    if not path.exists() or any((path / f"dataset_{n}.json").is_file() for n in ("dict", "info")):
+        dataset = _choose_split(_load(data, reading.settings.subset), data, reading)
         files = [Path(file["filename"]) for file in dataset.cache_files]
-        examples = read_dataset(dataset, data, reading)
+        name = "-".join(filter(None, [path.name, reading.settings.subset]))
+        examples = read_rows(_dataset_rows(dataset, data, reading), data, name, reading)
     elif path.is_dir():
-        files, examples = list(visible_files(path)), read_folder(path, reading)
+        files, root, examples = list(visible_files(path)), path, read_folder(path, reading)
     else:
         files, examples = [path], read_file(path, reading)
-    return [data, [_version(file) for file in files]], examples
+    return [data, path.resolve().name, content_digest(files, root)], examples
 
 
-def _version(file: Path) -> list[object]:
-    status = file.stat() if file.exists() else file.lstat()  # A broken link is told when read.
-    return [str(file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+def read_memory(data: Any, reading: Reading) -> Iterator[TextExample]:
+    """A data set, a DataFrame, a mapping of columns, or texts, pairs or rows one after another."""
+    rows: Iterable[Row]
+    if isinstance(data, Mapping) and any(hasattr(one, "features") for one in data.values()):
+        data = _choose_split(data, IN_MEMORY, reading)
+    if hasattr(data, "features"):
+        rows = _dataset_rows(data, IN_MEMORY, reading)
+    elif isinstance(data, Mapping) or hasattr(data, "itertuples"):
+        rows = _frame_rows(data)
+    elif isinstance(data, Iterable) and not isinstance(data, bytes | set):
+        rows = map(_item_row, data)
+    else:
+        remedy = "Give a path, a list of texts, a DataFrame or a datasets.Dataset"
+        raise InputError("data", f"{reprlib.repr(data)} holds no texts in order", remedy)
+    return read_rows(rows, IN_MEMORY, "texts", reading)
 
 
-def is_saved_dataset(path: Path) -> bool:
-    return (path / "dataset_dict.json").is_file() or (path / "dataset_info.json").is_file()
+def _item_row(item: Any) -> Row:
+    if isinstance(item, Mapping):
+        return {str(name): _plain(value) for name, value in item.items()}
+    if isinstance(item, list | tuple) and len(item) == 2:
+        return {"text": item[0], "text_pair" if isinstance(item[1], str) else "label": item[1]}
+    return {"text": item} if isinstance(item, str) else BadRow("the text is not a string")
 
 
-def open_dataset(name: str, reading: Reading) -> Dataset:
-    settings = reading.settings
+def _frame_rows(data: Any) -> Iterator[Row]:
+    import pandas as pd
+
     try:
-        splits = (
-            load_from_disk(name) if Path(name).is_dir() else load_dataset(name, settings.subset)
-        )
+        frame = pd.DataFrame(data)
+    except ValueError as error:
+        cause = f"it is no table ({error})"
+        raise InputError(IN_MEMORY, cause, "Give a list of equal length for each column") from error
+    for values in frame.astype(object).where(frame.notna(), None).itertuples(False, None):
+        yield _item_row(dict(zip(frame.columns, values, strict=True)))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+
+
+def _load(name: str, subset: str | None) -> Any:
+    import datasets
+
+    try:
+        if Path(name).is_dir():
+            return datasets.load_from_disk(name)
+        return datasets.load_dataset(name, subset)
     except Exception as error:  # Each file format and HTTP client has exceptions of its own.
         detail = " ".join(str(error).split())[:200].rstrip(".")
         raise InputError(
@@ -57,27 +97,34 @@ def open_dataset(name: str, reading: Reading) -> Dataset:
             f"it is no file here, and could not be loaded as a Hugging Face data set ({detail})",
             "Check the path, or the name, --corpus.subset and the connection",
         ) from error
-    if isinstance(splits, Dataset):
+
+
+def _choose_split(splits: Any, name: str, reading: Reading) -> "Dataset":
+    if not isinstance(splits, Mapping):
         return splits
+    wanted = reading.settings.split
     usual = ["train"] if reading.for_training else ["validation", "test", "train"]
-    for split in [settings.split] if settings.split else usual:
+    for split in [wanted] if wanted else usual:
         if split in splits:
             reading.notes.append(f"{name}: the {split} split was read.")
             return splits[split]
-    cause = f"it has no {settings.split or usual[0]} split"
+    cause = f"it has no {wanted or usual[0]} split"
     raise InputError(name, cause, f"Give --corpus.split, one of {', '.join(map(str, splits))}")
 
 
-def read_dataset(dataset: Dataset, name: str, reading: Reading) -> Iterator[TextExample]:
-    source = "-".join(filter(None, [Path(name).name, reading.settings.subset]))
-    return read_rows(_with_class_names(dataset), name, source, reading)
-
-
-def _with_class_names(dataset: Dataset) -> Iterator[Row]:
+def _dataset_rows(dataset: "Dataset", name: str, reading: Reading) -> Iterator[Row]:
+    """With names for class numbers. A hidden test label is -1, and gets no name."""
+    check_count(getattr(dataset, "num_rows", 0), name)
     classes = {
-        column: dict(enumerate(feature.names))  # A hidden test label is -1, and gets no name.
-        for column, feature in dataset.features.items()
-        if isinstance(feature, ClassLabel)
+        column: dict(enumerate(inner.names))
+        for column, feature in (dataset.features or {}).items()
+        if hasattr(inner := getattr(feature, "feature", feature), "names")
     }
-    for row in dataset:
-        yield row | {column: names.get(row[column]) for column, names in classes.items()}
+    reading.declared_classes.update(one for names in classes.values() for one in names.values())
+    for batch in dataset.with_format("arrow").iter(256):  # So that no picture is decoded.
+        for row in batch.to_pylist():
+            yield row | {column: _named(row[column], names) for column, names in classes.items()}
+
+
+def _named(value: Any, names: dict[int, str]) -> Any:
+    return list(map(names.get, value)) if isinstance(value, list) else names.get(value)

@@ -69,6 +69,7 @@ def question_example(row: dict[str, Any], fallback_id: str) -> TextExample:
         label=ANSWERABILITY[bool(answers)],
         answer_starts=[] if skipped else sorted(starts),
         skipped=skipped,
+        is_question=True,
     )
 
 

@@ -24,8 +24,9 @@ WINDOW_NOTE = (
 
 class LabelledTokens(NamedTuple):
     tokens: dict[str, Tensor]  # [B, L] each
-    label: Tensor  # [B]
+    label: Tensor  # Classes [B], 0 or 1 for each label [B, C], or numbers [B, 1].
     weight: float  # Of each sample's loss.
+    seed: int = 0  # For dropout, so that a resumed training draws what an unbroken one does.
 
 
 class LabelledWindows(Dataset[LabelledTokens]):
@@ -39,8 +40,9 @@ class LabelledWindows(Dataset[LabelledTokens]):
         encoding = self.windower.pad([self._window(one, share.epoch) for one in examples])
         return LabelledTokens(
             {name: encoding[name] for name in self.windower.input_names},
-            torch.tensor([self.split.labels.index(one.label) for one in examples]),
+            torch.tensor([self.split.target(one) for one in examples]),
             share.weight,
+            random.Random(f"{self.seed} {share.epoch} {share.indices}").getrandbits(63),
         )
 
     def check_questions(self) -> None:

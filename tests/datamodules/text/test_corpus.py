@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from attriscope.datamodules.text import corpus as corpus_module
+from attriscope.datamodules.text import examples
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.errors import InputError
 from attriscope.settings.text_data import CorpusSettings
@@ -41,7 +41,7 @@ def test_training_texts_are_known_by_content_and_not_by_id(tmp_path):
 
 def test_limits(tmp_path, monkeypatch):
     assert "over 1,000,000" in read(tmp_path / "a.csv", "text\n" + "long " * 300_000)[0].skipped
-    monkeypatch.setattr(corpus_module, "MAX_TEXTS", 1)
+    monkeypatch.setattr(examples, "MAX_TEXTS", 1)
     with pytest.raises(InputError, match="over 1 texts"):
         read(tmp_path / "b.csv", "text\nOne.\nTwo.\n")
 

@@ -1,6 +1,7 @@
 import pytest
 
-from attriscope.datamodules.text.layouts import looks_like_text, visible_files
+from attriscope.datamodules.text.layouts import looks_like_text
+from attriscope.files import visible_files
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, Features, Value
 
-from attriscope.datamodules.text import sources
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.errors import InputError
 from attriscope.settings.text_data import CorpusSettings
@@ -31,7 +30,7 @@ def asked(saved, monkeypatch):
             raise FileNotFoundError("Dataset does not exist")
         return DatasetDict.load_from_disk(saved)
 
-    monkeypatch.setattr(sources, "load_dataset", stand_in)
+    monkeypatch.setattr("datasets.load_dataset", stand_in)
     return names
 
 

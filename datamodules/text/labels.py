@@ -1,0 +1,114 @@
+"""What a column of labels means: one class a text, several labels, or a number."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import NamedTuple
+
+from attriscope.datamodules.text.examples import Reading, as_number
+from attriscope.datamodules.text.marks import as_list
+from attriscope.errors import InputError
+from attriscope.settings.text_data import LabelKind
+
+MISSING = re.compile(r"(?i)#?n/?a|<na>|n\.a\.|nan|null|\\n|[-–—?.]|--|#[a-z/0]+[!?]|(?-i:None)")
+SEPARATORS = "|;,\n"
+MOST_GRADES = 10  # Half stars are still classes.
+
+
+class Labelling(NamedTuple):
+    kind: LabelKind
+    single: dict[str, str]  # From each label as it was written. A missing one is in neither.
+    several: dict[str, list[str]]
+    notes: list[str]
+
+
+def class_name(label: str) -> str:
+    """One spelling for what differs only by the program that saved it."""
+    label = unicodedata.normalize("NFC", label.strip())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", label)
+
+
+def interpret_labels(written: Counter[str], source: str, reading: Reading) -> Labelling:
+    """Judged on the whole column. Whatever is not one plain class a text gets a note."""
+    wanted, missing = reading.settings.label_kind, _missing(written, reading)
+    cells = [cell for cell in written if cell and cell not in missing]
+    notes = []
+    if missing:
+        spelled, count = ", ".join(map(repr, missing)), sum(written[cell] for cell in missing)
+        notes.append(
+            f"{count:,} texts with the label {spelled} are taken as unlabelled. "
+            'To keep that as a class, give --corpus.missing_labels "[]".'
+        )
+    names = {cell: class_name(cell) for cell in cells}
+    if not cells or (wanted == "auto" and reading.declared_classes.issuperset(cells)):
+        return Labelling("class", names, {}, notes)
+
+    if wanted == "number" or (wanted == "auto" and _are_scores(cells, written)):
+        if wanted == "auto":
+            notes.append("The labels are taken as numbers. For classes: --corpus.label_kind class.")
+        return Labelling("number", {cell: _number(cell, source) for cell in cells}, {}, notes)
+
+    if (lists := _listed(cells)) is not None:
+        if wanted != "multi" and all(len(one) == 1 for one in lists.values()):
+            return Labelling("class", {cell: one[0] for cell, one in lists.items()}, {}, notes)
+        if wanted != "class":
+            return Labelling("multi", {}, lists, [*notes, "A text may have several labels."])
+
+    mark = next((mark for mark in SEPARATORS if any(mark in cell for cell in cells)), "")
+    parts = {cell: _names(cell.split(mark) if mark else [cell]) for cell in cells}
+    alone = {one[0] for one in parts.values() if len(one) == 1}
+    joined = [cell for cell in cells if len(parts[cell]) > 1]
+    # 4,5 beside 4 and 5 may be four and a half.
+    decimal = all(re.fullmatch(r"-?\d+(,\d+)?", cell) for cell in cells)
+    evident = not decimal and any(alone.issuperset(parts[cell]) for cell in joined)
+    if wanted == "multi" or (wanted == "auto" and evident):
+        note = "A text may have several labels, and an empty cell means that none applies."
+        if wanted == "auto":
+            note += f" If {joined[0]!r} is one class, give --corpus.label_kind class."
+        return Labelling("multi", {}, parts | {"": []}, [*notes, note])
+    if wanted == "auto" and joined:
+        notes.append(
+            f"{joined[0]!r} is taken as one class. If it is several labels, give "
+            f"--corpus.label_kind multi{'; if a number, number' if decimal else ''}."
+        )
+    return Labelling("class", names, {}, notes)
+
+
+def _missing(written: Counter[str], reading: Reading) -> list[str]:
+    if (given := reading.settings.missing_labels) is not None:
+        return [cell for cell in written if cell and cell in given]
+    found = [cell for cell in written if MISSING.fullmatch(cell)]
+    classes = set(written) - set(found)
+    # Beside Mild and Severe, None is a class; and so is - beside +.
+    kept = {"None"} if any(name[:1].isupper() for name in classes - {"True", "False"}) else set()
+    kept |= {"-", "--"} if "+" in classes else set()
+    kept |= {"?", "."} if "!" in classes else set()
+    return [cell for cell in found if cell not in kept | reading.declared_classes]
+
+
+def _are_scores(cells: list[str], written: Counter[str]) -> bool:
+    numbers = [as_number(cell) for cell in cells]
+    if None in numbers or not any(number and number % 1 for number in numbers):
+        return False
+    return len(cells) > min(MOST_GRADES, sum(written[cell] for cell in cells) / 2)
+
+
+def _number(cell: str, source: str) -> str:
+    if as_number(number := cell.replace(",", ".").replace("−", "-")) is None:
+        cause = f"the label {cell[:40]!r} is no number"
+        raise InputError(source, cause, "Correct it, or name it in --corpus.missing_labels")
+    return number
+
+
+def _listed(cells: list[str]) -> dict[str, list[str]] | None:
+    lists = {cell: items for cell in cells if (items := as_list(cell)) is not None}
+    if not lists or any(cell not in lists and cell[0] in "[({" for cell in cells):
+        return None
+    flags = [items for items in lists.values() if all(item in (0, 1) for item in items)]
+    if len(flags) == len(cells) and len({len(items) for items in flags}) == 1 < len(flags[0]):
+        lists = {cell: [i for i, on in enumerate(items) if on] for cell, items in lists.items()}
+    return {cell: _names(lists.get(cell, [cell])) for cell in cells}
+
+
+def _names(items: list) -> list[str]:
+    return sorted({class_name(str(item)) for item in items if item is not None} - {""})
