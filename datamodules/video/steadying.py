@@ -1,0 +1,81 @@
+"""Taking two rivals of the pulse out of a clip: the head's shift, and light on the whole scene.
+
+Frames are raw `[T, 3, H, W]` in 0..255, and gradients pass through everything.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+GRID = 32  # Light and motion are measured on pictures of this side.
+BLUR = 0.6  # Pixels. Unlike linear interpolation, it blurs alike at every fraction of a pixel.
+FACE_RADIUS = 0.7  # Of half the picture's side.
+NOISE = 0.1  # Grey levels. No pixel counts as quieter than this.
+SATURATED = 250
+
+
+def steady(frames: Tensor) -> Tensor:
+    """The clip in its mean light, with the face held at its mean place."""
+    with torch.autocast(frames.device.type, enabled=False):
+        small = F.adaptive_avg_pool2d(frames, GRID)
+        gains = _light(small)[..., None, None]
+        grey = (small / gains).mean(1, keepdim=True)
+        path = _path(grey)
+        path = path + _path(shift(grey, path))  # What the first, linear estimate missed.
+        return shift(frames / gains, path * frames.shape[-1] / GRID)
+
+
+def shift(frames: Tensor, offsets: Tensor) -> Tensor:
+    """Each frame as seen from its offset `[T, 2]`, in pixels down and across. Edges repeat."""
+
+    def sampling(length: int, offset: Tensor) -> Tensor:
+        pixels = torch.arange(length, device=frames.device)
+        wanted = (pixels + offset[:, None]).clamp(0, length - 1)
+        distances = (wanted[..., None] - pixels) / BLUR
+        return (-distances.square().clamp(max=60) / 2).softmax(-1)[:, None]
+
+    down, across = map(sampling, frames.shape[2:], offsets.T)
+    return down @ frames @ across.mT
+
+
+def _light(frames: Tensor) -> Tensor:
+    """Gains `[T, 3]`, read from the quiet pixels round the face (after Li et al. 2014)."""
+    change, causes = _change_and_causes(frames)
+    with torch.no_grad():
+        usable = (_radius(frames) > FACE_RADIUS) & (frames.amax(0).flatten(1) < SATURATED)
+        weights = usable.to(frames.dtype)
+        for _ in range(2):
+            unexplained = change - (_fit(change, causes, weights)[..., None] * causes).sum(-2)
+            weights = usable / (1 + unexplained.square().mean((0, 1)) / NOISE**2)
+    return _integrate(_fit(change, causes, weights)[..., 0]).exp()
+
+
+def _path(grey: Tensor) -> Tensor:
+    """The face's offsets `[T, 2]` (Lucas and Kanade 1981)."""
+    weights = (1 - (_radius(grey) / FACE_RADIUS) ** 2).clamp(min=0)
+    return -_integrate(_fit(*_change_and_causes(grey), weights[None])[:, 0, 1:])
+
+
+def _change_and_causes(frames: Tensor) -> tuple[Tensor, Tensor]:
+    """From frame to frame, `[T - 1, C, pixels]`; and what light and two shifts would change."""
+    between = frames[:-1].lerp(frames[1:], 0.5)
+    causes = torch.stack([between, *torch.gradient(between, dim=(2, 3))], dim=2)
+    return frames.diff(dim=0).flatten(2), causes.flatten(3)
+
+
+def _fit(change: Tensor, causes: Tensor, weights: Tensor) -> Tensor:
+    """Weighted least squares in each frame and channel. A blank picture gives zeros."""
+    weighted = causes * weights[:, None]
+    normal = weighted @ causes.mT + torch.eye(causes.shape[2], device=causes.device)
+    return torch.linalg.solve(normal, (weighted * change[:, :, None]).sum(-1))
+
+
+def _integrate(steps: Tensor) -> Tensor:
+    course = F.pad(steps, (0, 0, 1, 0)).cumsum(0)
+    return course - course.mean(0)
+
+
+def _radius(frames: Tensor) -> Tensor:
+    """Of each pixel from the middle. A face is taller than wide, and its neck pulses too."""
+    axis = torch.linspace(-1, 1, GRID, device=frames.device)
+    return torch.hypot(0.8 * axis[:, None], axis).flatten()
