@@ -1,19 +1,36 @@
 """What an analysis hands to the report, the terminal, the files and W&B."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from markupsafe import Markup
 
-from attriscope.report.findings import Finding
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 Cell = str | float | int | None
+Canvas: TypeAlias = "matplotlib.figure.Figure"
+Chapter = Literal["model", "methods", "papers", "notes"]
+
+
+@dataclass
+class Finding:
+    """One sentence about the model, confirmed by changing the input and measuring."""
+
+    finding: str
+    evidence: str  # What was changed and what was measured, with the counts.
+    kind: str  # Such as "probe", "region", "cue", "doubt", "phrase" or "slice".
+    importance: float  # From 0 to 1: about the share of samples whose result it decides.
+    samples: list[str] = field(default_factory=list)  # The ids of those behind it.
+    phrase: str = ""  # Whatever it quotes from the user's texts.
+    measures: dict[str, float | str | None] = field(default_factory=dict)  # More CSV columns.
 
 
 @dataclass
 class Table:
-    """Saved as `tables/<name>.csv` and logged to W&B as `tables/<name>`."""
+    """Saved as `tables/<name>.csv` and `.tex`, and logged to W&B as `tables/<name>`."""
 
     name: str
     caption: str
@@ -21,15 +38,15 @@ class Table:
     rows: list[list[Cell]]
     in_terminal: bool = False
     folded: bool = False  # The page shows only its caption until that is clicked.
+    personal: Sequence[str] = ()  # The columns that quote the user's texts.
 
-    def without_empty_columns(self) -> "Table":
-        kept = [
-            index
-            for index in range(len(self.columns))
-            if any(row[index] not in (None, "") for row in self.rows)
-        ]
+    def keeping(self, kept: list[int]) -> "Table":
         rows = [[row[index] for index in kept] for row in self.rows]
         return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
+
+    def without_empty_columns(self) -> "Table":
+        places = range(len(self.columns))
+        return self.keeping([i for i in places if any(r[i] not in (None, "") for r in self.rows)])
 
     def numeric_columns(self) -> list[bool]:
         return [
@@ -40,10 +57,25 @@ class Table:
 
 @dataclass
 class Figure:
-    """A file in `figures/`, logged to W&B as `figures/<its stem>`."""
+    """Not yet drawn. It is saved as `figures/<name>.*`, and logged as `figures/<name>`."""
 
-    path: Path
+    name: str
     caption: str
+    draw: Callable[[Canvas], None]
+    height: float = 2.4  # Inches. Every figure is as wide as a paper's column.
+    personal: bool = False  # It shows a face or a text.
+
+
+def figure(
+    name: str, caption: str, height: float = 2.4, personal: bool = False
+) -> Callable[[Callable[[Canvas], None]], Figure]:
+    """Make a `Figure` of the function that draws it.
+
+    @figure("loss", "The loss by epoch.")
+    def curve(canvas: Canvas) -> None:
+        canvas.subplots().plot(losses)
+    """
+    return partial(Figure, name, caption, height=height, personal=personal)
 
 
 # A plain string is a paragraph, and is escaped. Markup comes from an auto-escaping template.
@@ -56,13 +88,15 @@ class Section:
 
     title: str
     blocks: list[Block]
+    chapter: Chapter = "methods"
+    personal: bool = False  # All of it shows faces or texts.
 
 
 @dataclass
 class Analysis:
     summary: dict[str, Any] = field(default_factory=dict)  # Flat keys, shared with W&B.
     sections: list[Section] = field(default_factory=list)
-    attachments: list[Figure] = field(default_factory=list)  # For W&B, and not for the page.
+    attachments: list[Table | Figure] = field(default_factory=list)  # Saved, but not on the page.
     findings: list[Finding] = field(default_factory=list)
 
     def __add__(self, other: "Analysis") -> "Analysis":
@@ -74,8 +108,10 @@ class Analysis:
         )
 
     def tables(self) -> list[Table]:
-        return [one for part in self.sections for one in part.blocks if isinstance(one, Table)]
+        return [one for one in self._blocks() if isinstance(one, Table)]
 
     def figures(self) -> list[Figure]:
-        shown = [one for part in self.sections for one in part.blocks if isinstance(one, Figure)]
-        return shown + self.attachments
+        return [one for one in self._blocks() if isinstance(one, Figure)]
+
+    def _blocks(self) -> list[Block]:
+        return [*(one for part in self.sections for one in part.blocks), *self.attachments]

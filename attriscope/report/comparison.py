@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from attriscope.errors import InputError
-from attriscope.report.blocks import Block, Cell, Figure, Section, Table
-from attriscope.report.drawing import COLOURS, dot_with_interval, figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.drawing import COLOURS, dot_with_interval, save_figure
 from attriscope.report.formatting import printable
 from attriscope.report.page import write_page
 from attriscope.report.scores import Scores
@@ -41,14 +41,16 @@ def compare(runs: list[Path], out: Path) -> Path:
     shared = os.path.commonpath([path.parent for path in paths])
     compared = [_Run(printable(str(path.relative_to(shared))), path) for path in paths]
     with tempfile.TemporaryDirectory() as scratch:
-        figures = RunFolder(scratch)
         sections = [
             Section("Runs", [_overview(compared), *_settings(compared)]),
-            Section("Results", _headlines(compared) + _training(compared, figures)),
-            *_metric_sections(compared, figures),
+            Section("Results", _headlines(compared) + _training(compared)),
+            *_metric_sections(compared),
         ]
         facts = {"Runs": str(len(compared)), "Baseline": compared[0].name}
-        write_page(page, "Comparison", facts, [one for one in sections if one.blocks])
+        analysis = Analysis() + Analysis(sections=sections)
+        for one in analysis.figures():
+            save_figure(one, Path(scratch))
+        write_page(page, "Comparison", facts, analysis, Path(scratch))
     return page
 
 
@@ -91,12 +93,12 @@ def _headlines(runs: list[_Run]) -> list[Block]:
     return _by_run("results", "From each run's summary.json.", "Key", runs, rows)
 
 
-def _training(runs: list[_Run], figures: RunFolder) -> list[Block]:
+def _training(runs: list[_Run]) -> list[Block]:
     histories = {run.name: history for run in runs if (history := run.folder.history())}
-    return [training_curves(figures, histories)] if histories else []
+    return [training_curves(histories)] if histories else []
 
 
-def _metric_sections(runs: list[_Run], figures: RunFolder) -> Iterator[Section]:
+def _metric_sections(runs: list[_Run]) -> Iterator[Section]:
     metrics = {name: info for run in runs for name, info in run.manifest.metrics.items()}
     for metric, info in metrics.items():
         found = (one for run in runs for one in run.scores.having(run.manifest.methods, metric))
@@ -110,15 +112,16 @@ def _metric_sections(runs: list[_Run], figures: RunFolder) -> Iterator[Section]:
             *_by_run(metric, f"The {info.average}.", "Method", runs, rows),
         ]
         if info.kind == "score":
-            blocks += [_forest(runs, figures, metric, methods), *_changes(runs, metric, methods)]
+            blocks += [_forest(runs, metric, methods), *_changes(runs, metric, methods)]
         yield Section(info.title, blocks)
 
 
-def _forest(runs: list[_Run], figures: RunFolder, metric: str, methods: list[str]) -> Figure:
+def _forest(runs: list[_Run], metric: str, methods: list[str]) -> Figure:
     caption = "With 95% intervals, where a run has enough groups."
     runs = [run for run in runs if run.scores.having(methods, metric)]
-    size = (7.5, 1 + (0.12 + 0.08 * len(runs)) * len(methods))
-    with figure(figures, metric, caption, size) as (canvas, block):
+
+    @figure(metric, caption, 0.8 + (0.08 + 0.06 * len(runs)) * len(methods))
+    def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         dots = {}
         for index, run in enumerate(runs):
@@ -130,7 +133,8 @@ def _forest(runs: list[_Run], figures: RunFolder, metric: str, methods: list[str
         axes.set_yticks(range(len(methods)), methods)
         axes.set_ylim(len(methods) - 0.5, -0.5)
         axes.grid(axis="x")
-        canvas.legend(dots.values(), dots, loc="outside lower center", ncols=3)
+        canvas.legend(dots.values(), dots, loc="outside lower center", ncols=2)
+
     return block
 
 

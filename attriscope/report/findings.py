@@ -1,16 +1,24 @@
-"""Findings: what a run has learned about the model."""
+"""Findings: what a run has learned about the model, in order and as a table."""
 
-from dataclasses import dataclass, field
+from attriscope.report.blocks import Cell, Finding, Table
+
+ERRORS = "errors"  # The kind of a finding that only counts the errors against the labels.
+COLUMNS = ["finding", "evidence", "phrase", "kind", "importance", "samples"]
 
 
-@dataclass
-class Finding:
-    """One sentence about the model, confirmed by changing the input and measuring."""
+def ranked(findings: list[Finding]) -> list[Finding]:
+    """The most important first. Why the model errs comes before the count of its errors."""
+    return sorted(findings, key=lambda one: (one.kind == ERRORS, -one.importance))
 
-    finding: str
-    evidence: str  # What was changed and what was measured, with the counts.
-    kind: str  # Such as "probe", "region", "cue", "doubt", "phrase" or "slice".
-    importance: float  # From 0 to 1: about the share of samples whose result it decides.
-    samples: list[str] = field(default_factory=list)  # The ids of those behind it.
-    phrase: str = ""
-    measures: dict[str, float | str | None] = field(default_factory=dict)  # More CSV columns.
+
+def findings_table(findings: list[Finding]) -> Table:
+    measures = [name for one in findings for name in one.measures if name not in COLUMNS]
+    measures = list(dict.fromkeys(measures))
+    rows: list[list[Cell]] = [
+        [
+            *(one.finding, one.evidence, one.phrase, one.kind, one.importance, len(one.samples)),
+            *map(one.measures.get, measures),
+        ]
+        for one in findings
+    ]
+    return Table("findings", "The findings, most important first.", COLUMNS + measures, rows)

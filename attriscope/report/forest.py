@@ -3,21 +3,20 @@
 import heapq
 
 from attriscope.report.blocks import Analysis, Block, Section
-from attriscope.report.templating import render
-from attriscope.report.text.examples import MOST_TEXTS, OPEN_TEXTS
-from attriscope.report.text.shading import panels
-from attriscope.runs.folder import RunFolder
+from attriscope.report.page import fill
+from attriscope.report.scores import Results
+from attriscope.report.text.shading import MOST_CHARACTERS, panels
 
-MOST_CHARACTERS = 20_000  # Enough for a whole film review.
+MOST_TEXTS, OPEN_TEXTS = 20, 3
 HOW_TO_READ = (
     "A sentence shows a deciding word in its context, and a word is quicker to take in. "
     "The texts were held out from the forest; the shortest comes first."
 )
 
 
-def analyse(run: RunFolder) -> Analysis:
-    methods = run.manifest().methods
-    explained = (sample for sample in run.samples if not sample.skipped)
+def analyse(results: Results) -> Analysis:
+    methods = results.manifest.methods
+    explained = (sample for sample in results.run.samples if not sample.skipped)
     shown = heapq.nsmallest(MOST_TEXTS, explained, key=lambda one: len(one.details["text"]))
     if not shown:
         return Analysis()
@@ -26,8 +25,5 @@ def analyse(run: RunFolder) -> Analysis:
         (one, [list(panels(one.details, [name], MOST_CHARACTERS))[-1] for name in methods])
         for one in shown
     ]
-    blocks: list[Block] = [
-        HOW_TO_READ,
-        render("text_examples.html", texts=texts, opened=OPEN_TEXTS),
-    ]
-    return Analysis(sections=[Section("Sentences beside words", blocks)])
+    blocks: list[Block] = [HOW_TO_READ, fill("text_examples.html", texts=texts, opened=OPEN_TEXTS)]
+    return Analysis(sections=[Section("Sentences beside words", blocks, "papers", personal=True)])

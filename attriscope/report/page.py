@@ -1,31 +1,124 @@
-"""One self-contained HTML page from sections."""
+"""One self-contained HTML page, from the templates beside this file. Every value is escaped."""
 
 import base64
-import mimetypes
+from collections.abc import Mapping
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from attriscope.files import write_text
-from attriscope.report.blocks import Block, Figure, Section, Table
-from attriscope.report.templating import render
+from attriscope.report.blocks import Analysis, Block, Figure, Table
+from attriscope.report.formatting import cell_text, counted, typeset
+from attriscope.report.privacy import PRIVATE
+from attriscope.report.scores import Results
 
-MOST_ROWS = 300
+LARGEST_SVG = 300_000  # Bytes. A figure of very many dots goes on the page as PNG.
+CHAPTERS = {
+    "model": ("The model", ""),
+    "methods": (
+        "Explanation methods",
+        "How far each method can be trusted. A method that beats a control describes the model "
+        "well; that says nothing of whether the model is sound.",
+    ),
+    "papers": ("The papers' tables", ""),
+    "notes": ("Notes", ""),
+}
+# Those of these summary keys that a run has stand at the top of its page.
+HEADLINES = {
+    "hr/pred": ("Rate", "{:.1f} bpm"),
+    "hr/mae": ("Mean error", "{:.1f} bpm"),
+    "model/accuracy": ("Accuracy", "{:.1%}"),
+    "test/accuracy": ("Held-out accuracy", "{:.1%}"),
+}
+
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {"cell": cell_text, "counted": counted, "typeset": typeset}
 
 
-def write_page(path: Path, title: str, facts: dict[str, str], sections: list[Section]) -> None:
-    parts = [(section.title, [_html(block) for block in section.blocks]) for section in sections]
-    write_text(path, render("page.html", title=title, facts=facts, sections=parts))
+def fill(template: str, **values: Any) -> Markup:
+    return Markup(TEMPLATES.get_template(template).render(**values))
 
 
-def data_uri(content: bytes, kind: str | None) -> str:
+def data_uri(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _html(block: Block) -> Markup:
+def write_report(results: Results, analysis: Analysis) -> None:
+    manifest = results.manifest
+    kind = "training" if manifest.command == "train" else "report"
+    title = f"{manifest.task.capitalize().replace('_', ' ')} {kind}"
+    notices = [results.unfinished, PRIVATE if results.settings.private else ""]
+    facts = report_facts(results, analysis.summary)
+    figures = results.run.path / "figures"
+    write_page(results.run.report_path, title, facts, analysis, figures, notices=notices)
+
+
+def write_page(
+    path: Path, title: str, facts: dict[str, str], analysis: Analysis, figures: Path, **more: Any
+) -> None:
+    """`figures` is the folder where the analysis's figures are saved."""
+    chapters = [
+        (name, *words, sections)
+        for name, words in CHAPTERS.items()
+        if (
+            sections := [
+                (section.title, _html(section.blocks, figures))
+                for section in analysis.sections
+                if section.chapter == name
+            ]
+        )
+    ]
+    values = {"notices": [], "samples": None, "findings": analysis.findings, **more}
+    write_text(path, fill("page.html", title=title, facts=facts, chapters=chapters, **values))
+
+
+def report_facts(results: Results, summary: Mapping[str, Any]) -> dict[str, str]:
+    manifest, scores = results.manifest, results.scores
+    skipped = scores.skipped.total()
+    left_out = [
+        counted(count, noun)
+        for count, noun in [(len(manifest.skipped_inputs), "input"), (skipped, "sample")]
+        if count
+    ]
+    samples = f"{scores.count - skipped:,} from {counted(len(scores.group_names), 'group')}"
+    facts = {
+        "Model": manifest.model,
+        "Data": manifest.data,
+        "Samples": samples if scores.count else "",
+        **{
+            name: shape.format(summary[key])
+            for key, (name, shape) in HEADLINES.items()
+            if summary.get(key) is not None
+        },
+        "Skipped": f"{' and '.join(left_out)}; see Notes" if left_out else "",
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _html(blocks: list[Block], figures: Path) -> Markup:
+    """Figures that follow one another stand side by side."""
+    parts = []
+    for are_figures, alike in groupby(blocks, key=lambda block: isinstance(block, Figure)):
+        html = Markup().join(_block(block, figures) for block in alike)
+        parts.append(Markup('<div class="figures">{}</div>').format(html) if are_figures else html)
+    return Markup().join(parts)
+
+
+def _block(block: Block, figures: Path) -> Markup:
     if isinstance(block, Table):
-        return render("table.html", table=block, most=MOST_ROWS)
+        return fill("table.html", table=block)
     if isinstance(block, Figure):
-        source = data_uri(block.path.read_bytes(), mimetypes.guess_type(block.path.name)[0])
-        return render("figure.html", source=source, caption=block.caption)
-    return block if isinstance(block, Markup) else Markup("<p>{}</p>").format(block)
+        content, kind = (figures / f"{block.name}.svg").read_bytes(), "image/svg+xml"
+        if len(content) > LARGEST_SVG:
+            content, kind = (figures / f"{block.name}.png").read_bytes(), "image/png"
+        return fill("figure.html", source=data_uri(content, kind), figure=block)
+    return block if isinstance(block, Markup) else Markup("<p>{}</p>\n").format(block)

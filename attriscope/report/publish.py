@@ -1,80 +1,109 @@
 """Everything that a user reads, made from the run folder alone."""
 
 import math
+import pkgutil
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from attriscope.report.averages import averages, glossary
 from attriscope.report.blocks import Analysis
-from attriscope.report.caveats import caveats
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows, write_csv
-from attriscope.report.formatting import counted
-from attriscope.report.page import write_page
-from attriscope.report.scores import Scores
+from attriscope.report.drawing import FORMATS, save_figure
+from attriscope.report.findings import findings_table, ranked
+from attriscope.report.latex import write_latex
+from attriscope.report.overview import averages, caveats, glossary
+from attriscope.report.page import write_report
+from attriscope.report.privacy import without_personal
+from attriscope.report.scores import Results
 from attriscope.report.terminal import print_results
 from attriscope.report.tracking import log_results
 from attriscope.report.training import training
 from attriscope.report.verdict import verdict
-from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.folder import RunFolder
 from attriscope.settings.reporting import WandbSettings
 
-# By task, the module whose `analyse(run)` adds that task's own sections.
+# By task, what adds its own sections: a module with `analyse(results)`, or a package of such.
 ANALYSES = {
-    "video": "attriscope.report.video.analysis",
-    "text": "attriscope.report.text.analysis",
-    "shift": "attriscope.report.shift.analysis",
+    "video": "attriscope.report.video",
+    "text": "attriscope.report.text",
+    "video_twins": "attriscope.report.video.twins",
+    "text_twins": "attriscope.report.text.twins",
+    "shift": "attriscope.report.shift",
     "forest": "attriscope.report.forest",
 }
 
 
 def publish(run: RunFolder, wandb_settings: WandbSettings) -> None:
     """Write the run's tables, summary and report, copy them to W&B, and print the results."""
-    manifest = run.manifest()
+    _publish(_read(run), wandb_settings)
+
+
+def report_again(run: RunFolder, **chosen: Any) -> None:
+    """`attriscope report`. The keywords replace the run's own `ReportSettings`."""
+    results = _read(run, **chosen)
+    results.note_if_unfinished()
+    _publish(results, WandbSettings(mode="disabled"))
+
+
+def render(results: Results, analysis: Analysis) -> None:
+    """All that is drawn or typeset, which no result depends on."""
+    folder = results.run.path
+    for figure in analysis.figures():
+        save_figure(figure, folder / "figures")
+    for table in analysis.tables():
+        write_latex(folder / "tables" / f"{table.name}.tex", table)
+    write_report(results, analysis)
+
+
+def _read(run: RunFolder, **chosen: Any) -> Results:
+    if run.manifest().task != "video":
+        return Results(run, **chosen)
+    from attriscope.report.video.clips import Clips
+
+    return Clips(run, **chosen)
+
+
+def _publish(results: Results, wandb_settings: WandbSettings) -> None:
+    run = results.run
     write_csv(run.path / "records.csv", RECORD_COLUMNS, record_rows(run))
-    scores = Scores(run.samples, manifest.metrics)
+    analysis = _analyse(results)
+    run.write_summary({key: _json_value(value) for key, value in analysis.summary.items()})
+    for table in [*analysis.tables(), findings_table(analysis.findings)]:
+        write_csv(run.path / "tables" / f"{table.name}.csv", table.columns, table.rows)
+
+    shared = without_personal(analysis) if results.settings.private else analysis
+    for name in {one.name for one in analysis.figures()} - {one.name for one in shared.figures()}:
+        for kind in FORMATS:  # An earlier report may have drawn it.
+            (run.path / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
+    shared += Analysis(attachments=[findings_table(shared.findings)])
+    render(results, shared)
+    wandb_lines = log_results(results, wandb_settings, shared)
+    print_results(results, analysis, wandb_lines)
+
+
+def _analyse(results: Results) -> Analysis:
+    manifest = results.manifest
     analysis = (
         Analysis({"task": manifest.task, "command": manifest.command, **manifest.facts})
-        + verdict(manifest, scores)
-        + training(run)
-        + _task_analysis(run, manifest)
-        + averages(manifest, scores)
-        + caveats(run, manifest, scores)
-        + glossary(manifest, scores)
+        + verdict(manifest, results.scores)
+        + training(results.run)
+        + averages(manifest, results.scores)
+        + _task_analysis(results)
+        + caveats(results)
+        + glossary(manifest, results.scores)
     )
-    run.write_summary({key: _json_value(value) for key, value in analysis.summary.items()})
-    for table in analysis.tables():
-        write_csv(run.path / "tables" / f"{table.name}.csv", table.columns, table.rows)
-    title = (
-        f"{manifest.task.capitalize()} {'training' if manifest.command == 'train' else 'report'}"
-    )
-    write_page(run.report_path, title, _facts(manifest, scores), analysis.sections)
-    wandb_lines = log_results(run, wandb_settings, analysis)
-    print_results(manifest, analysis, [*wandb_lines, f"Report: {run.report_path}"])
+    analysis.findings = ranked(analysis.findings)
+    return analysis
 
 
-def _task_analysis(run: RunFolder, manifest: Manifest) -> Analysis:
-    if manifest.task not in ANALYSES:
+def _task_analysis(results: Results) -> Analysis:
+    if results.manifest.task not in ANALYSES:
         return Analysis()
-    return import_module(ANALYSES[manifest.task]).analyse(run)
-
-
-def _facts(manifest: Manifest, scores: Scores) -> dict[str, str]:
-    skipped = scores.skipped.total()
-    left_out = [
-        counted(count, noun)
-        for count, noun in [(len(manifest.skipped_inputs), "input"), (skipped, "sample")]
-        if count
-    ]
-    samples = f"{scores.count - skipped:,} from {counted(len(scores.group_names), 'group')}"
-    facts = {
-        "Model": manifest.model,
-        "Data": manifest.data,
-        "Samples": samples if scores.count else "",
-        "Skipped": f"{' and '.join(left_out)}; see Notes" if left_out else "",
-    }
-    return {name: value for name, value in facts.items() if value}
+    home = import_module(ANALYSES[results.manifest.task])
+    inside = pkgutil.iter_modules(getattr(home, "__path__", []), f"{home.__name__}.")
+    modules = [home, *(import_module(one.name) for one in inside)]
+    return sum((one.analyse(results) for one in modules if hasattr(one, "analyse")), Analysis())
 
 
 def _json_value(value: Any) -> Any:

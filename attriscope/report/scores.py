@@ -1,14 +1,18 @@
-"""A run's records as columns of numbers: small enough to hold for any run."""
+"""A run as its analyses read it, with its records as columns: small enough for any run."""
 
 import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from attriscope.report.formatting import counted
+from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
+from attriscope.settings.reporting import ReportSettings
 from attriscope.xai.score import MetricInfo
 from attriscope.xai.statistics import Estimate, group_interval, paired_margin
 
@@ -89,6 +93,31 @@ class Scores:
             key=lambda method: sign * (self.average(method, metric) or 0.0),
             default=None,
         )
+
+
+class Results:
+    """A run folder, read once for all of its analyses."""
+
+    def __init__(self, run: RunFolder, **chosen: Any) -> None:
+        """The keywords replace the run's own `ReportSettings`."""
+        self.run, self.manifest, self.config = run, run.manifest(), run.config()
+        self.settings = ReportSettings(**{**self.config.get("report", {}), **chosen})
+        self.scores = Scores(run.samples, self.manifest.metrics)
+        self.unfinished = ""  # How much is done, where that is not all.
+
+    def note_if_unfinished(self) -> None:
+        done, planned = self.scores.count, getattr(self.manifest, "planned", None)
+        if planned and done >= planned:
+            return
+        summary = self.run.summary() if self.run.summary_path.exists() else None
+        if planned or summary is None or summary.get("run/unfinished"):
+            count = (
+                f"{done:,} of {counted(planned, 'sample')}" if planned else counted(done, "sample")
+            )
+            self.unfinished = (
+                f"This run is unfinished, with {count} done. To finish it, repeat its command "
+                "with the same --out."
+            )
 
 
 def summary_keys(key: str, estimate: Estimate) -> dict[str, float | None]:

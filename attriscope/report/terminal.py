@@ -7,13 +7,15 @@ from rich.text import Text
 
 from attriscope.report.blocks import Analysis, Table
 from attriscope.report.formatting import cell_text, printable
-from attriscope.runs.folder import Manifest
+from attriscope.report.scores import Results
 
-MOST_ROWS = 30
+MOST_ROWS, MOST_FINDINGS = 30, 6
 WIDTH_IN_A_FILE = 120
 
 
-def print_results(manifest: Manifest, analysis: Analysis, closing_lines: list[str]) -> None:
+def print_results(results: Results, analysis: Analysis, wandb_lines: list[str]) -> None:
+    """The findings come first, and the foremost again at the end, where the eye rests."""
+    manifest, findings = results.manifest, analysis.findings
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = max(console.width, WIDTH_IN_A_FILE)
@@ -21,8 +23,17 @@ def print_results(manifest: Manifest, analysis: Analysis, closing_lines: list[st
     def say(line: str, style: str = "") -> None:
         console.print(_text(console, line), style=style, soft_wrap=True)
 
+    if findings:
+        console.print()
+        say("Findings", "bold")
+        listed = Grid.grid(padding=(0, 1))
+        for number, one in enumerate(findings[:MOST_FINDINGS], start=1):
+            listed.add_row(f"{number}.", _text(console, one.finding), style="bold")
+            listed.add_row("", _text(console, one.evidence))
+        console.print(listed)
+        if len(findings) > MOST_FINDINGS:
+            say(f"and {len(findings) - MOST_FINDINGS:,} more in tables/findings.csv")
     shown = [table for table in analysis.tables() if table.in_terminal]
-    # The verdict goes last, where the eye rests.
     for table in sorted(shown, key=lambda table: table.name == "verdict"):
         console.print()
         say(table.caption.split(". ")[0].rstrip("."), "bold")
@@ -36,8 +47,14 @@ def print_results(manifest: Manifest, analysis: Analysis, closing_lines: list[st
         say(f"Note: {note}")
     for name, reason in manifest.skipped_inputs.items():
         say(f"Skipped {name}: {reason}", "yellow")
-    for line in closing_lines:
+    for line in wandb_lines:
         say(line)
+    if results.unfinished:
+        say(results.unfinished, "yellow")
+    if findings:
+        console.print()
+        say(f"Main finding: {findings[0].finding}", "bold")
+    say(f"Report: {results.run.report_path}")
 
 
 def _grid(console: Console, table: Table) -> Grid:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from attriscope.report.blocks import Analysis, Cell, Table
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
 from attriscope.report.formatting import printable
+from attriscope.report.scores import Results
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.reporting import WandbSettings
 
@@ -38,8 +39,9 @@ def open_wandb(run: RunFolder, settings: WandbSettings) -> "wandb.Run | None":
     return None
 
 
-def log_results(run: RunFolder, settings: WandbSettings, analysis: Analysis) -> list[str]:
+def log_results(results: Results, settings: WandbSettings, analysis: Analysis) -> list[str]:
     """Copy the results to W&B, and give the lines that tell the user where they are."""
+    run = results.run
     try:
         with _environment(run):
             tracker = _open_runs.pop(run.path.resolve(), None) or _start(run, settings)
@@ -117,12 +119,11 @@ def _log(tracker: "wandb.Run", run: RunFolder, settings: WandbSettings, analysis
             columns=[printable(title) for title in table.columns], data=rows, allow_mixed_types=True
         )
     for figure in analysis.figures():
-        logged[f"figures/{figure.path.stem}"] = wandb.Image(
-            str(figure.path), caption=printable(figure.caption)
-        )
-    logged["report"] = wandb.Html(
-        run.report_path.read_text(encoding="utf-8"), inject=False, data_is_not_path=True
-    )
+        if (path := run.path / "figures" / f"{figure.name}.png").exists():
+            caption = printable(figure.caption)
+            logged[f"figures/{figure.name}"] = wandb.Image(str(path), caption=caption)
+    if run.report_path.exists():
+        logged["report"] = wandb.Html(str(run.report_path), inject=False)
     tracker.log(logged)
     tracker.summary.update(summary)
     if settings.log_checkpoint and run.checkpoint_path.exists():

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.formatting import cell_text, counted, interval_text, signed_text
+from attriscope.report.page import fill
 from attriscope.report.scores import Scores, summary_keys
-from attriscope.report.templating import render
 from attriscope.runs.folder import Manifest
 from attriscope.xai.statistics import MIN_GROUPS, Estimate
 
@@ -59,9 +59,8 @@ def verdict(manifest: Manifest, scores: Scores) -> Analysis:
             summary[f"{method}/checks_passed"] = sum(checks[method].values())
             summary[f"{method}/checks_run"] = len(checks[method])
 
-    trusted = any(one.outcome == BETTER and all(checks[one.method].values()) for one in headline)
     blocks: list[Block] = [
-        render("verdict.html", sentences=sentences, trusted=trusted),
+        fill("verdict.html", sentences=sentences),
         _verdict_table(manifest, scores, list(deciding.values()), checks),
     ]
     if len(contests) > len(deciding):
@@ -185,8 +184,6 @@ def _verdict_table(
         "Each method against the best control. The margin is paired sample by sample and positive "
         "where the method is ahead. Costs are per sample."
     )
-    if any(contest.margin.low is not None for contest in contests):
-        caption += " Low and high bound the margin's 95% interval."
     columns = [*CONTEST_COLUMNS, "Checks passed", "Seconds", *costs.values()]
     return Table("verdict", caption, columns, rows, in_terminal=True).without_empty_columns()
 

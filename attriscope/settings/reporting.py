@@ -1,8 +1,25 @@
-"""Settings for Weights & Biases."""
+"""Settings for the report, and for its copy in Weights & Biases."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from attriscope.errors import require_positive
+
+
+@dataclass
+class ReportSettings:
+    """The report."""
+
+    private: bool = False
+    """Keep faces and texts out of the report, its figures and W&B."""
+    samples: list[str] = field(default_factory=list)
+    """Show only the samples with these ids or groups; `*` matches anything."""
+    most: int | None = None
+    """Show at most this many samples, the worst. By default, as many as fit in 30 MB."""
+
+    def __post_init__(self) -> None:
+        require_positive("report", most=self.most)
 
 
 @dataclass

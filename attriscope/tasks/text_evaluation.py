@@ -10,7 +10,7 @@ from attriscope.errors import InputError
 from attriscope.lightning_modules.text.base import TextModule
 from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.lightning_modules.text.question_answering import QuestionAnsweringModule
-from attriscope.report.text.terminal import print_text
+from attriscope.report.text.shading import print_text
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import is_main_process, start_run
 from attriscope.settings import Settings

@@ -12,6 +12,7 @@ from tests.support.runs import published, scored_run, write_history
 
 def rows(page, name):
     table = re.search(rf'id="table-{name}".*?</table>', page, re.DOTALL).group()
+    table = re.sub("</?small[^>]*>", "", table)
     return [re.findall(r"<t[dh]\b[^>]*>(.*?)</t[dh]>", row) for row in table.split("<tr>")[1:]]
 
 
@@ -32,7 +33,7 @@ def test_runs_stand_side_by_side_and_shared_samples_are_paired(folders, tmp_path
     page = compare(folders, tmp_path).read_text()
     assert rows(page, "settings") == [["Setting", "a/run", "b/run"], ["seed", "0", "7"]]
     assert rows(page, "score")[1] == ["gutek", "4.00", "2.50"]
-    assert rows(page, "score_changes")[1] == ["b/run", "gutek", "0.500", "0.500", "0.500", "5"]
+    assert rows(page, "score_changes")[1] == ["b/run", "gutek", "0.500 [0.500, 0.500]", "5"]
     assert ["train/loss", "0.250", "0.250"] in rows(page, "results")
 
 

@@ -26,7 +26,6 @@ def test_methods_are_held_against_the_best_control(tmp_path, capsys):
     assert 0.18 < summary["good/score_margin_low"] < 0.2 < summary["good/score_margin_high"] < 0.22
     for shown in (" ".join(capsys.readouterr().out.split()), run.report_path.read_text()):
         assert "No better than the control: same." in shown
-    assert '<section id="section-1">\n<h2>Verdict' in run.report_path.read_text()
 
 
 def test_where_lower_is_better_a_lower_score_has_a_positive_margin(tmp_path):
@@ -72,4 +71,3 @@ def test_checks_and_costs_stand_beside_the_first_score_with_a_direction(tmp_path
     row = read_table(run, "verdict")[0]
     assert (row["Method"], row["Checks passed"], row["Seconds"]) == ("good", "1 of 2", "0.25")
     assert float(row["Calls"]) == pytest.approx(0.9)
-    assert 'class="verdict trusted"' not in run.report_path.read_text()

@@ -1,15 +1,27 @@
 """QUACKIE's Tables 1 and 3 to 5 for the data sets of a run, with the paper's values."""
 
+import csv
+import re
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.formatting import interval_text
-from attriscope.report.scores import Scores, summary_keys
-from attriscope.report.text.published import paper_data_set, published
+from attriscope.report.scores import Results, Scores, summary_keys
 from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.xai.text.methods.registry import parse_method
 
 TABLES = {"iou": 3, "hpd": 4, "snr": 5}
 PAPER_MODELS = {"Classif": "RoBERTa-large classifier", "QA": "ALBERT question-answering model"}
+# The paper's data sets, by what their files and hub names contain.
+DATA_SETS = {
+    "New Wiki": r"new[-_ ]?wiki",
+    "NYT": r"(?<![a-z])nyt(?![a-z])",
+    "Reddit": "reddit",
+    "Amazon": "amazon",
+    "SQuAD": r"^(?!.*(train|shift)).*(squad|dev-v2\.0)",
+}
 
 
 class DataSet(NamedTuple):
@@ -18,7 +30,8 @@ class DataSet(NamedTuple):
     scores: Scores
 
 
-def quackie(run: RunFolder, manifest: Manifest) -> Analysis:
+def analyse(results: Results) -> Analysis:
+    run, manifest = results.run, results.manifest
     if not (metrics := [metric for metric in TABLES if metric in manifest.metrics]):
         return Analysis()
     data_sets = _data_sets(run, manifest)
@@ -34,7 +47,7 @@ def quackie(run: RunFolder, manifest: Manifest) -> Analysis:
     for source, _, scores in data_sets if len(data_sets) > 1 else []:
         for method, metric in scores.columns:
             summary |= summary_keys(f"{source}/{method}/{metric}", scores.estimate(method, metric))
-    return Analysis(summary, [Section("QUACKIE", blocks)])
+    return Analysis(summary, [Section("QUACKIE", blocks, "papers")])
 
 
 def _data_sets(run: RunFolder, manifest: Manifest) -> list[DataSet]:
@@ -80,3 +93,20 @@ def _by_data_set(manifest: Manifest, metric: str, data_sets: list[DataSet]) -> T
     # Alone, such a data set's values already stand in Table 1 or among the scores.
     table.folded = len(data_sets) == 1 and data_sets[0].in_paper in ("SQuAD", None)
     return table
+
+
+def paper_data_set(source: str) -> str | None:
+    return next((name for name, mark in DATA_SETS.items() if re.search(mark, source.lower())), None)
+
+
+def published(metric: str, name: str, data_set: str | None, model_kind: str) -> float | None:
+    """The paper's value for a method of ours, with its "Classif" or "QA" model."""
+    method = parse_method(name)
+    row = _rows().get((metric, method.family_name, str(method.samples), method.pooling))
+    return float(row[f"{data_set} {model_kind}"]) if row and data_set else None
+
+
+@cache
+def _rows() -> dict[tuple[str, ...], dict[str, str]]:
+    with Path(__file__).with_name("published.csv").open(encoding="utf-8", newline="") as file:
+        return {tuple(row.values())[:4]: row for row in csv.DictReader(file)}

@@ -3,10 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from rich.console import Console
+from rich.text import Text
+
+from attriscope.report.formatting import printable, signed_text
+from attriscope.runs.folder import RunFolder
 from attriscope.xai.text.methods.registry import parse_method
 
 FOR, AGAINST = (0, 114, 178), (213, 94, 0)  # Blue and orange, as in the figures.
 DEEPEST = 0.6  # Dark text must stay readable on the strongest colour.
+MOST_CHARACTERS = 20_000  # Enough for a whole film review.
 
 
 class Piece(NamedTuple):
@@ -98,3 +104,36 @@ def _pieces(
 
 def _omission(count: int, what: str) -> Piece:
     return Piece(f" [{what} not shown: {count:,}] ", omitted=True)
+
+
+def print_text(run: RunFolder) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    coloured = console.color_system is not None and not console.no_color
+
+    def safe(text: str) -> str:
+        lines = "\n".join(map(printable, text.split("\n")))
+        return lines.encode(console.encoding, "replace").decode(console.encoding)
+
+    for sample in run.samples:
+        if sample.skipped:
+            continue
+        details = sample.details
+        if details["question"]:
+            console.print(safe(f"\nQuestion: {details['question']}"), end="")
+        console.print(safe(f"\nP({details['label']}) = {details['prediction']:.3f}"), style="bold")
+        legend = "A positive score raises it, and a negative one lowers it."
+        console.print(f"{legend} {details['note']}".strip())
+        for panel in panels(details, list(run.manifest().methods), MOST_CHARACTERS):
+            console.print(f"\n{panel.title}", style="bold")
+            line = Text(panel.failure and f"No explanation: {panel.failure}.")
+            for piece in panel.pieces:
+                shaded = coloured and piece.score is not None and not piece.unprobed
+                line.append(safe(piece.text), f"black on {piece.colour}" if shaded else "")
+                line.append(_score(piece), "dim")
+            console.print(line)
+
+
+def _score(piece: Piece) -> str:
+    if piece.score is None:
+        return ""
+    return " [unprobed]" if piece.unprobed else f" [{signed_text(piece.score)}]"

@@ -7,10 +7,10 @@ from attriscope.report.scores import Scores
 from attriscope.report.video import pictures, published
 from attriscope.report.video.clips import TITLES, Clips
 from attriscope.report.video.distributions import PAIRED_COLUMNS, paired_cells
-from attriscope.report.video.gallery import map_tiles
+from attriscope.report.video.maps import map_tiles
 
 MOST_RANKED = 10
-MOST_TILES = 6
+MOST_TILES = 4
 HOW_TO_ABLATE = (
     "To replace these clips' outlying frames and explain them again, add --ablate.worst 3, or name "
     "your own with --ablate.clips and --ablate.frames."
@@ -19,11 +19,11 @@ HOW_TO_ABLATE = (
 Pairs = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # By method and metric.
 
 
-def ablation(clips: Clips) -> Analysis:
+def analyse(clips: Clips) -> Analysis:
     ranking: list[Block] = []
     if len(clips.explained) > 1 and np.isfinite(_lowest_by_clip(clips)).any():
         ranking += [_ranking(clips), HOW_TO_ABLATE]
-    return Analysis(sections=[Section("Lowest SaCo", ranking)]) + _replaced_frames(clips)
+    return Analysis(sections=[Section("Lowest SaCo", ranking, "papers")]) + _replaced_frames(clips)
 
 
 def _lowest_by_clip(clips: Clips) -> np.ndarray:
@@ -60,7 +60,7 @@ def _replaced_frames(clips: Clips) -> Analysis:
     if reasons:
         untouched.append(Table("not_ablated", "Not ablated.", ["Clip", "Reason"], reasons, True))
     if not ablated:
-        return Analysis(sections=[Section("Artefact ablation", untouched)])
+        return Analysis(sections=[Section("Artefact ablation", untouched, "papers")])
     chosen = np.array([places[one.id] for one in ablated])
     after = Scores(ablated, clips.manifest.metrics)
     pairs: Pairs = {
@@ -100,7 +100,7 @@ def _replaced_frames(clips: Clips) -> Analysis:
         columns = ["Clip", "Frames", "Method", "Metric", "Before", "After"]
         blocks.append(table.without_empty_columns())
         blocks.append(Table("ablation_by_clip", "Every ablated clip.", columns, each, folded=True))
-    return Analysis(summary, [Section("Artefact ablation", blocks + untouched)])
+    return Analysis(summary, [Section("Artefact ablation", blocks + untouched, "papers")])
 
 
 def _table_3(pairs: Pairs, index: int, case: str) -> Table:
@@ -119,18 +119,16 @@ def _table_3(pairs: Pairs, index: int, case: str) -> Table:
 
 
 def _before_and_after(clips: Clips, clip_id: str, case: str) -> list[Figure]:
-    face = clips.run.samples.arrays(clip_id)["face"]
+    face = clips.face(clip_id)
     shown = clips.main_methods(*TITLES) or list(clips.map_names)
-    rows = [
-        [
-            tile
-            for tile in map_tiles(store.read(clip_id), store.arrays(clip_id), face)
-            if tile.title in shown[:MOST_TILES]
-        ]
+    tiles = [
+        tile
         for store in (clips.run.samples, clips.run.ablations)
+        for tile in map_tiles(store.read(clip_id), store.arrays(clip_id), face)
+        if tile.title in shown[:MOST_TILES]
     ]
     caption = f"Above, the original; below, {case} (Figure 8)."
-    return [pictures.contact_sheet(clips.run, "figure8_ablation", caption, rows)] if rows[0] else []
+    return [pictures.sheet("figure8_ablation", caption, tiles, len(tiles) // 2)] if tiles else []
 
 
 def _spans(frames: list[int]) -> str:

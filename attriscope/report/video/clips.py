@@ -1,11 +1,13 @@
 """A video run, read once for all the sections of its report."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from attriscope.report.scores import Scores
+from attriscope.report.privacy import is_barred
+from attriscope.report.scores import Results
+from attriscope.report.video.published import VARIANTS
 from attriscope.runs.folder import RunFolder
 
 FEWEST_CLIPS = 5  # For a distribution or a correlation to be worth drawing.
@@ -18,18 +20,19 @@ class ClipResult(NamedTuple):
     position: int
     fps: float
     skipped: str
+    group: str
+    details: dict[str, Any]
+    values: dict[tuple[str, str], float | None]  # By method and metric.
     waveform: np.ndarray | None = None  # Standardised, as is the label.
     label: np.ndarray | None = None
 
 
-class Clips:
+class Clips(Results):
     """`results` is in the order of the columns of `scores`."""
 
-    def __init__(self, run: RunFolder) -> None:
-        self.run = run
-        self.manifest = run.manifest()
-        self.scores = Scores(run.samples, self.manifest.metrics)
-        self.band = tuple(run.config()["video"]["band"])
+    def __init__(self, run: RunFolder, **chosen: Any) -> None:
+        super().__init__(run, **chosen)
+        self.band = tuple(self.config["video"]["band"])
         self.recordings = {one["name"]: one for one in self.manifest.recordings}
         self.results: list[ClipResult] = []
         self.map_names: dict[str, str] = {}  # By method, the name of its array.
@@ -38,7 +41,9 @@ class Clips:
         for sample in run.samples:
             details = sample.details
             result = ClipResult(
-                sample.id, details["recording"], details["position"], details["fps"], sample.skipped
+                *(sample.id, details["recording"], details["position"], details["fps"]),
+                *(sample.skipped, sample.group, details),
+                {(one.method, one.metric): one.value for one in sample.records},
             )
             if not sample.skipped:
                 arrays = run.samples.arrays(sample.id)
@@ -62,8 +67,26 @@ class Clips:
         return [
             method
             for method in self.scores.having(self.manifest.methods, *metrics)
-            if not method.endswith("_pre") and not method.startswith(("bi_", "beyond_intuition_"))
+            if method not in VARIANTS
         ]
+
+    def is_barred(self, clip: ClipResult) -> bool:
+        return is_barred(clip.group, clip.recording, self.manifest.data)
+
+    def face(self, clip_id: str) -> np.ndarray | None:
+        """The clip's first frame, unless that may not be shown."""
+        clip = next(one for one in self.results if one.id == clip_id)
+        return None if self.is_barred(clip) else self.run.samples.arrays(clip_id).get("face")
+
+    def worst_first(self) -> list[ClipResult]:
+        """By error; without labels, the doubted first and then by quality. The skipped last."""
+
+        def badness(clip: ClipResult) -> tuple[bool, float, bool, float]:
+            error, quality = (clip.values.get(("model", one)) for one in ("hr_error", "hr_quality"))
+            doubted = bool(clip.details.get("doubt"))
+            return not clip.skipped, error or 0.0, doubted, -(quality or 0.0)
+
+        return sorted(self.results, key=badness, reverse=True)
 
     def condition(self, name: str) -> np.ndarray:
         """Each clip's value of a condition such as skin tone; "" where its recording has none."""

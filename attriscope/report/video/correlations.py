@@ -1,11 +1,9 @@
 """Do better explanations go with better predictions? (Figures 5 to 7)"""
 
-import matplotlib
 import numpy as np
-from matplotlib.lines import Line2D
 
-from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
-from attriscope.report.drawing import figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.drawing import COLOURS
 from attriscope.report.formatting import p_text, printable
 from attriscope.report.video import published
 from attriscope.report.video.clips import FEWEST_CLIPS, TITLES, Clips
@@ -19,11 +17,10 @@ FIGURES = {
 ACCURACY = {"hr_error": "Heart-rate error (bpm)", "waveform_pearson": "Waveform r"}
 MOST_PANELS = 4
 MOST_IN_LEGEND = 12
-_PAIRS = matplotlib.colormaps["tab20"](np.arange(20))
-SUBJECT_COLOURS = np.concatenate([_PAIRS[::2], _PAIRS[1::2]])  # The strong ones first.
+MARKERS = "os^v"  # With the colours, these tell subjects apart.
 
 
-def correlations(clips: Clips) -> Analysis:
+def analyse(clips: Clips) -> Analysis:
     scores = clips.scores
     summary = {}
     rows: list[list[Cell]] = []
@@ -42,37 +39,48 @@ def correlations(clips: Clips) -> Analysis:
         caption = "Spearman correlations beside the paper's; p treats clips as independent."
         columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]
         blocks.append(Table("correlations", caption, columns, rows, folded=True))
-    return Analysis(summary, [Section("Scores against accuracy", blocks)])
+    return Analysis(summary, [Section("Scores against accuracy", blocks, "papers")])
 
 
 def _scatter(clips: Clips, methods: list[str], accuracy: str, metric: str, number: int) -> Figure:
     scores = clips.scores
     heights = scores.values("model", accuracy)
-    colours = SUBJECT_COLOURS[np.arange(len(scores.group_names)) % len(SUBJECT_COLOURS)]
+    looks = scores.groups % (len(COLOURS) * len(MARKERS))
+    across, down = min(2, len(methods)), (len(methods) + 1) // 2
+    named = 1 < len(scores.group_names) <= MOST_IN_LEGEND
     name = f"figure{number}_{accuracy}_{metric}"
     caption = (
-        f"{ACCURACY[accuracy]} against {TITLES[metric]}: a dot a clip, a colour a subject "
+        f"{ACCURACY[accuracy]} against {TITLES[metric]}: a dot a clip, a symbol a subject "
         f"(Figure {number})."
     )
-    with figure(clips.run, name, caption, (max(4, 2 * len(methods)), 2.8)) as (canvas, block):
-        panels = canvas.subplots(1, len(methods), sharey=True, squeeze=False)[0]
-        for axes, method in zip(panels, methods, strict=True):
+
+    @figure(name, caption, 0.3 + 1.55 * down + 0.4 * named)
+    def block(canvas: Canvas) -> None:
+        panels = canvas.subplots(down, across, sharey=True, squeeze=False).ravel()
+        for axes in panels[len(methods) :]:
+            axes.remove()
+        for axes, method in zip(panels, methods, strict=False):
             values = scores.values(method, metric)
-            axes.scatter(values, heights, s=12, c=colours[scores.groups], linewidths=0, alpha=0.85)
+            for look in np.unique(looks):
+                shape, colour = divmod(look, len(COLOURS))
+                dots = values[looks == look], heights[looks == look]
+                axes.plot(*dots, MARKERS[shape], color=COLOURS[colour], markersize=2.5)
             rho, p, _ = spearman(values, heights)
             lines = [method, "no correlation" if rho is None else f"ρ = {rho:.2f}, {p_text(p)}"]
             if paper := published.CORRELATIONS[accuracy, metric].get(method):
                 lines.append(f"paper: {paper}")
-            axes.set_title("\n".join(lines), fontsize=8.5)
+            axes.set_title("\n".join(lines), fontsize=7)
             axes.set_xlabel(TITLES[metric])
             axes.locator_params(nbins=4)
-        panels[0].set_ylabel(ACCURACY[accuracy])
-        if 1 < len(colours) <= MOST_IN_LEGEND:
+        for axes in panels[::across]:
+            axes.set_ylabel(ACCURACY[accuracy])
+        if named:
             canvas.legend(
-                [Line2D([], [], marker=".", linestyle="", color=colour) for colour in colours],
-                [printable(group, 14) for group in scores.group_names],
+                panels[0].lines,
+                [printable(group, 10) for group in scores.group_names],
                 loc="outside lower center",
-                ncols=max(3, 3 * len(methods) // 2),
+                ncols=4,
                 handletextpad=0,
             )
+
     return block

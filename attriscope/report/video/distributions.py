@@ -1,22 +1,34 @@
-"""Skin coverage and SaCo over the clips, with paired tests (Table 2, Figures 3 and 4)."""
+"""Skin coverage and SaCo by clip, with paired tests (Tables 2 and 4, Figures 3, 4)."""
 
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
-from attriscope.report.drawing import COLOURS, GREY, INK, figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.drawing import COLOURS, GREY, INK
 from attriscope.report.formatting import p_text
 from attriscope.report.video import published
 from attriscope.report.video.clips import FEWEST_CLIPS, TITLES, Clips
 from attriscope.xai.statistics import paired_margin, wilcoxon
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 MOST_DOTS = 200
 PAIRED_COLUMNS = ["Median difference", "Low", "High", "Clips higher", "Clips", "Wilcoxon p"]
+METHOD = "beyond_intuition"
+PARTS = (
+    "Beyond Intuition multiplies two parts: bi_perception (P) is rollout weighted by how much each "
+    "token passes on, and bi_feedback (F) is the gradient of the loss at the last attention."
+)
 
 
-def distributions(clips: Clips) -> Analysis:
+def analyse(clips: Clips) -> Analysis:
+    return _distributions(clips) + _decomposition(clips)
+
+
+def _distributions(clips: Clips) -> Analysis:
     if len(clips.explained) < 2 or not clips.main_methods(*TITLES):
         return Analysis()
     blocks: list[Block] = [_table_2(clips)]
@@ -25,7 +37,7 @@ def distributions(clips: Clips) -> Analysis:
             if clips.main_methods(metric):
                 blocks.append(_violins(clips, metric, name))
         blocks += [table for table in (_pre_table(clips), _pairs_table(clips)) if table.rows]
-    return Analysis(sections=[Section("Skin coverage and SaCo", blocks)])
+    return Analysis(sections=[Section("Skin coverage and SaCo", blocks, "papers")])
 
 
 def paired_cells(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> list[Cell]:
@@ -34,7 +46,7 @@ def paired_cells(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> l
     return [*margin[:3], int((first > second).sum()), margin.n, wilcoxon(first, second)]
 
 
-def compare_methods(clips: Clips, first: str, second: str, metric: str) -> list[Cell]:
+def _compare_methods(clips: Clips, first: str, second: str, metric: str) -> list[Cell]:
     scores = clips.scores
     return paired_cells(scores.values(first, metric), scores.values(second, metric), scores.groups)
 
@@ -77,53 +89,56 @@ def _violins(clips: Clips, metric: str, name: str) -> Figure:
         f"{TITLES[metric]} by clip (Figure {3 if is_coverage else 4}). Bars are medians, orange "
         "diamonds the paper's medians, and the dashed line is chance. Controls are grey."
     )
-    with figure(clips.run, name, caption, (min(8, 2.5 + len(methods)), 3.4)) as (canvas, block):
+
+    @figure(name, caption, 0.55 + 0.22 * len(methods))
+    def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         for place, method in enumerate(methods):
             colour = COLOURS[5 if method.endswith("_pre") else 0]
             colour = GREY if method in clips.manifest.controls else colour
             _violin(axes, place, scores.values(method, metric), colour)
             if method in paper:
-                axes.plot(place + 0.33, paper[method], "D", color=COLOURS[1], markersize=4)
+                axes.plot(paper[method], place + 0.3, "D", color=COLOURS[1], markersize=3)
             if f"{method}_pre" in methods:
                 p = wilcoxon(scores.values(method, metric), scores.values(f"{method}_pre", metric))
                 _bracket(axes, place - 1, place, p_text(p))
         if chance is not None:
-            axes.axhline(chance, color=GREY, linestyle="--", linewidth=1, zorder=0)
-        axes.set_xticks(range(len(methods)), [method.replace("_", "\n") for method in methods])
-        axes.set_ylabel(TITLES[metric])
-        axes.grid(axis="y")
+            axes.axvline(chance, color=GREY, linestyle="--", linewidth=1, zorder=0)
+        axes.set_yticks(range(len(methods)), methods)
+        axes.set(xlabel=TITLES[metric], ylim=(len(methods) - 0.4, -0.6))
+        axes.grid(axis="x")
+
     return block
 
 
-def _violin(axes: Axes, place: int, column: np.ndarray, colour: str) -> None:
+def _violin(axes: "Axes", place: int, column: np.ndarray, colour: str) -> None:
     values = column[np.isfinite(column)]
     if np.ptp(values) > 1e-9:
-        axes.violinplot(values, [place], widths=0.8, showextrema=False)
+        axes.violinplot(values, [place], orientation="horizontal", widths=0.8, showextrema=False)
         axes.collections[-1].set(facecolor=colour, alpha=0.3)
     generator = np.random.default_rng(0)
     dots = generator.permutation(values)[:MOST_DOTS]
     jitter = generator.uniform(-0.1, 0.1, len(dots))
-    axes.plot(place + jitter, dots, ".", color=colour, markersize=3.5, alpha=0.7)
-    axes.plot([place - 0.22, place + 0.22], [np.median(values)] * 2, color=INK)
+    axes.plot(dots, place + jitter, ".", color=colour, markersize=2.5, alpha=0.7)
+    axes.plot([np.median(values)] * 2, [place - 0.3, place + 0.3], color=INK)
 
 
-def _bracket(axes: Axes, left: float, right: float, text: str) -> None:
-    above = axes.get_xaxis_transform()
+def _bracket(axes: "Axes", top: float, bottom: float, text: str) -> None:
+    beside = axes.get_yaxis_transform()
     axes.plot(
-        [left, left, right, right],
         [1, 1.02, 1.02, 1],
-        transform=above,
+        [top, top, bottom, bottom],
+        transform=beside,
         clip_on=False,
         color=GREY,
         linewidth=1,
     )
-    axes.text((left + right) / 2, 1.035, text, transform=above, ha="center", fontsize=8)
+    axes.text(1.04, (top + bottom) / 2, text, transform=beside, va="center", fontsize=7)
 
 
 def _pre_table(clips: Clips) -> Table:
     rows: list[list[Cell]] = [
-        [method, paper, *compare_methods(clips, method, f"{method}_pre", "skin_coverage")]
+        [method, paper, *_compare_methods(clips, method, f"{method}_pre", "skin_coverage")]
         for method, paper in published.REFINED_LESS_PRE.items()
         if len(clips.scores.having([method, f"{method}_pre"], "skin_coverage")) == 2
     ]
@@ -137,10 +152,44 @@ def _pre_table(clips: Clips) -> Table:
 
 def _pairs_table(clips: Clips) -> Table:
     rows: list[list[Cell]] = [
-        [title, first, second, *compare_methods(clips, first, second, metric)]
+        [title, first, second, *_compare_methods(clips, first, second, metric)]
         for metric, title in TITLES.items()
         for second, first in combinations(clips.main_methods(metric), 2)
     ]
     caption = "Paired tests between methods, not corrected for their number."
     columns = ["Metric", "Method", "Against", *PAIRED_COLUMNS]
     return Table("paired_tests", caption, columns, rows, folded=True).without_empty_columns()
+
+
+def _decomposition(clips: Clips) -> Analysis:
+    summary = {}
+    steps: list[list[Cell]] = []
+    for (first, second), paper in published.DECOMPOSITION.items():
+        if len(clips.scores.having([first, second], "skin_coverage")) == 2:
+            cells = _compare_methods(clips, first, second, "skin_coverage")
+            steps.append([first, second, paper, *cells])
+            summary[f"decomposition/{first}_over_{second}"] = cells[0]
+    variants: list[list[Cell]] = [
+        [
+            method,
+            title,
+            clips.scores.average(method, metric),
+            *_compare_methods(clips, method, METHOD, metric),
+        ]
+        for metric, title in TITLES.items()
+        for method in clips.scores.having(clips.manifest.methods, metric)
+        if method.startswith(f"{METHOD}_")
+    ]
+
+    blocks: list[Block] = []
+    if steps:
+        caption = "Gain in skin coverage (Table 4). In the paper all 141 clips gained at each step."
+        columns = ["Map", "Against", "Paper", *PAIRED_COLUMNS]
+        table = Table("table4_decomposition", caption, columns, steps)
+        blocks += [PARTS, table.without_empty_columns()]
+    if variants:
+        caption = "Other levels and baselines, each against the default: last level, mean baseline."
+        columns = ["Variant", "Metric", "Value", *PAIRED_COLUMNS]
+        table = Table("beyond_intuition_variants", caption, columns, variants)
+        blocks.append(table.without_empty_columns())
+    return Analysis(summary, [Section("Beyond Intuition", blocks, "papers")])

@@ -1,29 +1,36 @@
-"""Heart rates, their errors (Table 1), the pulse itself and Bland-Altman."""
+"""Heart rates, their errors (Table 1), the pulse, Bland-Altman, and each condition."""
 
 from typing import Any
 
 import numpy as np
 
 from attriscope.datamodules.pulse.heart_rate import spectrum
-from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
-from attriscope.report.drawing import COLOURS, GREY, figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted, printable
 from attriscope.report.scores import summary_keys
 from attriscope.report.video import published
-from attriscope.report.video.clips import Clips
-from attriscope.report.video.recordings import RecordingResult
+from attriscope.report.video.clips import TITLES, Clips
+from attriscope.report.video.recordings import RecordingResult, read_recordings, write_recordings
 from attriscope.xai.statistics import group_interval
 
-SECONDS_SHOWN = 15
+SECONDS_SHOWN = 10
 MOST_PULSES = 3
 HOW_TO_READ = (
     "A recording's rate is the highest peak in the spectrum of its clips joined in order. Quality "
     "runs from 0 to 1 and says how clearly that peak stands out. Do not rely on a rate that is not "
     "marked confident. This is a research tool, not a medical device."
 )
+MOST_VALUES = 20  # With more, it is a measurement, not a condition.
 
 
-def heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
+def analyse(clips: Clips) -> Analysis:
+    recordings = read_recordings(clips)
+    write_recordings(clips.run, recordings)
+    return _heart_rates(clips, recordings) + _by_condition(clips, recordings)
+
+
+def _heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
     read = [one for one in recordings if one.stretch]
     if not read:
         return Analysis()
@@ -44,8 +51,8 @@ def heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
             )
         blocks.append(_table_1(summary, clips.scores.skipped.total()))
     if len(compared) >= 3:
-        blocks.append(_bland_altman(clips, compared))
-    return Analysis(summary, [Section("Heart rate", blocks)])
+        blocks.append(_bland_altman(compared))
+    return Analysis(summary, [Section("Heart rate", blocks, "model")])
 
 
 def _rate_tables(read: list[RecordingResult]) -> list[Table]:
@@ -111,8 +118,10 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
         recordings = [ranked[0], ranked[len(ranked) // 2], ranked[-1]]
         caption = "The pulse and its spectrum at the smallest, the median and the largest error."
     recordings = recordings[:MOST_PULSES]
-    with figure(clips.run, "pulse", caption, (8, 0.3 + 1.7 * len(recordings))) as (canvas, block):
-        grid = canvas.subplots(len(recordings), 2, width_ratios=[2.2, 1], squeeze=False)
+
+    @figure("pulse", caption, 0.35 + 0.95 * len(recordings))
+    def block(canvas: Canvas) -> None:
+        grid = canvas.subplots(len(recordings), 2, width_ratios=[1.7, 1], squeeze=False)
         for (over_time, over_rate), one in zip(grid, recordings, strict=True):
             first = one.stretch[0]
             for name, title, colour in [("label", "true", GREY), ("waveform", "predicted", "C0")]:
@@ -122,21 +131,22 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
                 shown = signal[: round(SECONDS_SHOWN * first.fps)]
                 start = first.position * len(signal) // one.clips_used
                 seconds = (start + np.arange(len(shown))) / first.fps
-                over_time.plot(seconds, shown, color=colour, linewidth=1.1)
+                over_time.plot(seconds, shown, color=colour, linewidth=0.8)
                 bpm, power = spectrum(signal, first.fps, clips.band)
                 rate = one.hr_true if name == "label" else one.hr_pred
                 legend = f"{title}: {'no rate' if rate is None else f'{rate:.1f}'}"
                 over_rate.plot(bpm, power / (power.max() or 1), color=colour, label=legend)
-            over_time.set_title(printable(one.recording, 60), loc="left")
+            over_time.set_title(printable(one.recording, 32), loc="left")
             over_time.set(yticks=[], xmargin=0)
-            over_rate.set(yticks=[], xlim=clips.band, ylim=(0, 1.45))
+            over_rate.set(yticks=[], xlim=clips.band, ylim=(0, 1.7))
             over_rate.legend(loc="upper right", handlelength=1, borderaxespad=0, labelspacing=0.2)
         over_time.set_xlabel("seconds")
         over_rate.set_xlabel("bpm")
+
     return block
 
 
-def _bland_altman(clips: Clips, compared: list[RecordingResult]) -> Figure:
+def _bland_altman(compared: list[RecordingResult]) -> Figure:
     predicted, true = _rates(compared)
     error = predicted - true
     bias, reach = error.mean(), 1.96 * error.std(ddof=1)
@@ -146,13 +156,56 @@ def _bland_altman(clips: Clips, compared: list[RecordingResult]) -> Figure:
         "confident."
     )
     colours = [COLOURS[one.confident != "yes"] for one in compared]
-    with figure(clips.run, "bland_altman", caption, (8, 3)) as (canvas, block):
-        against, apart = canvas.subplots(1, 2, width_ratios=[1, 1.6])
+
+    @figure("bland_altman", caption, 2.0)
+    def block(canvas: Canvas) -> None:
+        against, apart = canvas.subplots(1, 2, width_ratios=[1, 1.2])
         against.axline((true.mean(), true.mean()), slope=1, color=GREY, linewidth=1, zorder=0)
-        against.scatter(true, predicted, s=18, c=colours)
+        against.scatter(true, predicted, s=10, c=colours)
         against.set(xlabel="true rate (bpm)", ylabel="predicted rate (bpm)")
         for level, style in [(bias, "-"), (bias - reach, "--"), (bias + reach, "--")]:
             apart.axhline(level, color=GREY, linestyle=style, linewidth=1, zorder=0)
-        apart.scatter((predicted + true) / 2, error, s=18, c=colours)
-        apart.set(xlabel="mean of the two rates (bpm)", ylabel="predicted − true (bpm)")
+        apart.scatter((predicted + true) / 2, error, s=10, c=colours)
+        apart.set(xlabel="mean of the two (bpm)", ylabel="predicted − true (bpm)")
+
     return block
+
+
+def _by_condition(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
+    read = [one for one in recordings if one.stretch]
+    summary = {}
+    accuracy: list[list[Cell]] = []
+    explanations: list[list[Cell]] = []
+    for name in sorted({name for one in read for name in one.conditions}):
+        values = sorted({one.conditions[name] for one in read if name in one.conditions})
+        if not 1 < len(values) <= MOST_VALUES:
+            continue
+        for value in values:
+            members = [one for one in read if one.conditions.get(name) == value]
+            groups = [one.group for one in members]
+            error = group_interval(np.array([one.hr_error for one in members], float), groups)
+            chosen = clips.condition(name) == value
+            pearson = _average(clips, "model", "waveform_pearson", chosen)
+            accuracy.append([name, value, len(members), len(set(groups)), *error[:3], pearson])
+            summary[f"condition/{name}/{value}/hr_mae"] = error.value
+            explanations += [
+                [name, value, method, *(_average(clips, method, key, chosen) for key in TITLES)]
+                for method in clips.main_methods(*TITLES)
+            ]
+
+    blocks: list[Block] = []
+    if accuracy:
+        columns = ["Condition", "Value", "Recordings", "Subjects"]
+        columns += ["MAE", "Low", "High", "Waveform r"]
+        caption = "Heart-rate error in bpm, with its 95% interval where there are enough subjects."
+        blocks.append(Table("conditions", caption, columns, accuracy).without_empty_columns())
+    if explanations:
+        columns = ["Condition", "Value", "Method", *TITLES.values()]
+        caption = "The explanations' scores by condition."
+        table = Table("conditions_by_method", caption, columns, explanations, folded=True)
+        blocks.append(table.without_empty_columns())
+    return Analysis(summary, [Section("By condition", blocks, "model")])
+
+
+def _average(clips: Clips, method: str, metric: str, chosen: np.ndarray) -> float | None:
+    return clips.scores.estimate_among(chosen, method, metric).value

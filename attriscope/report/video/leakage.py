@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
-from attriscope.report.drawing import figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.video import published
 from attriscope.report.video.clips import FEWEST_CLIPS, Clips
 
@@ -28,7 +27,7 @@ MEANING = (
 )
 
 
-def leakage(clips: Clips) -> Analysis:
+def analyse(clips: Clips) -> Analysis:
     scores = clips.scores
     rows: list[list[Cell]] = [
         [title, *scores.estimate("leakage", metric)[:3], published.LEAKAGE.get(metric)]
@@ -52,14 +51,16 @@ def leakage(clips: Clips) -> Analysis:
         table = Table("leakage_by_top_k", "The same as numbers.", columns, swept, folded=True)
         table = table.without_empty_columns()
         blocks += [_sweep_figure(clips, table), table]
-    return Analysis(sections=[Section("Leakage", [MEANING, *blocks] if blocks else [])])
+    return Analysis(sections=[Section("Leakage", [MEANING, *blocks] if blocks else [], "papers")])
 
 
 def _sweep_figure(clips: Clips, table: Table) -> Figure:
     top_ks, *columns = np.array(table.rows, dtype=float).T
     caption = "Leakage as top-k varies, with the same weights."
-    with figure(clips.run, "leakage_by_top_k", caption, (8, 2.8)) as (canvas, block):
-        zeros, shares = canvas.subplots(1, 2)
+
+    @figure("leakage_by_top_k", caption, 3.4)
+    def block(canvas: Canvas) -> None:
+        zeros, shares = canvas.subplots(2)
         for title, values in zip(table.columns[1:], columns, strict=True):
             axes = zeros if title == QUANTITIES["zeros_total"] else shares
             axes.plot(top_ks, values, ".-", label=title)
@@ -70,4 +71,5 @@ def _sweep_figure(clips: Clips, table: Table) -> Figure:
             axes.grid()
             if axes.lines:
                 axes.legend()
+
     return block

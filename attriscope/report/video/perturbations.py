@@ -1,24 +1,27 @@
 """Deletion and insertion curves, and the maps of a model whose weights are randomised."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from attriscope.report.blocks import Analysis, Block, Figure, Section
-from attriscope.report.drawing import COLOURS, GREY, figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Figure, Section, figure
+from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.video.clips import Clips
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 STAGES = {
     "randomised_level3": "level 3",
-    "randomised_level2": "levels 2 and 3",
+    "randomised_level2": "levels\n2 and 3",
     "randomised_level1": "all levels",
-    "randomised_all": "the whole model",
+    "randomised_all": "the whole\nmodel",
 }
 CURVES = {"deletion": "share of cells deleted", "insertion": "share of cells put back"}
 
 
-def perturbations(clips: Clips) -> Analysis:
+def analyse(clips: Clips) -> Analysis:
     curves: list[Block] = []
     kinds = [kind for kind in CURVES if clips.main_methods(kind)]
     if kinds:
@@ -37,7 +40,9 @@ def _curves(clips: Clips, kinds: list[str]) -> Figure:
         "Cells are deleted from the clip, or put back into a blank one, from the most important to "
         "the least. A faithful map's curve falls early, and rises early. Means over the clips."
     )
-    with figure(clips.run, "deletion_insertion", caption, (8, 3)) as (canvas, block):
+
+    @figure("deletion_insertion", caption, 2.8)
+    def block(canvas: Canvas) -> None:
         panels = canvas.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
         for axes, kind in zip(panels, kinds, strict=True):
             for method in clips.main_methods(kind):
@@ -45,8 +50,9 @@ def _curves(clips: Clips, kinds: list[str]) -> Figure:
                 _line(clips, axes, method, np.linspace(0, 1, len(curve)), curve)
             axes.set(title=kind.capitalize(), xlabel=CURVES[kind])
             axes.grid()
-        panels[0].set_ylabel("correlation with the original waveform")
-        canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+        panels[0].set_ylabel("correlation with the original")
+        canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+
     return block
 
 
@@ -55,20 +61,23 @@ def _randomisation(clips: Clips) -> Figure:
         "How like the original a map stays as the weights are randomised, from the output back. "
         "A map that stays the same does not depend on what the model learned."
     )
-    with figure(clips.run, "randomised_weights", caption, (8, 3)) as (canvas, block):
+
+    @figure("randomised_weights", caption, 2.8)
+    def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         places = np.arange(1 + len(STAGES))
         for method in clips.main_methods(*STAGES):
             averages = [clips.scores.average(method, stage) for stage in STAGES]
             _line(clips, axes, method, places, np.array([1, *averages], dtype=float))
         axes.set_xticks(places, ["nothing", *STAGES.values()])
-        axes.set(xlabel="randomised", ylabel="rank correlation with the original map")
+        axes.set(xlabel="randomised", ylabel="rank correlation with the original")
         axes.grid()
-        canvas.legend(loc="outside right center")
+        canvas.legend(loc="outside lower center", ncols=3)
+
     return block
 
 
-def _line(clips: Clips, axes: Axes, method: str, x: np.ndarray, y: np.ndarray) -> None:
+def _line(clips: Clips, axes: "Axes", method: str, x: np.ndarray, y: np.ndarray) -> None:
     """A method keeps its colour from figure to figure; controls are grey and broken."""
     controls: Sequence[str] = clips.manifest.controls
     if method in controls:

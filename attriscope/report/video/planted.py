@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
-from attriscope.report.drawing import COLOURS, GREY, dot_with_interval, figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.drawing import COLOURS, GREY, dot_with_interval
 from attriscope.report.scores import summary_keys
 from attriscope.report.video.clips import Clips
 
@@ -12,7 +12,7 @@ MASS = "planted_mass"
 METRICS = [MASS, "planted_iou", "planted_rank", "planted_time_mass"]
 
 
-def planted(clips: Clips) -> Analysis:
+def analyse(clips: Clips) -> Analysis:
     scores, manifest = clips.scores, clips.manifest
     methods = scores.having(manifest.methods, MASS)
     if not methods:
@@ -39,7 +39,7 @@ def planted(clips: Clips) -> Analysis:
         summary["planted/best"] = best
         caption = (
             f"The paired margin of {best}, which has the most planted mass here. Positive is "
-            "better; low and high bound the 95% interval."
+            "better."
         )
         columns = ["Metric", "Over", "Margin", "Low", "High", "Clips", "Faces"]
         blocks.append(
@@ -65,7 +65,9 @@ def _by_kind(clips: Clips, methods: list[str]) -> Table:
 
 def _mass_figure(clips: Clips, methods: list[str]) -> Figure:
     caption = "Mass in the planted part, with 95% intervals. The dashed line is chance."
-    with figure(clips.run, "planted", caption, (7, 0.8 + 0.26 * len(methods))) as (canvas, block):
+
+    @figure("planted", caption, 0.55 + 0.16 * len(methods))
+    def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         for place, method in enumerate(methods):
             colour = GREY if method in clips.manifest.controls else COLOURS[0]
@@ -76,4 +78,5 @@ def _mass_figure(clips: Clips, methods: list[str]) -> Figure:
         axes.set(xlabel="share of the map in the planted part", ylim=(len(methods) - 0.5, -0.5))
         axes.set_xlim(left=0)
         axes.grid(axis="x")
+
     return block

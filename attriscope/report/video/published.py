@@ -1,5 +1,11 @@
 """The values in "Explaining RhythmFormer", for UBFC-rPPG's 141 test clips of 12 subjects."""
 
+# The stages, parts and levels of the paper's methods, which its figures do not show as methods.
+VARIANTS = (
+    *("raw_pre", "rollout_pre", "flow_pre", "bi_perception", "bi_feedback"),
+    *(f"beyond_intuition_{name}" for name in ("level1", "level2", "black", "noise")),
+)
+
 # Table 1: MAE, RMSE, MAPE and ρ.
 HEART_RATE = {
     "RhythmFormer, on UBFC-rPPG": (0.50, 0.78, 0.47, 0.99),

@@ -2,7 +2,6 @@ import re
 
 import numpy as np
 import pytest
-from PIL import Image
 from scipy.stats import rankdata
 
 from attriscope.report.video import pictures
@@ -25,7 +24,7 @@ def numbers(row, *columns):
 
 
 def headings(run):
-    return re.findall("<h2>(.*)</h2>", run.report_path.read_text())
+    return re.findall("<h3>(.*)</h3>", run.report_path.read_text())
 
 
 def test_table_1_compares_one_rate_a_recording(run):
@@ -120,7 +119,7 @@ def test_every_figure_is_drawn_and_the_gallery_is_bounded(run):
         f"figure{number}" for number in range(2, 9)
     }
     assert {"bland_altman", "deletion_insertion", "randomised_weights", "planted"} <= names
-    assert run.report_path.read_text().count('<details class="clip"') == 6
+    assert sum(name.startswith("clip_") for name in names) == 6
 
 
 def test_one_unlabelled_clip_has_only_the_sections_that_mean_something(tmp_path):
@@ -129,9 +128,8 @@ def test_one_unlabelled_clip_has_only_the_sections_that_mean_something(tmp_path)
     runs.write_clip(run, source, 0, 72.0)
     summary = published(run)
     assert headings(run) == [
-        "Verdict",
         "Heart rate",
-        "Where the model looks",
+        "Verdict",
         "Scores",
         "Methods and metrics",
     ]
@@ -139,14 +137,9 @@ def test_one_unlabelled_clip_has_only_the_sections_that_mean_something(tmp_path)
     assert "hr/mae" not in summary
 
 
-def test_a_map_is_drawn_upright_and_time_runs_to_the_right():
-    def brightest(image: Image.Image):
-        grey = np.asarray(image).astype(float)[..., :2].sum(-1) - np.asarray(image)[..., 2]
-        return np.array(np.unravel_index(grey.argmax(), grey.shape)) / grey.shape
-
-    bins = np.zeros((20, 8, 8))
-    bins[15, 1, 6] = 1
-    assert brightest(pictures.heat_image(bins.sum(0))) == pytest.approx(
-        [1.5 / 8, 6.5 / 8], abs=0.06
-    )
-    assert brightest(pictures.time_strip(bins)) == pytest.approx([1 / 8, 15.75 / 20], abs=0.01)
+def test_a_map_is_drawn_upright():
+    cells = np.zeros((8, 8))
+    cells[1, 6] = 1
+    light = pictures.Tile("", cells=cells).pixels().astype(float).sum(-1)
+    place = np.array(np.unravel_index(light.argmax(), light.shape)) / light.shape
+    assert place == pytest.approx([1.5 / 8, 6.5 / 8], abs=0.06)

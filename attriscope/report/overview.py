@@ -1,0 +1,95 @@
+"""What every run has: its averages, what was left out of them, and what the names mean."""
+
+from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
+from attriscope.report.csv_files import write_csv
+from attriscope.report.formatting import counted
+from attriscope.report.page import fill
+from attriscope.report.scores import Results, Scores, summary_keys
+from attriscope.runs.folder import Manifest
+
+MOST_REASONS = 20
+
+
+def averages(manifest: Manifest, scores: Scores) -> Analysis:
+    summary: dict[str, float | None] = {}
+    rows: list[list[Cell]] = []
+    for method, metric in scores.columns:
+        estimate = scores.estimate(method, metric)
+        summary |= summary_keys(f"{method}/{metric}", estimate)
+        rows.append([method, metric, scores.averaged_by(metric), *estimate[:-1]])
+
+    blocks: list[Block] = []
+    for kind, name, caption in [
+        ("score", "scores", "Each method's average scores."),
+        ("check", "checks", "Each method's average on the sanity checks."),
+    ]:
+        table = _methods_by_metrics(manifest, scores, kind, name, caption)
+        if table.rows:
+            # With one score, the verdict has said it all.
+            table.in_terminal = kind == "score" and len(table.columns) > 2
+            blocks.append(table)
+    if rows:
+        columns = ["Method", "Metric", "Pooled by", "Value", "Low", "High", "Samples", "Groups"]
+        caption = "Every average with its 95% interval."
+        blocks.append(Table("averages", caption, columns, rows, folded=True))
+    return Analysis(summary, [Section("Scores", blocks)])
+
+
+def _methods_by_metrics(
+    manifest: Manifest, scores: Scores, kind: str, name: str, caption: str
+) -> Table:
+    metrics = [metric for metric, info in manifest.metrics.items() if info.kind == kind]
+    arrows = {True: " ↑", False: " ↓", None: ""}
+    titles = [
+        manifest.metrics[metric].title + arrows[manifest.metrics[metric].higher_is_better]
+        for metric in metrics
+    ]
+    rows: list[list[Cell]] = [
+        [method, *(scores.average(method, metric) for metric in metrics)]
+        for method in scores.having(manifest.methods, *metrics)
+    ]
+    return Table(name, caption, ["Method", *titles], rows).without_empty_columns()
+
+
+def glossary(manifest: Manifest, scores: Scores) -> Analysis:
+    used = {metric for _, metric in scores.columns}
+    metrics = [info for metric, info in manifest.metrics.items() if metric in used]
+    if not manifest.methods:
+        return Analysis()
+    page = fill("glossary.html", manifest=manifest, metrics=metrics)
+    return Analysis(sections=[Section("Methods and metrics", [page], "notes")])
+
+
+def caveats(results: Results) -> Analysis:
+    run, manifest, scores = results.run, results.manifest, results.scores
+    skipped = scores.skipped.total()
+    summary = {
+        "samples/done": scores.count - skipped,
+        "samples/skipped": skipped,
+        "samples/groups": len(scores.group_names),
+        "inputs/skipped": len(manifest.skipped_inputs),
+        **({"run/unfinished": True} if results.unfinished else {}),
+    }
+    blocks: list[Block] = [fill("notes.html", notes=manifest.notes)] if manifest.notes else []
+    if manifest.skipped_inputs:
+        caption = f"{counted(len(manifest.skipped_inputs), 'input')} could not be used."
+        inputs: list[list[Cell]] = [list(pair) for pair in manifest.skipped_inputs.items()]
+        blocks.append(Table("skipped_inputs", caption, ["Input", "Reason"], inputs))
+    if skipped:
+        each = ([one.id, one.group, one.skipped] for one in run.samples if one.skipped)
+        write_csv(run.path / "skipped.csv", ["sample", "group", "reason"], each)
+        caption = f"{counted(skipped, 'sample')} not explained; skipped.csv names each."
+        reasons: list[list[Cell]] = [list(one) for one in scores.skipped.most_common(MOST_REASONS)]
+        blocks.append(Table("skipped_samples", caption, ["Reason", "Samples"], reasons, True))
+
+    remarks: list[list[Cell]] = [
+        [method, f"No {metric}: {note}", count]
+        for (method, metric, note), count in scores.gaps.most_common(MOST_REASONS)
+    ]
+    noted = [(key, count) for key, count in scores.remarks.most_common() if key[1]]
+    remarks += [[*key, count] for key, count in noted[:MOST_REASONS]]
+    if remarks:
+        caption = "The commonest notes on single records; records.csv has them all."
+        columns = ["Method", "Note", "Samples"]
+        blocks.append(Table("record_notes", caption, columns, remarks, folded=True))
+    return Analysis(summary, [Section("Left out or done otherwise", blocks, "notes")])
