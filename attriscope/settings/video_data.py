@@ -27,8 +27,9 @@ class VideoSettings:
     resample: bool = True
     """False takes UBFC-rPPG 2's frames as they are, as the paper does. Other data is always
     resampled to the model's rate."""
-    normalise: Literal["clip", "recording", "none"] = "clip"
-    """Z-score each clip and channel, or a whole recording at once; or leave the values 0..255."""
+    normalise: Literal["clip", "recording", "steady", "none"] = "clip"
+    """Z-score each clip and channel, or a whole recording at once. `steady` holds the face still
+    and the light even, then does as `clip`. `none` leaves the values 0..255."""
     band: list[float] = field(default_factory=lambda: [45.0, 150.0])
     """Lowest and highest heart rate, in bpm."""
     box: list[int] | None = None

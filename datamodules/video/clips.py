@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from attriscope.datamodules.video.steadying import steady
+
 
 class Clip(NamedTuple):
     """One clip, or after collation a batch of them."""
@@ -81,12 +83,21 @@ def picture_fields(
     frames: np.ndarray, normalise: str, mean: float, deviation: float
 ) -> dict[str, Any]:
     """A clip's `picture`, `video`, `mean` and `deviation`, from [T, H, W, 3] in 0..255."""
-    video = picture = _channels_first(frames)
-    if normalise == "clip":
-        video = normalise_clip(frames)
-    elif normalise == "recording":
-        video = normalise_by_recording(frames, mean, deviation)
+    picture = _channels_first(frames)
+    video = normalised(picture, normalise, mean, deviation)
     return {"picture": picture, "video": video, "mean": mean, "deviation": deviation}
+
+
+def normalised(picture: Tensor, normalise: str, mean: float, deviation: float) -> Tensor:
+    """What RhythmFormer is given for [T, 3, H, W] in 0..255. Differentiable."""
+    if normalise == "none":
+        return picture
+    if normalise == "recording":  # As published weights expect.
+        return (picture - mean) / max(deviation, SMALLEST_DEVIATION)
+    video = steady(picture) if normalise == "steady" else picture
+    video = video - video.mean(dim=(0, 2, 3), keepdim=True)
+    variance = video.square().mean(dim=(0, 2, 3), keepdim=True)
+    return video / variance.clamp(min=SMALLEST_DEVIATION**2).sqrt()
 
 
 def relative_differences(frames: np.ndarray) -> np.ndarray:
@@ -96,10 +107,7 @@ def relative_differences(frames: np.ndarray) -> np.ndarray:
 
 def normalise_clip(frames: np.ndarray | Tensor) -> Tensor:
     """[T, H, W, 3] to [T, 3, H, W], each channel z-scored over the clip, as in the paper."""
-    video = _channels_first(frames)
-    video -= video.mean(dim=(0, 2, 3), keepdim=True)
-    deviation = video.square().mean(dim=(0, 2, 3), keepdim=True).sqrt()
-    return video.div_(deviation.clamp(min=SMALLEST_DEVIATION))
+    return normalised(_channels_first(frames), "clip", nan, nan)
 
 
 def normalise_by_recording(frames: np.ndarray | Tensor, mean: float, deviation: float) -> Tensor:
