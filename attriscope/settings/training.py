@@ -19,6 +19,8 @@ class OptimiserSettings:
     """Stop after this many steps; the schedule ends there too."""
     augment: bool = True
     """Video: flip clips and resample them in time."""
+    rivals: bool = False
+    """Video: add rival rhythms to clips at random: flicker, coloured light, a nod, a lamp."""
     time_weight: float = 0.2
     """Video: the weight of the loss's Pearson term."""
     pick_on_test: bool = False

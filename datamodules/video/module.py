@@ -1,6 +1,6 @@
 """Serving clips to Lightning."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,10 @@ from attriscope.datamodules.batches import Share, SharedBatches
 from attriscope.datamodules.pulse.heart_rate import heart_rate
 from attriscope.datamodules.sampling import shard
 from attriscope.datamodules.video.augment import augment
-from attriscope.datamodules.video.clips import ClipSet, clip_id
+from attriscope.datamodules.video.clips import ClipSet, clip_id, normalised
 from attriscope.settings.video_data import VideoSettings
+
+Alteration = Callable[[Tensor, np.random.Generator], Tensor]  # Of a clip's raw picture.
 
 
 class LabelledBatch(NamedTuple):
@@ -28,10 +30,17 @@ class LabelledClips(Dataset[LabelledBatch]):
     """Indexed by a whole `Share` of a batch."""
 
     def __init__(
-        self, clips: ClipSet, video: VideoSettings, augment_seed: int | None, training: bool = True
+        self,
+        clips: ClipSet,
+        video: VideoSettings,
+        *,
+        training: bool,
+        seed: int = 0,
+        augmented: bool = False,
+        alter: Alteration | None = None,
     ) -> None:
-        self.clips, self.video, self.augment_seed = clips, video, augment_seed
-        self.training = training
+        self.clips, self.video, self.training = clips, video, training
+        self.seed, self.augmented, self.alter = seed, augmented, alter
 
     def __getitem__(self, share: Share) -> LabelledBatch:
         videos, labels, rates = zip(
@@ -48,8 +57,11 @@ class LabelledClips(Dataset[LabelledBatch]):
     def _load(self, index: int, epoch: int) -> tuple[Tensor, Tensor, float]:
         clip = self.clips.in_epoch(index, epoch) if self.training else self.clips[index]
         video, label = clip.video, clip.label
-        if self.augment_seed is not None:
-            random = np.random.default_rng([self.augment_seed, epoch, index])
+        random = np.random.default_rng([self.seed, epoch, index])
+        if self.alter:
+            picture = self.alter(clip.picture, random)
+            video = normalised(picture, self.video.normalise, clip.mean, clip.deviation)
+        if self.augmented:
             video, label = augment(video, label, self._rate(label), random)
         return video, label, self._rate(label)
 
@@ -71,17 +83,25 @@ class VideoTraining(pl.LightningDataModule):
         augmented: bool,
         seed: int,
         workers: int = 0,
+        alter: Alteration | None = None,
     ) -> None:
         super().__init__()
         self.train, self.validation, self.video = train, validation, video
         self.batch_size, self.augmented, self.seed = batch_size, augmented, seed
-        self.workers = workers
+        self.workers, self.alter = workers, alter
 
     def train_dataloader(self) -> DataLoader[LabelledBatch]:
         assert self.trainer is not None
         rank, devices = self.trainer.global_rank, self.trainer.world_size
         return DataLoader(
-            LabelledClips(self.train, self.video, self.seed if self.augmented else None),
+            LabelledClips(
+                self.train,
+                self.video,
+                training=True,
+                seed=self.seed,
+                augmented=self.augmented,
+                alter=self.alter,
+            ),
             sampler=SharedBatches(len(self.train), self.batch_size, self.seed, rank, devices),
             batch_size=None,
             num_workers=self.workers,
@@ -93,7 +113,7 @@ class VideoTraining(pl.LightningDataModule):
             return []
         # Every device validates on all of it: no padding, and no device is left without data.
         return DataLoader(
-            LabelledClips(self.validation, self.video, None, training=False),
+            LabelledClips(self.validation, self.video, training=False),
             sampler=SharedBatches(len(self.validation), 1, self.seed, rank=0, devices=1),
             batch_size=None,
         )
