@@ -14,11 +14,12 @@ if not Path(__file__).with_name("xai").is_dir():
     __path__.append(str(Path(__file__).parents[1]))
 
 if TYPE_CHECKING:
-    from attriscope.callbacks.video.any_model import PulseExplainer
+    from attriscope.callbacks.pulse_explainer import PulseExplainer
     from attriscope.errors import InputError
     from attriscope.run_api import Run, evaluate, train
     from attriscope.text_api import explain_text
     from attriscope.video_api import explain_video
+    from attriscope.xai.declarations import method, metric
 
 __all__ = [
     "InputError",
@@ -27,16 +28,20 @@ __all__ = [
     "evaluate",
     "explain_text",
     "explain_video",
+    "method",
+    "metric",
     "train",
 ]
 
 _HOMES = {
     "InputError": "attriscope.errors",
-    "PulseExplainer": "attriscope.callbacks.video.any_model",
+    "PulseExplainer": "attriscope.callbacks.pulse_explainer",
     "Run": "attriscope.run_api",
     "evaluate": "attriscope.run_api",
     "explain_text": "attriscope.text_api",
     "explain_video": "attriscope.video_api",
+    "method": "attriscope.xai.declarations",
+    "metric": "attriscope.xai.declarations",
     "train": "attriscope.run_api",
 }
 

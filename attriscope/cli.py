@@ -5,10 +5,26 @@ import os
 import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 from attriscope.errors import InputError
+from attriscope.settings.recipes import split_ids
 
 DONE, BAD_INPUT, SOME_SKIPPED, INTERRUPTED = 0, 2, 3, 130
+REPORT_FLAGS: dict[str, dict[str, Any]] = {
+    "samples": {
+        "type": split_ids,
+        "metavar": "a,b",
+        "help": "show only these ids or groups; * matches anything",
+    },
+    "most": {"type": int, "metavar": "N", "help": "show at most this many, the worst"},
+    "private": {
+        "nargs": "?",
+        "const": "true",
+        "choices": ["true", "false"],
+        "help": "keep faces and texts out",
+    },
+}
 
 
 def prefer_huge_pages() -> None:
@@ -23,7 +39,14 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         if arguments and arguments[0] in ("train", "evaluate"):
             return _train_or_evaluate(arguments[0], arguments[1:])
-        return _from_results(_parser().parse_args(arguments))
+        options = _parser().parse_args(arguments)
+        if options.command != "list":
+            return _from_results(options)
+
+        from attriscope.listing import print_available
+
+        print_available([options.domain] if options.domain else ["video", "text"])
+        return DONE
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
     except OSError as error:
@@ -69,8 +92,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("train", help="train RhythmFormer, or fine-tune a text classifier")
     commands.add_parser("evaluate", help="explain a model, and score the explanations")
+    listing = commands.add_parser("list", help="list the methods, metrics and recipes")
+    listing.add_argument("domain", nargs="?", choices=["video", "text"], help="by default both")
     report = commands.add_parser("report", help="make a run's report again, with no model")
     report.add_argument("run", type=Path, help="a run folder")
+    for name, options in REPORT_FLAGS.items():
+        report.add_argument(f"--report.{name}", dest=name, **options)
     compare = commands.add_parser("compare", help="put several runs side by side in one page")
     compare.add_argument("runs", nargs="+", type=Path, help="run folders")
     compare.add_argument("--out", type=Path, default=Path("comparison.html"), help="the page")
@@ -88,9 +115,11 @@ def _from_results(options: argparse.Namespace) -> int:
         run = RunFolder(options.run)
         run.manifest()
 
-        from attriscope.report.publish import publish
+        from attriscope.report.publish import report_again
 
-        publish(run, WandbSettings(mode="disabled"))
+        chosen = {name: getattr(options, name) for name in REPORT_FLAGS}
+        chosen["private"] = options.private and options.private == "true"
+        report_again(run, **{name: value for name, value in chosen.items() if value is not None})
     elif options.command == "compare":
         for folder in options.runs:
             RunFolder(folder).summary()

@@ -8,10 +8,12 @@ from typing import Any
 
 from attriscope.datamodules.text.layouts import could_be_hub_name, looks_like_text
 from attriscope.errors import InputError
-from attriscope.settings import Settings
+from attriscope.importing import call_named, names_code
+from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
-from attriscope.settings.recipes import merge, read_recipe
+from attriscope.settings.recipes import experiment_recipe, merge, read_recipe
 from attriscope.settings.video_data import FILE_SETTINGS
+from attriscope.settings.video_models import ESTIMATORS
 
 RUNS = Path("runs")
 DEMO = Path(__file__).with_name("demo") / "demo.ckpt"
@@ -23,8 +25,8 @@ def checkpoint_file(ckpt: str) -> Path | None:
     return path if path.is_file() else None
 
 
-def resolve(command: str, flags: dict[str, Any]) -> Settings:
-    flags = dict(flags)
+def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None) -> Settings:
+    flags, objects = dict(flags), objects or Objects()
     config = flags.pop("config", None)
     given = merge(read_recipe(config) if config else {}, flags)
     for name in ("ckpt", "data", "out"):
@@ -33,16 +35,19 @@ def resolve(command: str, flags: dict[str, Any]) -> Settings:
     source = str(config or command)
     needs = given.pop("needs", None) or []
     first = build_settings(given, source)
+    first.objects = objects
     if command == "train":
         inherited = _training_base(first, bool(config))
     else:
         inherited = _checkpoint_base(first)
         _check_task(first, given.get("task"), inherited["task"], source)
+        inherited = merge(inherited, experiment_recipe(first.experiment, inherited["task"]))
     settings = build_settings(merge(inherited, given), source) if inherited else first
+    settings.objects = objects
     for name in needs:
         if _setting(settings, name) is None:
             raise InputError(source, "this recipe has no data of its own", f"Give --{name}")
-    _check_path("--data", settings.data, may_be_name=settings.task != "video")
+    _check_data(settings, is_video=settings.task == "video")
     _check_path("--split.test_data", settings.split.test_data, may_be_name=False)
     return settings
 
@@ -51,6 +56,13 @@ def _setting(section: object, name: str) -> object:
     for key in name.split("."):
         section = getattr(section, key, None)
     return section
+
+
+def _check_data(settings: Settings, is_video: bool) -> None:
+    if settings.objects.data is None:
+        _check_path("--data", settings.data, may_be_name=not is_video)
+    elif is_video:
+        raise InputError("data", "a video model reads files", "Give the path of a video or folder")
 
 
 def _check_path(flag: str, value: str | None, may_be_name: bool) -> None:
@@ -68,9 +80,14 @@ def _training_base(settings: Settings, has_config: bool) -> dict[str, Any]:
                 out, "it has no checkpoint to resume from", "Leave out --resume to start afresh"
             )
         return {**read_recipe(out / "config.yaml"), "out": str(out)}
-    if not has_config and settings.data and looks_like_text(settings.data):
+    if not has_config and _has_texts(settings):
         return read_recipe("text")
     return {}
+
+
+def _has_texts(settings: Settings) -> bool:
+    in_memory = settings.objects.data is not None
+    return in_memory or bool(settings.data and looks_like_text(settings.data))
 
 
 def _latest_training() -> Path:
@@ -86,9 +103,11 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
         if settings.task not in ("video", "text", "shift"):
             return {"task": settings.task}  # An experiment that fits a model of its own.
         raise InputError("evaluate", "no model is named", "Give --ckpt, such as `--ckpt demo`")
+    if (task := _task_without_checkpoint(settings, settings.ckpt)) is not None:
+        return {"task": task}
     _check_path("--ckpt", None if settings.ckpt == "demo" else settings.ckpt, may_be_name=True)
     is_video = settings.ckpt == "demo" or settings.ckpt.endswith(".pth")
-    _check_path("--data", settings.data, may_be_name=not is_video)
+    _check_data(settings, is_video)
     if (trained := Path(settings.ckpt) / "checkpoints" / "last.ckpt").is_file():
         raise InputError(settings.ckpt, "this is a run folder", f"Give --ckpt {trained}")
     path = checkpoint_file(settings.ckpt)
@@ -107,6 +126,19 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
     return {"task": stamp["task"], **base}
 
 
+def _task_without_checkpoint(settings: Settings, ckpt: str) -> str | None:
+    """For a classical estimator, a Toolbox model, or one that the user's code makes."""
+    objects = settings.objects
+    if objects.model is None and names_code(ckpt):
+        if (model := call_named(ckpt)) is None:
+            raise InputError(ckpt, "it returns nothing", "Let it return your model")
+        objects.model = model
+    if objects.model is not None:
+        # A PulseModel says so itself. Texts come with too many kinds of model for a list.
+        return getattr(type(objects.model), "attriscope_task", "text")
+    return "video" if ckpt in ESTIMATORS or settings.toolbox.path else None
+
+
 def _is_own_data(data: str | None, own: str) -> bool:
     if data is None:
         return Path(own).exists()
@@ -119,7 +151,7 @@ def _check_task(settings: Settings, wanted: str | None, actual: str, source: str
         raise InputError(
             model, f"this is a {actual} model, and {source} is for {wanted}", "Change one of them"
         )
-    has_text = settings.text is not None or (settings.data and looks_like_text(settings.data))
+    has_text = settings.text is not None or _has_texts(settings)
     if actual == "video" and has_text:
         raise InputError(
             model,

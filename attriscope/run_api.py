@@ -1,5 +1,6 @@
 """The two commands, and their results, from Python."""
 
+from collections.abc import Callable
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from attriscope.commands import run_command
 from attriscope.errors import InputError
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
 from attriscope.runs.folder import RunFolder
+from attriscope.settings import Objects
 from attriscope.settings.recipes import split_names
+from attriscope.xai.declarations import name_of
 
 
 class Run:
@@ -46,11 +49,34 @@ def _plain(value: Any) -> Any:
     return fspath(value) if isinstance(value, PathLike) else value
 
 
+def _in_memory(settings: dict[str, Any]) -> tuple[dict[str, Any], Objects]:
+    """The settings with a name in place of each object, and the objects."""
+    named, objects = dict(settings), Objects()
+    for flag, kind in (("ckpt", "model"), ("data", "data")):
+        if not isinstance(given := settings.get(flag), str | PathLike | None):
+            setattr(objects, kind, given)
+            main = given[0] if kind == "model" and isinstance(given, tuple) and given else given
+            named[flag] = f"{name_of(main)} (in memory)"
+    for flag in ("methods", "metrics"):
+        if not isinstance(given := settings.get(flag), str | None):
+            choices = [given] if callable(given) else given
+            named[flag] = [_remembered(one, objects) if callable(one) else one for one in choices]
+    return named, objects
+
+
+def _remembered(function: Callable[..., Any], objects: Objects) -> str:
+    name = name_of(function)
+    if objects.functions.setdefault(name, function) != function:
+        raise InputError(name, "two functions have this name", "Rename one of them")
+    return name
+
+
 def _run(command: str, settings: dict[str, Any]) -> Run:
+    settings, objects = _in_memory(settings)
     flags = {name: _plain(value) for name, value in settings.items() if value is not None}
     if flags.get("trainer", {}).get("devices", 1) != 1:
         raise InputError("trainer", "several devices restart the program", "Use the command line")
-    return Run(run_command(command, split_names(flags)).path)
+    return Run(run_command(command, split_names(flags), objects).path)
 
 
 def train(**settings: Any) -> Run:
@@ -58,6 +84,10 @@ def train(**settings: Any) -> Run:
     return _run("train", settings)
 
 
-def evaluate(ckpt: str | PathLike[str] | None = None, **settings: Any) -> Run:
-    """`attriscope evaluate`, with keywords as for `train`."""
+def evaluate(ckpt: Any = None, **settings: Any) -> Run:
+    """`attriscope evaluate`, with keywords as for `train`.
+
+    `ckpt` may also be a model in memory, `data` a list of texts, a DataFrame or a `Dataset`, and
+    any of the `methods` and `metrics` a function.
+    """
     return _run("evaluate", {"ckpt": ckpt, **settings})

@@ -1,7 +1,7 @@
 """Explaining one text from Python."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike, fspath
 from typing import Any, NamedTuple
@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from attriscope.callbacks.text.choices import choose_label, choose_method
 from attriscope.datamodules.text.examples import MAX_CHARACTERS, original_offsets, plain_line_breaks
 from attriscope.errors import InputError
+from attriscope.lightning_modules.text.labels import choose_label
 from attriscope.settings.text_explaining import Unit
-from attriscope.xai.text.black_box import BlackBox
-from attriscope.xai.text.case import Attribution, NoExplanation
-from attriscope.xai.text.explainer import Explainer
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.catalogue import Choice
+from attriscope.xai.text.case import Attribution, TextCase
+from attriscope.xai.text.catalogue import TEXT
+from attriscope.xai.text.models import BlackBox
 from attriscope.xai.text.segments import SPLITTERS, split, splitter_note
 
 
@@ -55,7 +57,7 @@ def explain_text(
     text: str,
     *,
     question: str = "",
-    method: str = "gutek",
+    method: Choice = "gutek",
     unit: Unit = "sentence",
     label: str | int | None = None,
     zoom: bool = False,
@@ -75,7 +77,7 @@ def explain_text(
         zoom: Also score the words of the top segment, for up to 63 short calls.
         seed: The seed of the method's random choices.
     """
-    chosen = choose_method(method)
+    chosen = TEXT.find_method(method)
     if unit not in SPLITTERS:
         raise InputError(
             "unit", f"there is no unit {unit!r}", f"Choose from {', '.join(SPLITTERS)}"
@@ -97,18 +99,17 @@ def explain_text(
     index = choose_label(labels, label, question, probabilities)
     windows = seen.windows and partial(seen.windows, index)
     try:
-        found = Explainer(text, question, spans, seen.box, index, seed, windows).explain(
-            chosen, zoom
-        )
+        case = TextCase(text, question, spans, seen.box, index, seed, windows, zoomed=zoom)
+        found = case.explain(replace(chosen, zooms=True))
     except NoExplanation as reason:
-        raise InputError(method, str(reason), "Choose another method, such as gutek") from None
+        raise InputError(chosen.name, str(reason), "Choose another method, such as gutek") from None
     return TextExplanation(
-        method=method,
+        method=chosen.name,
         label=labels[index],
         probability=float(probabilities[index]),
-        segments=_segments(given, Attribution(spans, found.scores), set(found.unprobed)),
+        segments=_segments(given, found, set(found.unprobed)),
         words=_segments(given, found.words) if found.words else [],
-        calls=found.calls,
+        calls=int(found.measures["calls"].value or 0),
         notes=[splitter_note(unit), *seen.notes],
     )
 
@@ -124,7 +125,12 @@ def _segments(text: str, scored: Attribution, unprobed: Collection[int] = ()) ->
 
 def _load(name: str, text: str, question: str) -> _Model:
     # Lightning and transformers take seconds to import, and a plain function needs neither.
-    from attriscope.callbacks.text.access import black_box, require_question, window_note, windows
+    from attriscope.lightning_modules.text.access import (
+        black_box,
+        require_question,
+        window_note,
+        windows,
+    )
     from attriscope.lightning_modules.text.loading import load_text_module
     from attriscope.settings.text_explaining import ClassifierSettings
 

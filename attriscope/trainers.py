@@ -15,8 +15,7 @@ from pytorch_lightning.loggers import WandbLogger
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.strategies import DDPStrategy
 
-from attriscope.callbacks.progress import ProgressBar
-from attriscope.callbacks.training import TrainingRecord
+from attriscope.callbacks.training import ProgressBar, TrainingRecord
 from attriscope.errors import InputError
 from attriscope.files import atomic_path
 from attriscope.lightning_modules.checkpoints import read_checkpoint, stamp

@@ -9,16 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from attriscope.callbacks.video.any_model import as_label, check_clips, evaluating, waveforms_of
-from attriscope.callbacks.video.plan import Plan
-from attriscope.callbacks.video.wrapping import case_for, wrap
+from attriscope.callbacks.pulse_explainer import as_label, check_clips, evaluating, waveforms_of
 from attriscope.errors import InputError
 from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.lightning_modules.video.wrapping import case_for, wrap
 from attriscope.resolve import checkpoint_file
 from attriscope.runs.samples import Sample
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.catalogue import Choice
+from attriscope.xai.plan import Plan
+from attriscope.xai.video.catalogue import VIDEO
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ def explain_video(
     model: nn.Module | str | PathLike[str],
     clip: Tensor | np.ndarray,
     *,
-    methods: Sequence[str] | None = None,
-    metrics: Sequence[str] = ("saco",),
+    methods: Sequence[Choice] | None = None,
+    metrics: Sequence[Choice] = ("saco",),
     label: Tensor | np.ndarray | None = None,
     skin: Tensor | np.ndarray | None = None,
     planted_area: Tensor | np.ndarray | None = None,
@@ -57,7 +59,6 @@ def explain_video(
     if not isinstance(model, nn.Module):
         model, _ = load_video_module(checkpoint_file(fspath(model)) or Path(model))
     device = next((weight.device for weight in model.parameters()), None)
-    plan = Plan.of(methods, metrics, has_attention=isinstance(model, RhythmFormerModule))
     sample, settings = Sample("clip", ""), ExplainSettings()
     with evaluating(model):
         frames = torch.as_tensor(clip).to(device, torch.float32, copy=True)
@@ -66,6 +67,7 @@ def explain_video(
         if isinstance(model, RhythmFormerModule):
             video.fps, video.band = model.fps, list(model.band)
         case = case_for(wrap(model), frames, video, settings)
+        plan = Plan.of(VIDEO, methods, metrics, case.model.offers)
         case.waveform, case.seed = waveforms_of(case.model, frames[None])[0], seed
         case.label = None if label is None else as_label(torch.as_tensor(label), frames)
         case.skin = _known("skin", skin, frames.shape[2:])
@@ -79,7 +81,7 @@ def explain_video(
             scores={r.metric: r.value for r in sample.records if r.method == method},
             notes={r.metric: r.note for r in sample.records if r.method == method and r.note},
         )
-        for method, name in sample.details["maps"].items()
+        for method, name in sample.details.get("maps", {}).items()
     }
 
 

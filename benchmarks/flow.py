@@ -4,31 +4,22 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-import networkx as nx
 import numpy as np
 import torch
 
-from attriscope.callbacks.video.wrapping import wrap
 from attriscope.datamodules.render.clips import rendered_clips
 from attriscope.datamodules.video.clips import ClipSet
 from attriscope.datamodules.video.prepare import open_clips
 from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.lightning_modules.video.wrapping import wrap
 from attriscope.resolve import DEMO
 from attriscope.settings.rendering import RenderSettings
 from attriscope.settings.video_data import VideoSettings
-from attriscope.xai.max_flow import all_pairs_max_flow, terminal_cuts
-from attriscope.xai.video.case import Case
-from attriscope.xai.video.methods.flow import capacities
+from attriscope.xai.max_flow import all_pairs_max_flow, reference_max_flow, terminal_cuts
+from attriscope.xai.video.case import ClipCase
+from attriscope.xai.video.methods.attention import capacities
 
 SAMPLED_PAIRS = 40
-
-
-def networkx_graph(graph: np.ndarray) -> nx.DiGraph:
-    network = nx.DiGraph()
-    network.add_nodes_from(np.ndindex(len(graph) + 1, graph.shape[1]))
-    for layer, tail, head in np.argwhere(graph > 0).tolist():
-        network.add_edge((layer, tail), (layer + 1, head), capacity=float(graph[layer, tail, head]))
-    return network
 
 
 def measure(video: Path | None, repeats: int) -> dict[str, float]:
@@ -40,7 +31,7 @@ def measure(video: Path | None, repeats: int) -> dict[str, float]:
     else:
         clips = rendered_clips(RenderSettings(), settings, "test", 0, None)
     model = wrap(load_video_module(DEMO)[0])
-    graph = capacities(Case(model, clips[0].video).matrices("refined", 1))
+    graph = capacities(ClipCase(model, clips[0].video).matrices("refined", 1))
 
     times = []
     for _ in range(1 + 3 * repeats):
@@ -49,10 +40,9 @@ def measure(video: Path | None, repeats: int) -> dict[str, float]:
         times.append(perf_counter() - start)
     ours = median(times[1:])
 
-    network = networkx_graph(graph)
     pairs = np.random.default_rng(0).integers(len(flows), size=(SAMPLED_PAIRS, 2))
     start = perf_counter()
-    expected = [nx.maximum_flow_value(network, (0, i), (len(graph), j)) for i, j in pairs.tolist()]
+    expected = reference_max_flow(graph, pairs)
     theirs = (perf_counter() - start) * flows.size / SAMPLED_PAIRS
     return {
         "ours_seconds": ours,

@@ -13,21 +13,21 @@ import torch
 from torch import nn
 from transformers import AutoModelForQuestionAnswering
 
-from attriscope.callbacks.text.access import black_box
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.datamodules.text.examples import TextExample
+from attriscope.lightning_modules.text.access import black_box
 from attriscope.lightning_modules.text.base import TextModule
 from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.lightning_modules.text.pretrained import read_network
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_explaining import ClassifierSettings
-from attriscope.xai.text.explainer import Explainer
-from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.text.case import TextCase
+from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.segments import split
 
 MODEL = "deepset/tinyroberta-squad2"
-GUTEK = parse_method("gutek_10")
+GUTEK = TEXT.find_method("gutek_10")
 Loop = Callable[[TextExample], object]
 
 
@@ -80,7 +80,7 @@ def _questions(module: TextModule, squad: Path | None, count: int) -> list[TextE
 def _ours(module: TextModule) -> Loop:
     def loop(example: TextExample) -> object:
         text, question = example.text, example.question
-        return Explainer(text, question, split(text), black_box(module, question), 1, 0).explain(
+        return TextCase(text, question, split(text), black_box(module, question), 1, 0).explain(
             GUTEK
         )
 

@@ -95,21 +95,24 @@ def _our_step() -> Job:
 
 def _explanation() -> Job:
     # Imported here, so that Lightning adds nothing to the other jobs' memory.
-    from attriscope.callbacks.video.plan import Plan
-    from attriscope.callbacks.video.wrapping import case_for, wrap
     from attriscope.lightning_modules.video.module import RhythmFormerModule
+    from attriscope.lightning_modules.video.wrapping import case_for, wrap
     from attriscope.runs.samples import Sample
     from attriscope.settings.video_explaining import ExplainSettings
+    from attriscope.xai.plan import Plan
+    from attriscope.xai.video.catalogue import VIDEO
 
     module, video, settings = RhythmFormerModule(PAPER_MODEL), VideoSettings(128), ExplainSettings()
     module.network = _ours()
     model = wrap(module)
+    plan = Plan(VIDEO, [VIDEO.methods[name] for name in FOUR_METHODS])
+    plan.metrics = Plan.of(VIDEO, [], ["saco"], model.offers).metrics
     clip, label = (one[0].to(DEVICE) for one in _clips(1))
 
     def job() -> object:
         case = case_for(model, clip, video, settings)
         case.label = label
-        return Plan(FOUR_METHODS, ["saco"], []).carry_out(case, Sample("clip", ""))
+        return plan.carry_out(case, Sample("clip", ""))
 
     return job
 

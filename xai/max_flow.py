@@ -36,6 +36,21 @@ def all_pairs_max_flow(capacities: np.ndarray, threads: int = 1) -> np.ndarray:
     return flows
 
 
+def reference_max_flow(capacities: np.ndarray, pairs: np.ndarray | None = None) -> np.ndarray:
+    """The same by NetworkX, thousands of times slower. With `pairs` `[n, 2]`, only their flows."""
+    import networkx as nx
+
+    layers, nodes, _ = capacities.shape
+    graph = nx.DiGraph()
+    graph.add_nodes_from(np.ndindex(layers + 1, nodes))
+    for layer, tail, head in np.argwhere(capacities > 0).tolist():
+        capacity = float(capacities[layer, tail, head])
+        graph.add_edge((layer, tail), (layer + 1, head), capacity=capacity)
+    wanted = np.ndindex(nodes, nodes) if pairs is None else pairs.tolist()
+    flows = np.array([nx.maximum_flow_value(graph, (0, i), (layers, j)) for i, j in wanted], float)
+    return flows.reshape(nodes, nodes) if pairs is None else flows
+
+
 def terminal_cuts(capacities: np.ndarray) -> np.ndarray:
     """For each pair, the smaller of what can leave the input and what can enter the output."""
     exact = capacities.astype(np.float64)

@@ -1,13 +1,21 @@
-"""What a metric returns and declares."""
+"""What a metric returns and declares, and how a sample keeps it."""
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Arrays = dict[str, Any]  # NumPy arrays or tensors, by name. None stands for none.
 
 
-class Score(NamedTuple):
+@dataclass(frozen=True)
+class Score:
     """A metric's value, or None with the reason why there is none."""
 
     value: float | None
     note: str = ""
+    curve: np.ndarray | None = field(default=None, compare=False)  # The values behind it.
 
 
 class MetricInfo(NamedTuple):
@@ -19,3 +27,31 @@ class MetricInfo(NamedTuple):
     average: str = "median"  # Or "mean": how `summary.json` pools the samples.
     kind: str = "score"  # A "score" is compared with the controls; or a "check"; or a "cost".
     threshold: float | None = None  # A check passes where its average is on the better side.
+
+
+class Record(NamedTuple):
+    """One row of `records.csv`, less the sample and group that hold it."""
+
+    method: str
+    metric: str
+    value: float | None
+    note: str = ""
+
+    @classmethod
+    def of(cls, method: str, metric: str, score: Score) -> "Record":
+        if score.value is None or not math.isfinite(score.value):
+            return cls(method, metric, None, score.note or "not a finite number")
+        value = score.value if type(score.value) is int else float(score.value)
+        return cls(method, metric, value, score.note)
+
+
+@dataclass
+class Sample:
+    """Everything known about one clip or text, except its arrays."""
+
+    id: str
+    group: str
+    records: list[Record] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)  # Top-level keys of the JSON file.
+    seconds: dict[str, float] = field(default_factory=dict)  # By method; varies between runs.
+    skipped: str = ""  # Why it was not explained.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 CONFIDENCE = 0.95
 MIN_GROUPS = 5  # Four groups all fall on one side of their centre in one run of eight.
@@ -71,6 +71,8 @@ def paired_margin(
 
 def wilcoxon(first: ArrayLike, second: ArrayLike) -> float | None:
     """The two-sided p of the paired signed-rank test; None with under two unequal pairs."""
+    from scipy import stats  # Slow to import, and few runs need it.
+
     differences = np.subtract(*_complete_pairs(first, second))
     differences = differences[differences != 0]
     if len(differences) < 2:
@@ -82,6 +84,8 @@ def wilcoxon(first: ArrayLike, second: ArrayLike) -> float | None:
 
 def spearman(first: ArrayLike, second: ArrayLike) -> Correlation:
     """Rank correlation; none for fewer than three pairs or a constant side."""
+    from scipy import stats
+
     x, y = _complete_pairs(first, second)
     if len(x) < 3 or np.ptp(x) == 0 or np.ptp(y) == 0:
         return Correlation(None, None, len(x))

@@ -22,7 +22,13 @@ def analyse(results: Results) -> Analysis:
         return Analysis()
     # A method's last panel is its finest.
     texts = [
-        (one, [list(panels(one.details, [name], MOST_CHARACTERS))[-1] for name in methods])
+        (
+            one,
+            [
+                list(panels(one.details, [name], MOST_CHARACTERS, results.manifest.signed))[-1]
+                for name in methods
+            ],
+        )
         for one in shown
     ]
     blocks: list[Block] = [HOW_TO_READ, fill("text_examples.html", texts=texts, opened=OPEN_TEXTS)]

@@ -13,7 +13,10 @@ from attriscope.files import write_text
 from attriscope.runs.samples import SampleStore
 from attriscope.xai.score import MetricInfo
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Format 1 did not record what its methods were like.
+SIGNED_IN_FORMAT_1 = ("gutek", "adaptive", "lime", "shap", "integrated_gradients")
+TIMELESS_IN_FORMAT_1 = ("pulse_evidence",)
 
 
 @dataclass
@@ -27,6 +30,9 @@ class Manifest:
     identity: dict[str, Any] = field(default_factory=dict)  # What a resumed run must share.
     methods: dict[str, str] = field(default_factory=dict)  # Each with a plain sentence.
     controls: list[str] = field(default_factory=list)
+    signed: list[str] = field(default_factory=list)  # Methods whose scores have a sign.
+    timeless: list[str] = field(default_factory=list)  # Their maps over time do not say when.
+    planned: int | None = None  # Samples that the finished run has, done or skipped.
     metrics: dict[str, MetricInfo] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # Fallbacks and whatever was left out.
     facts: dict[str, Any] = field(default_factory=dict)  # Flat values copied to the summary.
@@ -53,7 +59,11 @@ class RunFolder:
 
     def manifest(self) -> Manifest:
         content = self._read_versioned(self.manifest_path)
-        del content["format_version"]
+        if content.pop("format_version") == 1:
+            names = content["methods"]
+            texts = [] if content["task"] == "video" else names
+            content["signed"] = [name for name in texts if name.startswith(SIGNED_IN_FORMAT_1)]
+            content["timeless"] = [name for name in names if name in TIMELESS_IN_FORMAT_1]
         content["metrics"] = {name: MetricInfo(**info) for name, info in content["metrics"].items()}
         return Manifest(**content)
 

@@ -2,46 +2,17 @@
 
 import hashlib
 import json
-import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from attriscope.files import atomic_path, write_text
-from attriscope.xai.score import Score
+from attriscope.xai.score import Record, Sample
 
 PORTABLE_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
-
-
-class Record(NamedTuple):
-    """One row of `records.csv`, less the sample and group that hold it."""
-
-    method: str
-    metric: str
-    value: float | None
-    note: str = ""
-
-    @classmethod
-    def of(cls, method: str, metric: str, score: Score) -> "Record":
-        if score.value is None or not math.isfinite(score.value):
-            return cls(method, metric, None, score.note or "not a finite number")
-        return cls(method, metric, float(score.value), score.note)
-
-
-@dataclass
-class Sample:
-    """Everything known about one clip or text, except its arrays."""
-
-    id: str
-    group: str
-    records: list[Record] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)  # Top-level keys of the JSON file.
-    seconds: dict[str, float] = field(default_factory=dict)  # By method; varies between runs.
-    skipped: str = ""  # Why it was not explained.
 
 
 def file_stem(sample_id: str) -> str:

@@ -41,7 +41,7 @@ def start_run(settings: Settings, manifest: Manifest) -> RunFolder:
     manifest.identity = {**manifest.identity, **identity_of(settings, manifest.command)}
     manifest.facts["run/version"] = version("attriscope")
     if run.manifest_path.exists():
-        check_same_run(run, manifest.identity)
+        manifest.notes += check_same_run(run, manifest.identity)
     elif is_main_process() and run.path.exists() and not _is_empty_folder(run.path):
         raise InputError(run.path, "it exists and is not a run folder", "Give another --out")
     if is_main_process():

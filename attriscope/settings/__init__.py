@@ -1,23 +1,34 @@
 """Every setting of both commands. Importing this needs only the standard library."""
 
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any
+from typing import Any, Literal
 
 from attriscope.errors import InputError, require_positive
 from attriscope.settings.hardware import TrainerSettings
 from attriscope.settings.rendering import RenderSettings
-from attriscope.settings.reporting import WandbSettings
+from attriscope.settings.reporting import ReportSettings, WandbSettings
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_experiments import ShiftSettings
 from attriscope.settings.text_explaining import ClassifierSettings, SegmentSettings
 from attriscope.settings.training import ModelSettings, OptimiserSettings
 from attriscope.settings.video_data import SkinSettings, SplitSettings, VideoSettings
 from attriscope.settings.video_explaining import AblateSettings, ExplainSettings
+from attriscope.settings.video_models import ToolboxSettings
+
+
+@dataclass
+class Objects:
+    """What a caller gave in memory, or a named function returned. Settings hold only its name."""
+
+    model: Any = None
+    data: Any = None
+    functions: dict[str, Any] = field(default_factory=dict)  # Methods and metrics.
 
 
 @dataclass
 class Settings:
     task: str = "video"
+    experiment: Literal["audit", "twins"] | None = None  # For video or text, by the model.
     ckpt: str | None = None
     data: str | None = None
     out: str | None = None
@@ -34,6 +45,7 @@ class Settings:
     split: SplitSettings = field(default_factory=SplitSettings)
     render: RenderSettings = field(default_factory=RenderSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
+    toolbox: ToolboxSettings = field(default_factory=ToolboxSettings)
     explain: ExplainSettings = field(default_factory=ExplainSettings)
     skin: SkinSettings = field(default_factory=SkinSettings)
     ablate: AblateSettings = field(default_factory=AblateSettings)
@@ -43,12 +55,23 @@ class Settings:
     shift: ShiftSettings = field(default_factory=ShiftSettings)
     optimiser: OptimiserSettings = field(default_factory=OptimiserSettings)
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    report: ReportSettings = field(default_factory=ReportSettings)
     wandb: WandbSettings = field(default_factory=WandbSettings)
 
     def __post_init__(self) -> None:
+        self.objects = Objects()  # No field, so that it is never written down.
         require_positive("", limit=self.limit)
         if not 0 <= self.seed < 2**32:
             raise InputError("--seed", f"{self.seed} is out of range", "Give 0 to 4294967295")
+
+    def choices(self) -> tuple[list[Any] | None, list[Any] | None]:
+        """The methods and the metrics, with each function given in memory in place of its name."""
+        functions = self.objects.functions
+        methods, metrics = (
+            None if names is None else [functions.get(name, name) for name in names]
+            for names in (self.methods, self.metrics)
+        )
+        return methods, metrics
 
 
 SECTIONS: dict[str, Any] = {

@@ -7,7 +7,7 @@ from jsonargparse import ArgumentError, ArgumentParser, DefaultHelpFormatter, se
 
 from attriscope.errors import InputError
 from attriscope.settings import SECTIONS, Settings
-from attriscope.settings.recipes import recipe_names, split_names
+from attriscope.settings.recipes import recipe_names, split_ids, split_names
 
 DESCRIPTIONS = {
     "train": "Train RhythmFormer or fine-tune a text classifier, then test it. With no flags, "
@@ -15,8 +15,9 @@ DESCRIPTIONS = {
     "evaluate": "Run a model on videos or texts, explain it, and score the explanations.",
 }
 VERBATIM = ("ckpt", "data", "out", "text", "question")
+LISTS_OF_IDS = {"ablate": {"clips"}, "report": {"samples"}}
 UNUSED_SECTIONS = {
-    "train": {"explain", "skin", "ablate", "segments", "shift"},
+    "train": {"toolbox", "explain", "skin", "ablate", "segments", "shift"},
     "evaluate": {"split", "model", "optimiser"},
 }
 
@@ -37,13 +38,6 @@ def _verbatim(value: str) -> str:
     return value
 
 
-def _ids(value: str | list[str]) -> list[str]:
-    names = (
-        value.removeprefix("[").removesuffix("]").split(",") if isinstance(value, str) else value
-    )
-    return [name.strip(" '\"") for name in names if name.strip()]
-
-
 def _flag_parser(command: str, documented: bool) -> ArgumentParser:
     set_parsing_settings(docstring_parse_attribute_docstrings=documented)
     parser = _Parser(
@@ -62,7 +56,7 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
             "--ckpt",
             "CKPT",
             "One of our checkpoints, a published RhythmFormer .pth, a Hugging Face name or "
-            "folder, or `demo`.",
+            "folder, `demo`, green, chrom, pos, or package.module:function for your own model.",
         )
     flag("--config", "NAME|FILE", f"A YAML file, or a recipe: {', '.join(recipe_names())}.")
     flag("--data", "PATH", "Videos, photographs or texts. By default the built-in data.")
@@ -76,8 +70,8 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
             help="Continue --out, or else the latest training under runs/, with its own settings.",
         )
     else:
-        flag("--methods", "a,b", "Explanation methods; `none` only predicts.")
-        flag("--metrics", "a,b", "Scores for the explanations; `none` only draws them.")
+        flag("--methods", "a,b", "Names, or package.module:function. `none` only predicts.")
+        flag("--metrics", "a,b", "Scores for the explanations, likewise. `none` only draws them.")
         flag("--text", "TEXT", "Explain this one text, and print it highlighted.")
         flag("--question", "TEXT", "The question that goes with --text.")
         parser.add_argument(
@@ -87,9 +81,10 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
         )
     for name, section in SECTIONS.items():
         if name not in UNUSED_SECTIONS[command]:
-            parser.add_class_arguments(section, name, skip={"clips"})
+            parser.add_class_arguments(section, name, skip=LISTS_OF_IDS.get(name))
     if command == "evaluate":  # YAML would read the id 1_000 as a number.
-        flag("--ablate.clips", "a,b", "The clips to ablate, by the ids in records.csv.", _ids)
+        flag("--ablate.clips", "a,b", "The clips to ablate, by the ids in records.csv.", split_ids)
+    flag("--report.samples", "a,b", "Show only these ids or groups; * matches anything.", split_ids)
     return parser
 
 

@@ -38,16 +38,35 @@ def read_recipe(name: str | Path) -> dict[str, Any]:
     return split_names(recipe)
 
 
+def experiment_recipe(experiment: str | None, task: str) -> dict[str, Any]:
+    """The part of an experiment that depends on the kind of model."""
+    path = RECIPES / str(experiment) / f"{task}.yaml"
+    return read_recipe(path) if path.is_file() else {}
+
+
 def split_names(values: dict[str, Any]) -> dict[str, Any]:
     """Read methods and metrics that are written as `a,b` or `none`."""
     lists = {}
     for key in ("methods", "metrics"):
         if isinstance(values.get(key), str):
-            names = list(dict.fromkeys(values[key].replace(",", " ").split()))
+            names = list(dict.fromkeys(_names(values[key])))
             if not names:
                 raise InputError(f"--{key}", "it is empty", "Give names such as a,b or `none`")
             lists[key] = [] if names == ["none"] else names
     return values | lists
+
+
+def split_ids(value: str | list[str]) -> list[str]:
+    names = (
+        value.removeprefix("[").removesuffix("]").split(",") if isinstance(value, str) else value
+    )
+    return [name.strip(" '\"") for name in names if name.strip()]
+
+
+def _names(text: str) -> list[str]:
+    """Commas or spaces part them, but the path of a user's file may have spaces."""
+    parts = [part.strip() for part in text.split(",")]
+    return [name for part in parts for name in ([part] if ".py:" in part else part.split())]
 
 
 def merge(*layers: dict[str, Any]) -> dict[str, Any]:

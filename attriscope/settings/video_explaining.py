@@ -1,6 +1,7 @@
 """Settings for explaining video."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from attriscope.errors import InputError
 
@@ -15,6 +16,8 @@ class ExplainSettings:
     """Beyond Intuition's integration steps."""
     top_k: list[int] = field(default_factory=list)
     """Measure leakage again with each of these numbers of kept regions."""
+    flow_solver: Literal["dinic", "networkx"] = "dinic"
+    """`networkx` is the reference for attention flow. It gives the same values, in minutes."""
     memory_mb: int = 2000
     """On a GPU, about how much memory one batch of masked clips or steps may take."""
 

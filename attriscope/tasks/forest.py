@@ -1,26 +1,24 @@
 """`evaluate --config figure3`: fit a TF-IDF random forest, and explain some held-out texts."""
 
-from attriscope.callbacks.text.choices import choose_method, match_labels, require_label
-from attriscope.callbacks.text.explanations import MODEL_METRICS
-from attriscope.callbacks.text.word_explanations import WordExplanations
+from attriscope.callbacks.texts import MODEL_METRICS, ExplainTexts
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.datamodules.text.labelled import split_labelled
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.forest import ForestModule
+from attriscope.lightning_modules.text.labels import match_labels, require_label
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.trainers import predict
-from attriscope.xai.text.methods.registry import Method
-from attriscope.xai.text.metrics.registry import COSTS
+from attriscope.xai.plan import Plan
+from attriscope.xai.text.catalogue import TEXT
 
 PAPER_REVIEW = "neg/cv875_5622"  # Figure 3's text in Pang and Lee's polarity data set.
-BLACK_BOX_FAMILIES = ("gutek", "adaptive", "lime", "shap")
 
 
 def evaluate(settings: Settings) -> RunFolder:
-    methods = _checked_methods(settings)
+    plan = _plan(settings)
     corpus = open_corpus(settings.data, settings.corpus, for_training=True)
     data = settings.data or "the built-in reviews"
     paper = [index for index, name in enumerate(corpus.ids) if name == PAPER_REVIEW]
@@ -36,12 +34,12 @@ def evaluate(settings: Settings) -> RunFolder:
         "evaluate",
         model="a TF-IDF random forest",
         data=data,
-        methods={method.name: method.meaning for method in methods},
-        metrics={**COSTS, **MODEL_METRICS},
         notes=[*corpus.notes, *split.notes, f"The forest's held-out accuracy is {accuracy:.3f}."],
         facts={"test/accuracy": accuracy, "test/n": len(split.test)},
         skipped_inputs=corpus.skipped_inputs,
+        **plan.described(),
     )
+    manifest.metrics |= MODEL_METRICS
     run = start_run(settings, manifest)
 
     others = [index for index in split.test if index not in paper]
@@ -50,24 +48,19 @@ def evaluate(settings: Settings) -> RunFolder:
     sampled = spread_sample([labels[index] for index in others], limit, settings.seed)
     shown = TextPredictionData(corpus, [*paper, *(others[place] for place in sampled)], run.samples)
     classes = match_labels(module.labels, module.labels)
-    explanations = WordExplanations(
-        run.samples, methods, [], settings.segments, settings.seed, classes
+    explanations = ExplainTexts(
+        run.samples, plan, settings.segments, settings.seed, classes, by_word=True
     )
     predict(module, shown, [explanations], settings)
     return run
 
 
-def _checked_methods(settings: Settings) -> list[Method]:
+def _plan(settings: Settings) -> Plan:
     for flag in ("ckpt", "metrics", "text"):
         if getattr(settings, flag):
             cause = "this experiment fits its own model, and only draws its explanations"
             raise InputError(f"--{flag}", cause, "Leave the flag out")
-    methods = [choose_method(name) for name in dict.fromkeys(settings.methods or [])]
-    for method in methods:
-        if method.family_name not in BLACK_BOX_FAMILIES:
-            cause = f"{method.name} does not explain a random forest"
-            raise InputError("--methods", cause, f"Choose from {', '.join(BLACK_BOX_FAMILIES)}")
-    return methods
+    return Plan.of(TEXT, settings.choices()[0] or [], [], offers=())
 
 
 def _texts_and_labels(corpus: Corpus, indices: list[int]) -> tuple[list[str], list[str]]:

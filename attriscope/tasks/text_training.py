@@ -3,16 +3,18 @@
 import torch
 from torchmetrics.functional.classification import multiclass_accuracy
 
-from attriscope.callbacks.text.choices import match_labels
-from attriscope.callbacks.text.explanations import MODEL_METRICS, TextExplanations
+from attriscope.callbacks.texts import MODEL_METRICS, ExplainTexts
 from attriscope.datamodules.text.corpus import TextPredictionData, open_corpus
 from attriscope.datamodules.text.labelled import split_labelled
 from attriscope.datamodules.text.training import WINDOW_NOTE, LabelledWindows, TextTraining
 from attriscope.lightning_modules.text.fine_tuning import FineTuningModule
+from attriscope.lightning_modules.text.labels import match_labels
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import is_main_process, start_run
 from attriscope.settings import Settings
 from attriscope.trainers import fit, predict
+from attriscope.xai.plan import Plan
+from attriscope.xai.text.catalogue import TEXT
 
 
 def train(settings: Settings) -> RunFolder:
@@ -40,8 +42,8 @@ def train(settings: Settings) -> RunFolder:
     if split.test:
         # Saved a text at a time, so that no process counts one twice and a rerun resumes.
         classes = match_labels(split.labels, split.labels)
-        predictions = TextExplanations(
-            run.samples, [], [], settings.segments, settings.seed, classes
+        predictions = ExplainTexts(
+            run.samples, Plan(TEXT), settings.segments, settings.seed, classes
         )
         predict(
             module, TextPredictionData(corpus, split.test, run.samples), [predictions], settings

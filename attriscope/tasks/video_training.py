@@ -2,24 +2,25 @@
 
 import pytorch_lightning as pl
 
-from attriscope.callbacks.video.explanation import VideoExplanation
-from attriscope.callbacks.video.plan import Plan
+from attriscope.callbacks.clips import ExplainClips
 from attriscope.datamodules.video.module import VideoPrediction, VideoTraining
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import read_checkpoint
 from attriscope.lightning_modules.video.module import RhythmFormerModule
-from attriscope.runs.folder import RunFolder
+from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.tasks.video_data import data_identity, training_parts
 from attriscope.trainers import fit, predict
+from attriscope.xai.plan import Plan
+from attriscope.xai.video.catalogue import VIDEO
 
 
 def train(settings: Settings) -> RunFolder:
     video, optimiser = settings.video, settings.optimiser
     settings.model.check_clip(video.size, video.frames)
-    plan = Plan.of(methods=[], metrics=[], has_attention=True)
-    manifest = plan.manifest("train")
+    plan = Plan(VIDEO)
+    manifest = Manifest("video", "train")
     clips, validation, test, trained_on = training_parts(settings, manifest)
     manifest.identity |= data_identity(settings)
 
@@ -50,6 +51,6 @@ def train(settings: Settings) -> RunFolder:
     fit(module, data, settings, run, list(trained_on), None if picked == "last" else "val/loss")
     if test is not None:
         module.load_state_dict(read_checkpoint(run.picked_checkpoint())["state_dict"])
-        writer = VideoExplanation(run.samples, plan, video, settings.explain, None, settings.seed)
+        writer = ExplainClips(run.samples, plan, video, settings.explain, None, settings.seed)
         predict(module, VideoPrediction(test, range(len(test)), run.samples), [writer], settings)
     return run

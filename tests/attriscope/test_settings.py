@@ -4,10 +4,10 @@ import sys
 import pytest
 import yaml
 
+from attriscope.commands import TASKS
 from attriscope.resolve import resolve
 from attriscope.settings.parser import build_settings, parse_flags
 from attriscope.settings.recipes import read_recipe, recipe_names
-from attriscope.tasks.registry import TASKS
 from tests.support.tiny import write_tiny_checkpoint
 
 
@@ -19,7 +19,7 @@ def settings_of(command, *arguments):
 def test_every_recipe_is_valid(name):
     recipe = read_recipe(name)
     recipe.pop("needs", None)
-    assert build_settings(recipe, name).task in {task for _, task in TASKS}
+    assert build_settings(recipe, name).task in TASKS["evaluate"]
 
 
 def test_the_papers_recipe():
@@ -57,7 +57,7 @@ def test_nor_is_a_path(name, tmp_path, monkeypatch):
         (["evaluate", "--ckpt", "missing.ckpt"], "missing.ckpt: there is no such file"),
         (["evaluate", "--ckpt", "demo", "--data", "vidoes"], "vidoes: there is no such file"),
         (["evaluate", "--ckpt", "demo", "--text", "Hello."], "video model, and it was given text"),
-        (["evaluate", "--ckpt", "demo", "--methods", "lime"], "`lime` is unknown"),
+        (["evaluate", "--ckpt", "demo", "--methods", "lime"], "no video method 'lime'"),
         (["evaluate", "--ckpt", "demo", "--limit", "0"], "--limit: 0 is not positive"),
         (["evaluate", "--ckpt", "demo", "--explain.groups", "1"], "Give 2 to 64"),
         (["evaluate", "--ckpt", "demo", "--ablate.clips", "[x]"], "there is no clip x"),

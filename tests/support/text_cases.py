@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from attriscope.xai.text.black_box import BlackBox
-from attriscope.xai.text.explainer import Explainer
-from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.text.case import TextCase
+from attriscope.xai.text.catalogue import TEXT
+from attriscope.xai.text.models import BlackBox
 from attriscope.xai.text.segments import split
 
 
@@ -28,8 +28,16 @@ def explainer(function, text, unit="sentence", question="", seed=0):
         lambda texts: np.array([[function(one)] for one in texts]),
         lambda texts: [len(one.split()) for one in texts],
     )
-    return Explainer(text, question, split(text, unit), box, 0, seed)
+    return TextCase(text, question, split(text, unit), box, 0, seed)
 
 
 def explain(method, function, text, **options):
-    return explainer(function, text, **options).explain(parse_method(method))
+    return explainer(function, text, **options).explain(TEXT.find_method(method))
+
+
+def score(case, metric, scores):
+    return TEXT.metrics[metric](case, case.adopt(scores, "given"))
+
+
+def cost(found):
+    return found.measures["calls"].value, found.measures["tokens"].value

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import torch
 
-from attriscope.callbacks.video.wrapping import case_for, wrap
 from attriscope.lightning_modules.checkpoints import KEY, stamp
 from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.lightning_modules.video.wrapping import case_for, wrap
 from attriscope.settings.training import ModelSettings
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings

@@ -1,9 +1,7 @@
-import networkx as nx
 import numpy as np
 import pytest
 
-from attriscope.xai.max_flow import all_pairs_max_flow, terminal_cuts
-from benchmarks.flow import networkx_graph
+from attriscope.xai.max_flow import all_pairs_max_flow, reference_max_flow, terminal_cuts
 
 
 @pytest.mark.parametrize(
@@ -17,8 +15,7 @@ def test_equals_networkx(layers, nodes, density):
     capacities[1:-1] *= 0.2  # So that the smallest cut is often in the middle.
     pairs = random.integers(nodes, size=(12, 2)).tolist()
     flows = all_pairs_max_flow(capacities, threads=2)
-    graph = networkx_graph(capacities)
-    expected = [nx.maximum_flow_value(graph, (0, i), (layers, j)) for i, j in pairs]
+    expected = reference_max_flow(capacities, np.array(pairs))
     assert max(expected) > 0
     np.testing.assert_allclose([flows[i, j] for i, j in pairs], expected, rtol=0, atol=1e-9)
     assert (flows <= terminal_cuts(capacities) + 1e-9).all()

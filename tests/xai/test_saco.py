@@ -4,14 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attriscope.xai.saco import saco
+from attriscope.xai.faithfulness import salience_agreement as saco
+from attriscope.xai.score import Score
 
 
 def test_perfect_reversed_constant_and_flat():
     assert saco([3, 2, 1], [9, 5, 4]).value == 1
     assert saco([3, 2, 1], [4, 5, 9]).value == -1
     assert saco([3, 2, 1], [7, 7, 7]).value == 0
-    assert saco([2, 2, 2], [1, 2, 3]) == (None, "the explanation is flat")
+    assert saco([2, 2, 2], [1, 2, 3]) == Score(None, "the explanation is flat")
 
 
 @settings(derandomize=True, deadline=None)

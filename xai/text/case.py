@@ -1,51 +1,186 @@
-"""What a text method is given, and what it gives back."""
+"""One text being explained, and what a method says of it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from time import perf_counter
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from attriscope.xai.text.black_box import Meter
-from attriscope.xai.text.segments import Span, join
+from attriscope.errors import InputError
+from attriscope.xai.case import Case, Explanation, NoExplanation
+from attriscope.xai.declarations import Method
+from attriscope.xai.faithfulness import levelled
+from attriscope.xai.gutek import fit_effects
+from attriscope.xai.score import Arrays, Sample, Score
+from attriscope.xai.seeds import derive_seed
+from attriscope.xai.shared_work import SharedWork
+from attriscope.xai.text.models import BlackBox, Meter, Window
+from attriscope.xai.text.segments import Span, join, split
 
-if TYPE_CHECKING:
-    from attriscope.xai.text.white_box import Window
+GROUPS = 5
+ZOOM_CUTS = (2, 4, 8, 16, 32)
 
 
-@dataclass(frozen=True)
-class Case:
-    """One text before one model."""
+@dataclass
+class Attribution(Explanation):
+    """Scores for a case's segments, or for finer pieces such as words or tokens."""
 
+    spans: list[Span]
+    unprobed: tuple[int, ...] = ()  # Segments that the method never tried: they score 0.
+    words: "Attribution | None" = None  # The key segment's after a zoom; or every word's.
+
+    def pooled(self, segments: list[Span], pooling: str) -> np.ndarray:
+        """Each segment's score: the "sum" or "max" of the pieces that overlap it, or 0."""
+        starts, ends = np.reshape(self.spans, (-1, 2)).T
+        firsts = np.searchsorted(ends, [segment.start for segment in segments], side="right")
+        lasts = np.searchsorted(starts, [segment.end for segment in segments], side="left")
+        within = (self.scores[first:last] for first, last in zip(firsts, lasts, strict=True))
+        combine = np.add.reduce if pooling == "sum" else np.maximum.reduce
+        return np.array([combine(one) if len(one) else 0.0 for one in within], dtype=float)
+
+
+@dataclass
+class TextCase(Case):
     text: str
     question: str
     spans: list[Span]
-    model: Meter
-    seed: int
-    windows: Callable[[], Iterable["Window"]] | None = None  # Only where the network is at hand.
+    box: BlackBox
+    label: int  # The explained class.
+    run_seed: int = 0
+    windows: Callable[[], Iterable[Window]] | None = None  # Only where the network is at hand.
+    gold: Sequence[int] = ()  # The segments that hold an answer.
+    id: str = ""
+    zoomed: bool = False  # Methods that can zoom also score their key segment's words.
+    by_word: bool = False  # Methods that score finer pieces also keep every word's score.
+    purpose: str = ""  # Each method has a copy of the case, with its own seed and its own bill.
+    work: SharedWork = field(default_factory=SharedWork)
+
+    def __post_init__(self) -> None:
+        self.model = Meter(self.box, self.label)
+        words = "".join(word.of(self.text) for word in self.words)
+        # Seeded by its words, a text gets the same scores under any id, encoding or line ending.
+        self.seed = derive_seed(self.run_seed, self.purpose, self.question, words)
+
+    @property
+    def words(self) -> list[Span]:
+        return self.work.once(("words", self.text), lambda: split(self.text, "word"))
 
     def keeping(self, masks: Iterable[np.ndarray]) -> np.ndarray:
         """The probability [m] with only each mask's segments kept."""
         return self.model([join(self.text, self.spans, mask) for mask in masks])
 
+    def score_tokens(self, passes: int, score: Callable[[Window], Tensor]) -> Attribution:
+        """Every window's token scores [T] in a row. Of overlapping ones, the earlier counts."""
+        if self.windows is None:
+            raise NoExplanation("it needs the network itself, not only its predictions")
+        spans: list[Span] = []
+        scores: list[float] = []
+        for window in self.windows():
+            self.model.charge([window.embeddings.shape[1]] * passes)
+            covered = spans[-1].end if spans else 0
+            with torch.enable_grad():
+                values = score(window).tolist()
+            for span, value in zip(window.spans, values, strict=True):
+                if span.start >= covered:
+                    spans.append(span)
+                    scores.append(value)
+        if not spans:
+            raise NoExplanation("the tokenizer finds no tokens in the text")
+        return Attribution(np.array(scores), spans)
 
-class Attribution(NamedTuple):
-    """Scores for a case's segments, or for finer pieces such as words or tokens."""
+    def attempt(self, method: Method) -> Explanation:
+        own = replace(self, purpose=method.family)
+        return own.billed(Case.attempt(own, method))
 
-    spans: list[Span]
-    scores: np.ndarray
-    unprobed: tuple[int, ...] = ()  # Segments that the method never tried: they score 0.
+    def billed(self, found: Explanation) -> Explanation:
+        """With what this copy of the case has spent added to its costs."""
+        for name, spent in (("calls", self.model.calls), ("tokens", self.model.tokens)):
+            earlier = found.measures.get(name, Score(0)).value or 0
+            found = replace(found, measures={**found.measures, name: Score(earlier + spent)})
+        return replace(found, seconds=found.seconds + self.model.seconds_saved)
 
+    def explain(self, method: Method) -> Attribution:
+        pieces = super().explain(method)
+        assert isinstance(pieces, Attribution)
+        found = pieces
+        if method.pooling:
+            found = replace(
+                pieces, scores=pieces.pooled(self.spans, method.pooling), spans=self.spans
+            )
+            if self.by_word:
+                found.words = Attribution(pieces.pooled(self.words, method.pooling), self.words)
+        if not np.isfinite(found.scores).all():
+            raise NoExplanation("its scores are not finite numbers")
+        return self._zoomed(found) if self.zoomed and method.zooms else found
 
-class NoExplanation(Exception):
-    """A method cannot explain this text; the message says why."""
+    def _zoomed(self, found: Attribution) -> Attribution:
+        """Word effects in the key segment alone, from removing its halves, quarters and so on.
 
+        Runs of words show what single words would not: a model often guesses one missing word.
+        """
+        start, key = perf_counter(), self.spans[found.scores.argmax()]
+        words = [
+            Span(key.start + word.start, key.start + word.end)
+            for word in split(key.of(self.text), "word")
+        ]
+        indices = np.arange(len(words))
+        runs = {tuple(run) for count in ZOOM_CUTS for run in np.array_split(indices, count)} | {()}
+        masks = np.array([~np.isin(indices, run) for run in sorted(runs)])
+        within = replace(self, spans=words)
+        effects = Attribution(fit_effects(masks, within.keeping(masks)), words)
+        seconds = found.seconds + perf_counter() - start
+        billed = within.billed(replace(found, words=effects, seconds=seconds))
+        assert isinstance(billed, Attribution)
+        return billed
 
-def pool(pieces: Attribution, segments: list[Span], pooling: str) -> np.ndarray:
-    """Each segment's score: the "sum" or "max" of the pieces that overlap it, or 0 with none."""
-    starts, ends = np.reshape(pieces.spans, (-1, 2)).T
-    firsts = np.searchsorted(ends, [segment.start for segment in segments], side="right")
-    lasts = np.searchsorted(starts, [segment.end for segment in segments], side="left")
-    within = (pieces.scores[first:last] for first, last in zip(firsts, lasts, strict=True))
-    combine = np.add.reduce if pooling == "sum" else np.maximum.reduce
-    return np.array([combine(scores) if len(scores) else 0.0 for scores in within], dtype=float)
+    @property
+    def groups(self) -> int:
+        return GROUPS
+
+    def adopt(self, scores: np.ndarray, name: str) -> Attribution:
+        if scores.shape != (len(self.spans),):
+            cause = f"it gave scores of the shape {scores.shape} for {len(self.spans)} spans"
+            raise InputError(name, cause, "Return one number for each of case.spans")
+        return Attribution(scores, self.spans)
+
+    def random_scores(self) -> np.ndarray:
+        return np.random.default_rng(self.seed).random(len(self.spans))
+
+    def obstacle(self, scores: np.ndarray) -> str:
+        return "the text has only one segment" if len(scores) < 2 else ""
+
+    def ranking(self, scores: np.ndarray) -> np.ndarray:
+        return np.argsort(-levelled(scores), kind="stable")
+
+    def salience(self, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        return groups @ levelled(scores)
+
+    def remaining(self, kept: np.ndarray) -> np.ndarray:
+        return self.keeping(kept)
+
+    def impacts(self, removed: np.ndarray) -> np.ndarray:
+        outputs = self.keeping([np.ones(len(self.spans), dtype=bool), *~removed])
+        return outputs[0] - outputs[1:]
+
+    def at_equal_steps(self, shares: np.ndarray, curve: np.ndarray) -> np.ndarray:
+        return np.interp(np.linspace(0, 1, GROUPS + 1), shares, curve)
+
+    def keep(self, sample: Sample, explanation: Explanation) -> Arrays:
+        assert isinstance(explanation, Attribution)
+        words = explanation.words
+        kept = {
+            "scores": explanation.scores.tolist(),
+            "unprobed": explanation.unprobed,
+            "words": words and {"spans": words.spans, "scores": words.scores.tolist()},
+            "notes": explanation.note or None,
+        }
+        for key, value in kept.items():
+            if value is not None:
+                sample.details.setdefault(key, {})[explanation.method.name] = value
+        return {}
+
+    def keep_curve(self, sample: Sample, method: Method, metric: str, score: Score) -> Arrays:
+        sample.details.setdefault(metric, {})[method.name] = np.asarray(score.curve).tolist()
+        return {}

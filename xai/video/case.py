@@ -5,14 +5,20 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from attriscope.errors import InputError
 from attriscope.settings.video_explaining import ExplainSettings
-from attriscope.xai.video.models import AttentionModel, PulseModel
+from attriscope.xai.case import Case, Explanation
+from attriscope.xai.declarations import Method
+from attriscope.xai.score import Arrays, Sample, Score
+from attriscope.xai.shared_work import SharedWork
+from attriscope.xai.video.maps import FLAT, Map, is_flat, ranked_cells
+from attriscope.xai.video.models import AttentionNetwork, PulseNetwork
 from attriscope.xai.video.routed import RoutedLayer
-from attriscope.xai.video.shared_work import SharedWork
 
 Stage = Literal["refined", "pre"]
 FRAMES_A_BIN = 8
@@ -24,8 +30,8 @@ def standardise(waveform: Tensor) -> Tensor:
 
 
 @dataclass
-class Case:
-    model: PulseModel
+class ClipCase(Case):
+    model: PulseNetwork
     clip: Tensor  # [T, 3, H, W]
     seed: int = 0  # This clip's own.
     settings: ExplainSettings = field(default_factory=ExplainSettings)
@@ -35,6 +41,7 @@ class Case:
     skin: Tensor | None = None  # [H, W], bool
     planted_area: Tensor | None = None  # [H, W], in 0..1
     planted_time: Tensor | None = None  # [T], in 0..1
+    id: str = ""
 
     def __post_init__(self) -> None:
         self.work = SharedWork()
@@ -56,8 +63,8 @@ class Case:
         return max(1, len(self.clip) // FRAMES_A_BIN)
 
     @property
-    def attentive(self) -> AttentionModel:
-        assert isinstance(self.model, AttentionModel)
+    def attentive(self) -> AttentionNetwork:
+        assert isinstance(self.model, AttentionNetwork)
         return self.model
 
     def layers(self) -> list[RoutedLayer]:
@@ -85,10 +92,68 @@ class Case:
         self._masked.update(zip(new, waveforms, strict=True))
         return standardise(torch.stack([self._masked[key] for key in keys]))
 
-    def impacts(self, masks: Tensor) -> Tensor:
+    def impacts(self, removed: np.ndarray) -> np.ndarray:
         """Eq. 5: how far each mask moves the standardised waveform."""
-        return (self.masked_waveforms(masks) - standardise(self.waveform)).abs().mean(-1).cpu()
+        waveforms = self.masked_waveforms(torch.from_numpy(removed))
+        return (waveforms - standardise(self.waveform)).abs().mean(-1).cpu().numpy()
 
-    def varied(self, name: str, changes: Callable[[], dict[str, Any]]) -> "Case":
+    def remaining(self, kept: np.ndarray) -> np.ndarray:
+        """The correlation with the whole clip's waveform."""
+        waveforms = self.masked_waveforms(torch.from_numpy(~kept))
+        return (waveforms @ standardise(self.waveform) / (len(self.waveform) - 1)).cpu().numpy()
+
+    def varied(self, name: str, changes: Callable[[], dict[str, Any]]) -> "ClipCase":
         """This case with another clip or model, made once for all the methods that are checked."""
         return self.work.once(("varied", name), lambda: replace(self, **changes()))
+
+    def explain(self, method: Method) -> Map:
+        found = super().explain(method)
+        assert isinstance(found, Map)
+        return found
+
+    @property
+    def groups(self) -> int:
+        return self.settings.groups
+
+    def adopt(self, scores: np.ndarray, name: str) -> Map:
+        """The positive part is the map. One finer than the picture is pooled to its pixels."""
+        if scores.ndim not in (2, 3) or not scores.size:
+            cause = f"it gave scores of the shape {scores.shape}"
+            raise InputError(name, cause, "Return a map [h, w], or [time, h, w], of any size")
+        values = torch.from_numpy(scores).view(-1, *scores.shape[-2:])
+        rows, columns = np.minimum(values.shape[1:], self.clip.shape[-2:]).tolist()
+        values = F.adaptive_avg_pool3d(values[None], (min(len(values), self.bins), rows, columns))[
+            0
+        ]
+        if (values >= 0).all():
+            return Map.of(values)
+        found, signed = Map.of(values.relu(), "the map is its positive part"), values.sum(0).float()
+        found.scores, found.arrays = Map.of(signed.relu()[None]).scores, {f"{name}_signed": signed}
+        return found
+
+    def random_scores(self) -> np.ndarray:
+        generator = torch.Generator().manual_seed(self.seed)
+        steady = torch.rand(self.side, self.side, generator=generator).expand(self.bins, -1, -1)
+        return steady.numpy()
+
+    def obstacle(self, scores: np.ndarray) -> str:
+        return FLAT.note if is_flat(torch.from_numpy(scores)) else ""
+
+    def ranking(self, scores: np.ndarray) -> np.ndarray:
+        return ranked_cells(torch.from_numpy(scores))
+
+    def salience(self, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        return np.array([float(torch.from_numpy(scores[group]).mean()) for group in groups])
+
+    def keep(self, sample: Sample, explanation: Explanation) -> Arrays:
+        assert isinstance(explanation, Map)
+        method, levels = explanation.method, explanation.levels
+        array = sample.details.setdefault("maps", {})[method.name] = method.array or method.name
+        whole = explanation.map if levels is None else levels
+        return {array: whole, f"{array}_time": explanation.in_time}
+
+    def keep_curve(self, sample: Sample, method: Method, metric: str, score: Score) -> Arrays:
+        name = f"{metric}_{method.array or method.name}"
+        if metric == "saco":
+            return {name: np.float32(score.value), f"{name}_impacts": score.curve}
+        return {name: score.curve}

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from typing import Any, Self
@@ -15,8 +15,10 @@ from attriscope.xai.video.routed import RoutedLayer
 Objective = Callable[[Tensor], Tensor]  # From waveforms `[B, T]` to one number each.
 
 
-class PulseModel:
+class PulseNetwork:
     """Any module from video `[B, T, 3, H, W]` to waveforms `[B, T]`, in evaluation mode."""
+
+    offers: Collection[str] = ("gradients",)
 
     def __init__(
         self,
@@ -57,8 +59,10 @@ class PulseModel:
         return self._randomised[stage, seed]
 
 
-class AttentionModel(PulseModel, ABC):
+class AttentionNetwork(PulseNetwork, ABC):
     """A pulse model whose routed attention can be read. Clips are `[T, 3, H, W]`."""
+
+    offers: Collection[str] = ("gradients", "attention")
 
     @abstractmethod
     def attention(self, clip: Tensor, top_k: int | None = None) -> list[RoutedLayer]:

@@ -18,10 +18,15 @@ from attriscope.report.shift.embeddings import (
     published_accuracy,
     published_wasserstein,
 )
-from attriscope.xai.text.shift.alterations import ORIGINAL
-from attriscope.xai.text.shift.detection import SPLITS, Detection, detect
-from attriscope.xai.text.shift.distances import tsne, wasserstein, wasserstein_without_twins
-from attriscope.xai.text.shift.search_space import BUDGET, explored
+from attriscope.xai.text.shift.alterations import BUDGET, ORIGINAL, explored
+from attriscope.xai.text.shift.distances import (
+    SPLITS,
+    Detection,
+    detect,
+    tsne,
+    wasserstein,
+    wasserstein_without_twins,
+)
 
 DISTANCES = (
     "Each text is embedded as the encoder's first token. W1 is the least mean distance that moves "

@@ -10,7 +10,7 @@ from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.formatting import interval_text
 from attriscope.report.scores import Results, Scores, summary_keys
 from attriscope.runs.folder import Manifest, RunFolder
-from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.catalogue import VARIANT
 
 TABLES = {"iou": 3, "hpd": 4, "snr": 5}
 PAPER_MODELS = {"Classif": "RoBERTa-large classifier", "QA": "ALBERT question-answering model"}
@@ -101,8 +101,19 @@ def paper_data_set(source: str) -> str | None:
 
 def published(metric: str, name: str, data_set: str | None, model_kind: str) -> float | None:
     """The paper's value for a method of ours, with its "Classif" or "QA" model."""
-    method = parse_method(name)
-    row = _rows().get((metric, method.family_name, str(method.samples), method.pooling))
+    if (asked := VARIANT.fullmatch(name)) is None:
+        return None
+    matching = [
+        row
+        for (of, family, samples, pooling), row in _rows().items()
+        if (of, family) == (metric, asked["family"])
+        and asked["samples"] in (None, samples)
+        and asked["pooling"] in (None, pooling)
+    ]
+    # A name that says no more has the smaller budget, and sums.
+    row = min(
+        matching, key=lambda row: (int(row["samples"]), row["pooling"] == "max"), default=None
+    )
     return float(row[f"{data_set} {model_kind}"]) if row and data_set else None
 
 

@@ -8,7 +8,6 @@ from rich.text import Text
 
 from attriscope.report.formatting import printable, signed_text
 from attriscope.runs.folder import RunFolder
-from attriscope.xai.text.methods.registry import parse_method
 
 FOR, AGAINST = (0, 114, 178), (213, 94, 0)  # Blue and orange, as in the figures.
 DEEPEST = 0.6  # Dark text must stay readable on the strongest colour.
@@ -38,7 +37,9 @@ class Panel(NamedTuple):
     failure: str = ""
 
 
-def panels(details: dict[str, Any], methods: Sequence[str], characters: int) -> Iterator[Panel]:
+def panels(
+    details: dict[str, Any], methods: Sequence[str], characters: int, signed: Sequence[str] = ()
+) -> Iterator[Panel]:
     """A panel a method, and one for each zoom. Past `characters`, only the strongest segments."""
     text, spans = details["text"], details["spans"]
     shown = _strongest(details, methods, characters)
@@ -48,7 +49,7 @@ def panels(details: dict[str, Any], methods: Sequence[str], characters: int) -> 
             continue
         scores, unprobed = details["scores"][method], set(details["unprobed"][method])
         pieces = _pieces(text, spans, scores, shown, characters, details["gold"], unprobed)
-        title = method if parse_method(method).family.signed else f"{method} (has no sign)"
+        title = method if method in signed else f"{method} (has no sign)"
         yield Panel(title, list(pieces), max(scores, key=abs))
         if words := details["words"].get(method):
             stop = words["spans"][0][0] + characters
@@ -123,7 +124,9 @@ def print_text(run: RunFolder) -> None:
         console.print(safe(f"\nP({details['label']}) = {details['prediction']:.3f}"), style="bold")
         legend = "A positive score raises it, and a negative one lowers it."
         console.print(f"{legend} {details['note']}".strip())
-        for panel in panels(details, list(run.manifest().methods), MOST_CHARACTERS):
+        for panel in panels(
+            details, list(run.manifest().methods), MOST_CHARACTERS, run.manifest().signed
+        ):
             console.print(f"\n{panel.title}", style="bold")
             line = Text(panel.failure and f"No explanation: {panel.failure}.")
             for piece in panel.pieces:

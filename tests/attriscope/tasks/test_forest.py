@@ -24,4 +24,4 @@ def test_sentences_and_words_both_find_the_deciding_word(command, tmp_path):
 
 def test_a_forest_has_no_gradients(command, capsys):
     assert command("evaluate", "--config", "figure3", "--methods", "rollout") == 2
-    assert "does not explain a random forest" in capsys.readouterr().err
+    assert "rollout needs attention" in capsys.readouterr().err

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from attriscope.runs.folder import RunFolder
-from attriscope.xai.text.shift import detection, distances
+from attriscope.xai.text.shift import distances
 from tests.support.text_models import tiny_encoder
 
 
 def test_two_encoders_on_two_domains(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(detection, "DEPTHS", (2,))
+    monkeypatch.setattr(distances, "DEPTHS", (2,))
     monkeypatch.setattr(distances, "TSNE_ITERATIONS", 250)
     texts = [f"The old bridge {n} was built by people. It is long (very long)." for n in range(11)]
     (tmp_path / "data").mkdir()

@@ -103,7 +103,7 @@ def test_the_recipe_gives_the_papers_tables_for_the_data_sets_present(evaluate, 
     run = evaluate(answerer, "--config", "quackie", "--data", tmp_path / "qa", "--limit", 2)
     header, *rows = table(run, "tables/table_3.csv")
     assert header[1:] == ["squad-dev-v2.0 (n = 1)", "Paper", "squadshifts-reddit (n = 1)", "Paper"]
-    assert len(rows) == 17 and all(all(row) for row in rows)
+    assert len(rows) == 18 and all(all(row) for row in rows if row[0] != "overlap")
     assert {row[0]: row[2::2] for row in rows}["lime_100_max"] == ["57.86", "48.22"]
     assert table(run, "tables/table_5.csv")[-1][-1] == "19.24"
     assert table(run, "tables/table_1.csv")[1][2] == "88.55"
@@ -201,7 +201,7 @@ def test_methods_none_only_predicts_and_short_texts_can_be_left_out(evaluate, cl
     [
         (("--methods", "flow"), "no text method 'flow'"),
         (("--metrics", "skin_coverage"), "no text metric"),
-        (("--metrics", "iou"), "needs questions with answers"),
+        (("--metrics", "iou"), "iou needs answers"),
         (("--text", " "), "the text is empty"),
         (("--segments.label", "happy"), "Choose from negative, positive"),
         (("--segments.at_least", 99), "fewer than 99 sentences"),

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 import torch
 
-from attriscope.callbacks.video.explanation import VideoExplanation
-from attriscope.callbacks.video.plan import Plan
-from attriscope.callbacks.video.wrapping import wrap
+from attriscope.callbacks.clips import ExplainClips
 from attriscope.datamodules.video.clips import Clip
 from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.lightning_modules.video.wrapping import wrap
 from attriscope.runs.samples import SampleStore
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
 from attriscope.xai.max_flow import all_pairs_max_flow
-from attriscope.xai.video.methods.flow import capacities
-from attriscope.xai.video.registry import DEFAULT_METHODS
+from attriscope.xai.plan import Plan
+from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.methods.attention import capacities
 from tests.known_answers.rhythmformer import recipe
 
 EXPECTED = dict(np.load(Path(recipe.__file__).with_name("expected.npz")))
@@ -52,13 +52,15 @@ def clip():
 
 @pytest.fixture(scope="module")
 def arrays(published, clip, tmp_path_factory):
-    methods = [name for name in DEFAULT_METHODS if not name.startswith("pulse_")]
+    methods = [name for name in VIDEO.default_methods if not name.startswith("pulse_")]
     unscored = [name for name in methods if name not in ("rollout", "beyond_intuition")]
     video, settings = VideoSettings(size=128), ExplainSettings()
+    plan = Plan.of(VIDEO, methods, ["saco"], ["attention", "gradients"])
+    plan.unperturbed = unscored
     store = SampleStore(tmp_path_factory.mktemp("samples"))
-    callback = VideoExplanation(store, Plan(methods, ["saco"], unscored), video, settings, None, 0)
+    callback = ExplainClips(store, plan, video, settings, None, 0)
     callback.model = wrap(published[0])
-    return callback.explain_clip(clip)[1]
+    return callback.carry_out(callback.prepare(clip))[1]
 
 
 def test_no_known_answer_is_left_out():

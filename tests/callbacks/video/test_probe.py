@@ -3,16 +3,17 @@ import pytorch_lightning as pl
 import torch
 from torch.utils.data import DataLoader
 
-from attriscope.callbacks.video.explanation import VideoExplanation
-from attriscope.callbacks.video.plan import Plan
+from attriscope.callbacks.clips import ExplainClips
 from attriscope.datamodules.video.clips import Clip
-from attriscope.errors import InputError
 from attriscope.runs.samples import SampleStore
 from attriscope.settings.video_explaining import ExplainSettings
 from attriscope.xai.hooks import tapped
+from attriscope.xai.plan import Plan
+from attriscope.xai.video import catalogue
 from attriscope.xai.video.case import standardise
-from attriscope.xai.video.registry import METHODS
 from tests.support.tiny import VIDEO, tiny_case, tiny_clip, tiny_module
+
+METHODS = catalogue.VIDEO.methods
 
 
 def hooks_on(*modules):
@@ -33,9 +34,9 @@ def predict(module, *callbacks):
 
 @pytest.fixture
 def callback(tmp_path):
-    plan = Plan.of(list(METHODS), ["leakage"], has_attention=True)
+    plan = Plan.of(catalogue.VIDEO, list(METHODS), ["leakage"], ["attention", "gradients"])
     settings = ExplainSettings(steps=2, top_k=[2])
-    return VideoExplanation(SampleStore(tmp_path), plan, VIDEO, settings, None, seed=0)
+    return ExplainClips(SampleStore(tmp_path), plan, VIDEO, settings, None, seed=0)
 
 
 def test_explaining_leaves_no_hook_and_the_same_predictions(callback):
@@ -69,7 +70,7 @@ def test_batches_give_what_single_clips_give():
     single, batched = tiny_case(), tiny_case()
     batched.model.batch = 2
     for method in ("beyond_intuition", "gutek"):
-        explain = METHODS[method].explain
+        explain = METHODS[method]
         assert (explain(single).map - explain(batched).map).abs().sum() < 1e-3
 
 
@@ -103,11 +104,3 @@ def test_randomising_a_level_leaves_the_earlier_ones():
     ours, shuffled = model.attention(clip), model.randomised("level2", 0).attention(clip)
     same = [torch.equal(a.weights, b.weights) for a, b in zip(ours, shuffled, strict=True)]
     assert same == [True, True, False, False, False, False]
-
-
-def test_plans():
-    assert Plan.of(["flow"], None, True).methods == ["flow", "random", "centre"]
-    assert Plan.of(["flow"], [], True).methods == ["flow"]
-    assert Plan.of([], None, True) == Plan([], [], [])
-    with pytest.raises(InputError, match="`rollout` is unknown for a model without"):
-        Plan.of(["rollout"], None, has_attention=False)

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from attriscope.xai.text.case import Attribution, NoExplanation, pool
-from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.text.case import Attribution
+from attriscope.xai.text.catalogue import TEXT as CATALOGUE
 from attriscope.xai.text.segments import Span
-from tests.support.text_cases import explain, explainer, linear, numbered_text, present
+from tests.support.text_cases import cost, explain, explainer, linear, numbered_text, present
 
 WEIGHTS = np.array([0.1, -0.2, 0.4, 0.0, 0.05])
 TEXT = numbered_text(5)
@@ -24,12 +25,15 @@ def test_no_text_is_scored_twice_and_costs_do_not_depend_on_other_methods():
     seen = []
     shared = explainer(lambda text: seen.append(text) or linear(WEIGHTS)(text), TEXT)
     for name in ("gutek_100", "adaptive", "gutek", "lime", "lime_max"):
-        together, alone = shared.explain(parse_method(name)), explain(name, linear(WEIGHTS), TEXT)
-        assert (together.calls, together.tokens) == (alone.calls, alone.tokens)
+        together, alone = (
+            shared.explain(CATALOGUE.find_method(name)),
+            explain(name, linear(WEIGHTS), TEXT),
+        )
+        assert cost(together) == cost(alone)
         np.testing.assert_array_equal(together.scores, alone.scores)
     assert len(seen) == len(set(seen))
-    cost = shared.explain(parse_method("gutek"))
-    assert (cost.calls, cost.tokens) == (10, 20 + 5 * 16 + 4 * 12)
+    found = shared.explain(CATALOGUE.find_method("gutek"))
+    assert cost(found) == (10, 20 + 5 * 16 + 4 * 12)
 
 
 @pytest.mark.parametrize("method", ["lime_300", "shap_300", "lime_300_max", "shap_300_max"])
@@ -72,17 +76,17 @@ def test_controls_never_call_the_model():
 
 def test_pieces_are_pooled_through_their_offsets():
     pieces = Attribution(
-        [Span(0, 2), Span(2, 4), Span(4, 7), Span(12, 14)], np.array([1, 2, -4, 8])
+        np.array([1, 2, -4, 8]), [Span(0, 2), Span(2, 4), Span(4, 7), Span(12, 14)]
     )
     segments = [Span(0, 4), Span(5, 8), Span(9, 11), Span(12, 13), Span(13, 14)]
-    assert pool(pieces, segments, "sum").tolist() == [3, -4, 0, 8, 8]
-    assert pool(pieces, segments, "max").tolist() == [2, -4, 0, 8, 8]
+    assert pieces.pooled(segments, "sum").tolist() == [3, -4, 0, 8, 8]
+    assert pieces.pooled(segments, "max").tolist() == [2, -4, 0, 8, 8]
 
 
 def test_zoom_scores_the_words_of_the_key_sentence():
-    found = explainer(lambda text: 0.9 * (3 in present(text)), TEXT).explain(
-        parse_method("adaptive"), True
-    )
+    case = explainer(lambda text: 0.9 * (3 in present(text)), TEXT)
+    case.zoomed = True
+    found = case.explain(CATALOGUE.find_method("adaptive"))
     assert [span.of(TEXT) for span in found.words.spans] == ["This", "is", "sentence", "s3."]
     np.testing.assert_allclose(found.words.scores, [0, 0, 0, 0.9], atol=1e-12)
 
@@ -92,4 +96,4 @@ def test_zoom_scores_the_words_of_the_key_sentence():
 )
 def test_a_wrong_method_name_is_refused(name):
     with pytest.raises(ValueError, match=name.partition("_")[0] or "no text method"):
-        parse_method(name)
+        CATALOGUE.find_method(name)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from attriscope.callbacks.text.access import black_box
+from attriscope.lightning_modules.text.access import black_box
 from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.gutek import fit_effects, neighbourhood

@@ -7,15 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import jaccard_score, roc_auc_score
 
+from attriscope.xai.score import Score
+from attriscope.xai.shared_work import SharedWork
 from attriscope.xai.video.ablation import outlying_frames, replace_frames
-from attriscope.xai.video.case import Case
-from attriscope.xai.video.leakage import rollout_leakage
-from attriscope.xai.video.maps import Explanation, ranked_cells
-from attriscope.xai.video.metrics import planted
-from attriscope.xai.video.metrics.skin_coverage import coverage
-from attriscope.xai.video.models import PulseModel
-from attriscope.xai.video.registry import METHODS, METRICS
-from attriscope.xai.video.shared_work import SharedWork
+from attriscope.xai.video.case import ClipCase
+from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.inspections.leakage import rollout_leakage
+from attriscope.xai.video.maps import Map, ranked_cells
+from attriscope.xai.video.metrics import truth as planted
+from attriscope.xai.video.metrics.truth import coverage
+from attriscope.xai.video.models import PulseNetwork
 
 CORNER = torch.zeros(16, 16)
 CORNER[:4, 8:] = 1  # Eight of the 64 cells.
@@ -32,16 +33,16 @@ class WeightedGreen(torch.nn.Module):
 
 def case_of(weights, **known):
     clip = torch.randn(64, 3, 16, 16, generator=torch.Generator().manual_seed(0))
-    return Case(PulseModel(WeightedGreen(weights)), clip, **known)
+    return ClipCase(PulseNetwork(WeightedGreen(weights)), clip, **known)
 
 
 def score(metric, case, method):
-    explain = METHODS[method].explain if isinstance(method, str) else method
-    return METRICS[metric].measure(case, explain(case), explain).score
+    explanation = case.explain(VIDEO.methods[method]) if isinstance(method, str) else method
+    return VIDEO.metrics[metric](case, explanation)
 
 
 def fixed(salience):
-    return lambda _: Explanation.of(salience[None])
+    return Map.of(salience[None])
 
 
 @pytest.mark.parametrize("method", ["pulse_gradient", "gutek"])
@@ -91,13 +92,13 @@ def test_checks_expose_a_map_that_ignores_the_model():
 @pytest.mark.parametrize("level", [0.0, 1.0])
 def test_a_flat_map_has_a_reason_and_no_score(metric, level):
     case = case_of(CORNER, skin=CORNER.bool(), planted_area=CORNER)
-    assert score(metric, case, fixed(torch.full((8, 8), level))) == (None, "the map is flat")
+    assert score(metric, case, fixed(torch.full((8, 8), level))) == Score(None, "the map is flat")
 
 
 def test_coverage():
     left = torch.zeros(32, 32, dtype=torch.bool)
     left[:, :16] = True
-    assert coverage(METHODS["centre"].explain(case_of(CORNER)).map, left) == pytest.approx(0.5)
+    assert coverage(VIDEO.methods["centre"](case_of(CORNER)).map, left) == pytest.approx(0.5)
     assert score("skin_coverage", case_of(CORNER, skin=left & ~left), "centre").value is None
 
 
@@ -109,7 +110,7 @@ def test_near_ties_go_by_cell_index():
 @given(st.integers(0, 10**6), st.integers(1, 63))
 def test_planted_scores_equal_scikit_learns_and_stay_in_bounds(seed, cells):
     generator = torch.Generator().manual_seed(seed)
-    salience = Explanation.of(torch.rand(1, 8, 8, generator=generator) ** 3).map
+    salience = Map.of(torch.rand(1, 8, 8, generator=generator) ** 3).map
     truth = (torch.randperm(64, generator=generator) < cells).view(8, 8)
     top = np.isin(np.arange(64), ranked_cells(salience)[:cells])
     assert planted.rank(salience, truth.float()) == pytest.approx(
@@ -141,7 +142,7 @@ def test_ablation_finds_an_occlusion_and_takes_the_nearest_frames():
 
 def test_shared_work_is_done_once_and_charged_to_each_user(monkeypatch):
     clock = [0]
-    monkeypatch.setattr("attriscope.xai.video.shared_work.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("attriscope.xai.shared_work.perf_counter", lambda: clock[0])
     work = SharedWork()
 
     def spend(seconds, *needs):

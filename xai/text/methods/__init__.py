@@ -1,1 +1,1 @@
-"""The text methods, one a file. `registry` names them."""
+"""The text methods, a family to a file."""

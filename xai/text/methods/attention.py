@@ -9,8 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from attriscope.xai import attention
-from attriscope.xai.text.case import Attribution, Case, NoExplanation
-from attriscope.xai.text.white_box import Window, score_tokens
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.text.case import Attribution, TextCase
+from attriscope.xai.text.catalogue import TEXT
+from attriscope.xai.text.models import Window
 
 # Where an attention block keeps the module that attends, and its value and output projections.
 LAYOUTS = [
@@ -27,7 +29,8 @@ class Layer(NamedTuple):
     output: nn.Linear
 
 
-def rollout(case: Case, samples: int) -> Attribution:
+@TEXT.method("Attention multiplied through the layers", needs=("attention",), pooling="sum")
+def rollout(case: TextCase) -> Attribution:
     """What reaches the first token, which holds the class or the score of "no answer"."""
 
     @torch.no_grad()
@@ -35,16 +38,22 @@ def rollout(case: Case, samples: int) -> Attribution:
         matrices = [layer.weights[0].mean(0) for layer in _layers(window, window.embeddings)[0]]
         return attention.rollout(matrices)[0, window.own]
 
-    return score_tokens(case, 1, score)
+    return case.score_tokens(1, score)
 
 
-def beyond_intuition(case: Case, samples: int) -> Attribution:
+@TEXT.method(
+    "Rollout weighted by the attention's gradient",
+    needs=("attention", "gradients"),
+    samples=20,
+    pooling="sum",
+)
+def beyond_intuition(case: TextCase, samples: int) -> Attribution:
     """Column sums of P ⊙ F. In a classifier only the first token's row of F is not zero."""
 
     def score(window: Window) -> Tensor:
         return (_perception(window) * _feedback(window, samples)).sum(0)[window.own]
 
-    return score_tokens(case, samples + 1, score)
+    return case.score_tokens(samples + 1, score)
 
 
 @torch.no_grad()

@@ -4,25 +4,28 @@ import re
 
 import numpy as np
 
-from attriscope.xai.text.case import Attribution, Case, NoExplanation
+from attriscope.xai import faithfulness
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.text.case import Attribution, TextCase
+from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.segments import split
 
-
-def random(case: Case, samples: int) -> Attribution:
-    return Attribution(case.spans, np.random.default_rng(case.seed).random(len(case.spans)))
+TEXT.method("Seeded random scores", control=True)(faithfulness.random)
 
 
-def longest(case: Case, samples: int) -> Attribution:
+@TEXT.method("Each segment's length", control=True, unless="questions")
+def longest(case: TextCase) -> Attribution:
     lengths = np.array([span.end - span.start for span in case.spans])
-    return Attribution(case.spans, lengths / lengths.max())
+    return Attribution(lengths / lengths.max(), case.spans)
 
 
-def overlap(case: Case, samples: int) -> Attribution:
+@TEXT.method("The words shared with the question", control=True, needs=("questions",))
+def overlap(case: TextCase) -> Attribution:
     """The share of the question's words that each segment has."""
     if not (asked := _vocabulary(case.question)):
         raise NoExplanation("there is no question")
     shared = [len(asked & _vocabulary(span.of(case.text))) for span in case.spans]
-    return Attribution(case.spans, np.array(shared) / len(asked))
+    return Attribution(np.array(shared) / len(asked), case.spans)
 
 
 def _vocabulary(text: str) -> set[str]:

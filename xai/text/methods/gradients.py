@@ -3,20 +3,32 @@
 import torch
 from torch import Tensor
 
-from attriscope.xai.text.case import Attribution, Case
-from attriscope.xai.text.white_box import Window, score_tokens
+from attriscope.xai.text.case import Attribution, TextCase
+from attriscope.xai.text.catalogue import TEXT
+from attriscope.xai.text.models import Window
 
 
-def saliency(case: Case, samples: int) -> Attribution:
+@TEXT.method(
+    "The size of each token's gradient", needs=("gradients",), pooling="sum", package="captum"
+)
+def saliency(case: TextCase) -> Attribution:
     from captum.attr import Saliency
 
     def score(window: Window) -> Tensor:
         return Saliency(window.probability).attribute(window.text_embeddings, abs=True)[0].sum(-1)
 
-    return score_tokens(case, 1, score)
+    return case.score_tokens(1, score)
 
 
-def integrated_gradients(case: Case, samples: int) -> Attribution:
+@TEXT.method(
+    "Each token's gradient, integrated from zero embeddings",
+    needs=("gradients",),
+    samples=50,
+    pooling="sum",
+    signed=True,
+    package="captum",
+)
+def integrated_gradients(case: TextCase, samples: int) -> Attribution:
     from captum.attr import IntegratedGradients
 
     def score(window: Window) -> Tensor:
@@ -25,10 +37,13 @@ def integrated_gradients(case: Case, samples: int) -> Attribution:
         )
         return from_zero[0].sum(-1)
 
-    return score_tokens(case, samples, score)
+    return case.score_tokens(samples, score)
 
 
-def smoothgrad(case: Case, samples: int) -> Attribution:
+@TEXT.method(
+    "Saliency averaged over noise", needs=("gradients",), samples=5, pooling="sum", package="captum"
+)
+def smoothgrad(case: TextCase, samples: int) -> Attribution:
     from captum.attr import NoiseTunnel, Saliency
 
     def score(window: Window) -> Tensor:
@@ -46,4 +61,4 @@ def smoothgrad(case: Case, samples: int) -> Attribution:
             )
         return smoothed[0].sum(-1)
 
-    return score_tokens(case, samples, score)
+    return case.score_tokens(samples, score)

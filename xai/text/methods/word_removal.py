@@ -8,13 +8,16 @@ from contextlib import contextmanager
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from attriscope.xai.text.case import Attribution, Case, NoExplanation
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.text.case import Attribution, TextCase
+from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.segments import Span
 
 WORD = re.compile(r"\w+")  # As the lime library splits a text.
 
 
-def lime(case: Case, samples: int) -> Attribution:
+@TEXT.method("LIME over words", samples=10, pooling="sum", signed=True, package="lime")
+def lime(case: TextCase, samples: int) -> Attribution:
     from lime.lime_text import LimeTextExplainer
 
     _vocabulary(case.text)
@@ -24,7 +27,8 @@ def lime(case: Case, samples: int) -> Attribution:
     return _at_every_occurrence(case.text, dict(explanation.as_list(label=0)))
 
 
-def shap(case: Case, samples: int) -> Attribution:
+@TEXT.method("Kernel SHAP over words", samples=10, pooling="sum", signed=True, package="shap")
+def shap(case: TextCase, samples: int) -> Attribution:
     from shap import KernelExplainer
 
     words = _vocabulary(case.text)
@@ -53,7 +57,7 @@ def _vocabulary(text: str) -> list[str]:
 def _at_every_occurrence(text: str, weights: Mapping[str, float]) -> Attribution:
     found = list(WORD.finditer(text))
     scores = np.array([weights.get(word[0], 0.0) for word in found])
-    return Attribution([Span(*word.span()) for word in found], scores)
+    return Attribution(scores, [Span(*word.span()) for word in found])
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""The text metrics. `registry` names them."""
+"""The text metrics, a family to a file."""

@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Iterable
+from statistics import fmean
 
 from nltk.tokenize import NLTKWordTokenizer
 
 from attriscope.xai.text.segments import Span, split
 
+BUDGET = 20  # Samples, as in the paper's example.
 ORIGINAL = "original"
 ALTERATIONS = {
     "sentence": "One random sentence is removed.",
@@ -58,3 +60,19 @@ def word_tokens(text: str) -> list[str]:
     """Words as the paper counts them: NLTK's tokens, punctuation among them."""
     tokenizer = NLTKWordTokenizer()
     return [token for sentence in split(text) for token in tokenizer.tokenize(sentence.of(text))]
+
+
+def search_space(texts: Iterable[str]) -> dict[str, float]:
+    counts = [(len(word_tokens(text)), len(split(text))) for text in texts]
+    words, sentences = zip(*counts, strict=True)
+    return {
+        "texts": len(counts),
+        "words": fmean(words),
+        "sentences": fmean(sentences),
+        "explored": fmean(map(explored, sentences)),
+    }
+
+
+def explored(segments: float) -> float:
+    """The share of all 2^n removals that the budget covers."""
+    return min(1.0, BUDGET * 2.0**-segments)

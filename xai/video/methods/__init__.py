@@ -1,1 +1,1 @@
-"""One explanation method a file; `xai.video.registry` names them."""
+"""The video methods, a family to a file."""

@@ -2,20 +2,16 @@
 
 import torch
 
-from attriscope.xai.video.case import Case
-from attriscope.xai.video.maps import Explanation
+from attriscope.xai import faithfulness
+from attriscope.xai.video.case import ClipCase
+from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.maps import Map
+
+VIDEO.method("A control: random values.", control=True)(faithfulness.random)
 
 
-def _steady(case: Case, salience: torch.Tensor) -> Explanation:
-    return Explanation.of(salience.expand(case.bins, -1, -1))
-
-
-def random(case: Case) -> Explanation:
-    generator = torch.Generator().manual_seed(case.seed)
-    return _steady(case, torch.rand(case.side, case.side, generator=generator))
-
-
-def centre(case: Case) -> Explanation:
+@VIDEO.method("A control: a fixed blob in the middle.", control=True)
+def centre(case: ClipCase) -> Map:
     """A Gaussian on the middle of the grid, with σ a quarter of its side."""
     offsets = (torch.arange(case.side) - (case.side - 1) / 2) / (case.side / 4)
-    return _steady(case, torch.exp(-(offsets[:, None] ** 2 + offsets**2) / 2))
+    return Map.of(torch.exp(-(offsets[:, None] ** 2 + offsets**2) / 2).expand(case.bins, -1, -1))

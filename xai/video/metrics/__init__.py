@@ -1,1 +1,1 @@
-"""One metric a file; `xai.video.registry` names them."""
+"""The video metrics, a family to a file."""

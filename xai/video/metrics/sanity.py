@@ -1,68 +1,74 @@
 """Checks that explain again: with randomised weights (Adebayo et al. 2018), flipped, with noise."""
 
+from collections.abc import Callable
+
 import torch
-from scipy.stats import spearmanr
 from torch import Tensor
 
+from attriscope.xai.declarations import Function
 from attriscope.xai.score import MetricInfo, Score
-from attriscope.xai.video.case import Case
-from attriscope.xai.video.maps import Explanation, is_flat
-from attriscope.xai.video.metrics.base import FLAT, Explain, Measured, Metric
+from attriscope.xai.statistics import spearman
+from attriscope.xai.video.case import ClipCase
+from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.maps import FLAT, Map, is_flat
 
 NOISE = 0.01  # Of the clip's deviation: about half a grey level.
 ALIKE = 0.5  # Maps with a higher rank correlation count as the same map.
 SHUFFLE_SEED = 0  # Every clip meets the same randomised model.
 
 
-def similarity(original: Tensor, other: Tensor) -> Measured:
+def similarity(original: Tensor, other: Tensor) -> Score:
     if is_flat(original):
-        return Measured(FLAT)
+        return FLAT
     if is_flat(other):
-        return Measured(Score(0.0, "the second map is flat"))
-    return Measured(Score(float(spearmanr(original.flatten(), other.flatten()).statistic)))
+        return Score(0.0, "the second map is flat")
+    return Score(spearman(original.flatten(), other.flatten()).rho)
 
 
-def randomised(stage: str, what: str) -> Metric:
-    def measure(case: Case, explanation: Explanation, explain: Explain) -> Measured:
-        model = case.model.randomised(stage, SHUFFLE_SEED)
-        if model is None:
-            return Measured(Score(None, "this model has no levels; see randomised_all"))
-        return similarity(
-            explanation.map, explain(case.varied(stage, lambda: {"model": model})).map
-        )
+def randomised(case: ClipCase, explanation: Map, stage: str) -> Score:
+    model = case.model.randomised(stage, SHUFFLE_SEED)
+    if model is None:
+        return Score(None, "this model has no levels; see randomised_all")
+    shuffled = case.varied(stage, lambda: {"model": model})
+    return similarity(explanation.map, shuffled.explain(explanation.method).map)
 
-    info = MetricInfo(
-        f"Randomised: {what}",
-        f"The map's rank correlation with the one made after shuffling the weights of {what}. "
+
+for _stage, _what in {
+    "level3": "level 3 and the head",
+    "level2": "levels 2 and 3 and the head",
+    "level1": "all levels and the head",
+    "all": "the whole model",
+}.items():
+    _info = MetricInfo(
+        f"Randomised: {_what}",
+        f"The map's rank correlation with the one made after shuffling the weights of {_what}. "
         "A map that stays the same does not depend on what was learned there.",
         higher_is_better=False,
         kind="check",
-        threshold=ALIKE if stage == "all" else None,
+        threshold=ALIKE if _stage == "all" else None,
     )
-    return Metric(info, measure, runs_model=True)
+    VIDEO.metric(_info, f"randomised_{_stage}", {"stage": _stage}, runs_model=True, among="checks")(
+        randomised
+    )
 
 
-def _flipped(case: Case, explanation: Explanation, explain: Explain) -> Measured:
+def _stability(title: str, change: str) -> Callable[[Function], Function]:
+    meaning = f"The map's rank correlation with the one made for {change}."
+    info = MetricInfo(title, meaning, higher_is_better=True, kind="check", threshold=ALIKE)
+    return VIDEO.metric(info, runs_model=True, among="checks")
+
+
+@_stability("Flip stability", "the mirrored clip, mirrored back")
+def flip_stability(case: ClipCase, explanation: Map) -> Score:
     mirrored = case.varied("flip", lambda: {"clip": case.clip.flip(-1)})
-    return similarity(explanation.map, explain(mirrored).map.flip(-1))
+    return similarity(explanation.map, mirrored.explain(explanation.method).map.flip(-1))
 
 
-def _noisy(case: Case, explanation: Explanation, explain: Explain) -> Measured:
+@_stability("Noise stability", "the clip with slight noise")
+def noise_stability(case: ClipCase, explanation: Map) -> Score:
     def add_noise() -> dict[str, Tensor]:
         noise = torch.randn(case.clip.shape, generator=torch.Generator().manual_seed(case.seed + 1))
         return {"clip": case.clip + NOISE * case.clip.std() * noise.to(case.clip)}
 
-    return similarity(explanation.map, explain(case.varied("noise", add_noise)).map)
-
-
-def _stability(title: str, change: str) -> MetricInfo:
-    meaning = f"The map's rank correlation with the one made for {change}."
-    return MetricInfo(title, meaning, higher_is_better=True, kind="check", threshold=ALIKE)
-
-
-FLIP_STABILITY = Metric(
-    _stability("Flip stability", "the mirrored clip, mirrored back"), _flipped, runs_model=True
-)
-NOISE_STABILITY = Metric(
-    _stability("Noise stability", "the clip with slight noise"), _noisy, runs_model=True
-)
+    noisy = case.varied("noise", add_noise)
+    return similarity(explanation.map, noisy.explain(explanation.method).map)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.text_cases import explain, linear, numbered_text, present
+from tests.support.text_cases import cost, explain, linear, numbered_text, present
 
 
 @pytest.mark.parametrize(
@@ -22,8 +22,8 @@ def test_ten_calls_find_the_one_sentence_that_matters_for_under_60_percent_of_gu
         model = linear(0.6 * (np.arange(n) == key))
         found = explain("adaptive", model, text)
         np.testing.assert_allclose(found.scores, 0.6 * (np.arange(n) == key), atol=1e-10)
-        assert found.calls <= 10
-        assert found.tokens <= 0.6 * explain("gutek", model, text).tokens
+        assert cost(found)[0] <= 10
+        assert cost(found)[1] <= 0.6 * cost(explain("gutek", model, text))[1]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -31,7 +31,7 @@ def test_ten_calls_find_the_one_sentence_that_matters_for_under_60_percent_of_gu
 def test_every_sentence_is_covered_within_the_budget(n, budget, seed):
     weights = np.random.default_rng(seed).normal(size=n)
     found = explain(f"adaptive_{budget}", linear(weights), numbered_text(n))
-    assert found.calls <= budget
+    assert cost(found)[0] <= budget
     assert found.scores.all() and not found.unprobed
     assert found.scores.sum() == pytest.approx(weights.sum())
 

@@ -7,13 +7,14 @@ import pytest
 import torch
 import transformers
 
-from attriscope.callbacks.text.access import black_box, windows
+from attriscope.lightning_modules.text.access import black_box, windows
 from attriscope.lightning_modules.text.classifier import ClassifierModule
 from attriscope.settings.text_explaining import ClassifierSettings
-from attriscope.xai.text.case import NoExplanation
-from attriscope.xai.text.explainer import Explainer
-from attriscope.xai.text.methods.registry import parse_method
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.text.case import TextCase
+from attriscope.xai.text.catalogue import TEXT as CATALOGUE
 from attriscope.xai.text.segments import split
+from tests.support.text_cases import cost
 from tests.support.text_models import tiny_tokenizer
 
 TEXT = "the film was good but the ending was very dull"  # One token a word.
@@ -34,8 +35,8 @@ def classifier(kind="bert", max_tokens=None, **options):
 def explain(module, method, text=TEXT, question=""):
     inside = partial(windows, module, text, question, 1)
     box = black_box(module, question)
-    return Explainer(text, question, split(text, "word"), box, 1, 0, inside).explain(
-        parse_method(method)
+    return TextCase(text, question, split(text, "word"), box, 1, 0, inside).explain(
+        CATALOGUE.find_method(method)
     )
 
 
@@ -52,7 +53,7 @@ def test_saliency_sums_absolute_gradients_of_the_text_and_not_the_question():
     (gradient,) = torch.autograd.grad(output.logits.softmax(-1)[0, 1], embeddings)
     found = explain(module, "saliency", question="who was it")
     np.testing.assert_allclose(found.scores, gradient[0, 5:-1].abs().sum(-1), rtol=1e-4)
-    assert (found.calls, found.tokens) == (1, 16)
+    assert cost(found) == (1, 16)
 
 
 def test_integrated_gradients_add_up_to_the_change_from_zero_embeddings():
@@ -111,7 +112,7 @@ def test_an_unknown_attention_layout_is_refused():
 def test_every_word_past_the_limit_is_scored_once(question):
     found = explain(classifier(max_tokens=16), "saliency", " ".join([TEXT] * 4), question)
     most = explain(classifier(max_tokens=16), "saliency_max", " ".join([TEXT] * 4), question)
-    assert found.calls >= 3
+    assert cost(found)[0] >= 3
     assert len(found.scores) == 40 and found.scores.all()
     np.testing.assert_array_equal(found.scores, most.scores)
 

@@ -1,8 +1,14 @@
 import pytest
 
 from attriscope.xai.text.segments import Span
-from attriscope.xai.text.shift.alterations import alter, can_alter, cut_out, rejoin
-from attriscope.xai.text.shift.search_space import explored, search_space
+from attriscope.xai.text.shift.alterations import (
+    alter,
+    can_alter,
+    cut_out,
+    explored,
+    rejoin,
+    search_space,
+)
 
 SENTENCES = ["A well-known (old) tale began.", "It  ended badly, they say.", "Nobody minded."]
 TEXT = " ".join(SENTENCES)

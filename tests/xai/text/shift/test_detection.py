@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from attriscope.xai.text.shift import detection
-from attriscope.xai.text.shift.detection import detect
+from attriscope.xai.text.shift import distances as detection
+from attriscope.xai.text.shift.distances import detect
 
 ORIGINALS = np.random.default_rng(0).normal(size=(80, 5))
 

@@ -1,0 +1,54 @@
+"""The callback that embeds each text and its altered copies."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from attriscope.callbacks.explain import Explained, SampleWriter
+from attriscope.datamodules.text.examples import TextExample, fingerprint
+from attriscope.runs.samples import Record, Sample, SampleStore
+from attriscope.xai.score import MetricInfo
+from attriscope.xai.seeds import derive_seed
+from attriscope.xai.text.shift.alterations import ORIGINAL, alter
+
+DISTANCE = MetricInfo(
+    "Distance moved",
+    "The Euclidean distance from a text's embedding to its altered copy's, in the first encoder.",
+    None,
+    "mean",
+)
+
+
+class ShiftEmbeddings(SampleWriter):
+    """Saves arrays named `<encoder's place>_<alteration>`."""
+
+    def __init__(self, store: SampleStore, seed: int) -> None:
+        super().__init__(store)
+        self.seed = seed
+
+    def explain(self, module: Any, batch: list[TextExample], outputs: Any) -> Iterator[Explained]:
+        for example in batch:
+            texts = alter(example.text, derive_seed(self.seed, fingerprint(example.text)))
+            details = {"source": example.source, "texts": dict(texts)}
+            sample = Sample(example.id, example.group, details=details)
+            if not all(encoder.fits(list(texts.values())) for encoder in module.encoders):
+                sample.skipped = "the text is longer than an encoder's limit"
+                yield sample, {}
+                continue
+            arrays: dict[str, np.ndarray] = {}
+            for place, encoder in enumerate(module.encoders):
+                embeddings = dict(zip(texts, encoder.embed(list(texts.values())), strict=True))
+                arrays |= {f"{place}_{name}": vector for name, vector in embeddings.items()}
+                if place == 0:
+                    sample.records = _distances(embeddings)
+                    del texts["matched_words"]  # Only the first encoder's experiment needs it.
+            yield sample, arrays
+
+
+def _distances(embeddings: dict[str, np.ndarray]) -> list[Record]:
+    return [
+        Record(name, "distance", float(np.linalg.norm(vector - embeddings[ORIGINAL])))
+        for name, vector in embeddings.items()
+        if name != ORIGINAL
+    ]

@@ -1,1 +1,0 @@
-"""Explaining texts inside `Trainer.predict`."""

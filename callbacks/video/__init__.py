@@ -1,1 +1,0 @@
-"""Callbacks that explain pulse models."""

@@ -1,0 +1,15 @@
+"""Where video methods and metrics are declared, and which of them run by default."""
+
+from attriscope.xai.catalogue import Catalogue
+
+VIDEO = Catalogue(
+    "video",
+    [f"attriscope.xai.video.{kind}" for kind in ("methods", "metrics", "inspections")],
+    default_methods=[
+        *("raw", "rollout", "flow", "beyond_intuition", "pulse_evidence", "pulse_gradient"),
+        *("raw_pre", "rollout_pre", "flow_pre", "bi_perception", "bi_feedback"),
+        *("random", "centre"),
+    ],
+    default_metrics=["saco", "skin_coverage", "leakage"],
+    reserved=["model", "mask", "planted", "leakage", "waveform", "label", "face", "file", "loss"],
+)

@@ -1,0 +1,1 @@
+"""What a clip tells of the model itself, whatever the explanation."""

@@ -1,0 +1,177 @@
+"""Raw attention, rollout and flow (Abnar and Zuidema 2020), and their gradient-weighted kin."""
+
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attriscope.xai import attention
+from attriscope.xai.attention import with_residual
+from attriscope.xai.max_flow import all_pairs_max_flow, reference_max_flow
+from attriscope.xai.video.case import ClipCase, Stage, standardise
+from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.maps import Map
+
+ATTENTION = ("attention",)
+ATTENTION_AND_GRADIENTS = ("attention", "gradients")
+REFINED, PRE = {"stage": "refined"}, {"stage": "pre"}
+Baseline = Literal["mean", "black", "noise"]
+LAST_LEVEL = 3
+NO_LABEL = "no label: the target is the model's own waveform"
+
+
+@VIDEO.method(
+    "Raw attention between regions, before top-k.",
+    name="raw_pre",
+    given=PRE,
+    needs=ATTENTION,
+    side=True,
+)
+@VIDEO.method(
+    "The attention that each cell receives.", given=REFINED, needs=ATTENTION, array="raw_refined"
+)
+def raw(case: ClipCase, stage: Stage) -> Map:
+    layers = torch.stack(case.matrices(stage, case.bins))
+    levels = layers.unflatten(0, (-1, 2)).mean(1)  # Each has two blocks.
+    explanation = Map.of_columns(levels.mean(0), case.bins)
+    explanation.levels = torch.stack([Map.of_columns(one, case.bins).map for one in levels])
+    explanation.arrays[f"{stage}_spatial"] = torch.stack(case.matrices(stage, 1))
+    return explanation
+
+
+@VIDEO.method(
+    "Rollout between regions, before top-k.",
+    name="rollout_pre",
+    given=PRE,
+    needs=ATTENTION,
+    side=True,
+)
+@VIDEO.method(
+    "Attention multiplied through all six layers.",
+    given=REFINED,
+    needs=ATTENTION,
+    array="rollout_refined",
+)
+def rollout(case: ClipCase, stage: Stage) -> Map:
+    return Map.of_columns(attention.rollout(case.matrices(stage, case.bins)), case.bins)
+
+
+@VIDEO.method("Rollout of the attention that strengthens the pulse.", needs=ATTENTION_AND_GRADIENTS)
+def gradient_rollout(case: ClipCase) -> Map:
+    """R ← R + Ā R from R = I (Chefer, Gur and Wolf 2021), with the amplitude as the logit."""
+    shape = standardise(case.waveform)
+    layers = case.attentive.weighted_by_gradient(case.clip, lambda y: (y * shape).mean(-1))
+    matrices = [layer.refined(case.bins) for layer in layers]
+    gained = torch.zeros_like(matrices[0])  # R - I, since I alone would swamp the small weights.
+    for weighted in matrices:
+        gained = gained + weighted + weighted @ gained
+    return Map.of_columns(gained, case.bins)
+
+
+def capacities(matrices: list[Tensor]) -> np.ndarray:
+    """`[layer, key, query]`: information flows from a key to the queries that attend to it."""
+    return torch.stack([with_residual(matrix).T for matrix in matrices]).cpu().numpy()
+
+
+def max_flows(matrices: list[Tensor], solver: str) -> Tensor:
+    """The maximum flow from each input cell to each output cell."""
+    graph = capacities(matrices)
+    if solver == "networkx":
+        return torch.from_numpy(reference_max_flow(graph)).float()
+    flows = all_pairs_max_flow(graph, torch.get_num_threads())
+    return torch.from_numpy(flows).float()
+
+
+def pair_flows(case: ClipCase, stage: Stage) -> Tensor:
+    return case.work.once(
+        ("flows", stage), lambda: max_flows(case.matrices(stage, 1), case.settings.flow_solver)
+    )
+
+
+@VIDEO.method(
+    "Flow between regions, before top-k.", name="flow_pre", given=PRE, needs=ATTENTION, side=True
+)
+@VIDEO.method(
+    "The most attention that can flow from each cell to the outputs.",
+    given=REFINED,
+    needs=ATTENTION,
+    array="flow_refined",
+)
+def flow(case: ClipCase, stage: Stage) -> Map:
+    pairs = pair_flows(case, stage)
+    explanation = Map.of_columns(pairs.T, bins=1)
+    explanation.arrays[f"flow_{stage}_pairs"] = pairs
+    return explanation
+
+
+def perception_matrix(case: ClipCase, level: int) -> Tensor:
+    """P: rollout up to the level's end, with each key weighted by the size of its value."""
+    return case.work.once(
+        ("perception", level),
+        lambda: attention.rollout(
+            [one.value_weighted().refined(case.bins) for one in case.layers()[: 2 * level]]
+        ),
+    )
+
+
+def feedback_matrix(case: ClipCase, level: int, baseline: Baseline) -> Tensor:
+    """F (Eq. 3): the loss's integrated gradient with respect to the level's last attention."""
+
+    def integrate() -> Tensor:
+        loss, steps = case.loss, case.settings.steps
+        assert loss is not None
+        target = standardise(case.waveform) if case.label is None else case.label
+        gradients = case.attentive.gradients_on_path(
+            case.clip, _start(case, baseline), steps, lambda y: loss(y, target), 2 * level - 1
+        )
+        return torch.as_tensor(sum(one.refined(case.bins) for one in gradients) / steps).relu()
+
+    return case.work.once(("feedback", level, baseline), integrate)
+
+
+def _start(case: ClipCase, baseline: Baseline) -> Tensor:
+    if baseline == "black":  # Normalising has lost true black; the darkest value stands for it.
+        return case.clip.amin((0, 2, 3))[:, None, None]
+    if baseline == "noise":
+        noise = torch.randn(case.clip.shape, generator=torch.Generator().manual_seed(case.seed))
+        return case.mean_colour + noise.to(case.clip) * case.clip.std((0, 2, 3))[:, None, None]
+    return case.mean_colour
+
+
+def _with_target_note(case: ClipCase, matrix: Tensor) -> Map:
+    return Map.of_columns(matrix, case.bins, NO_LABEL if case.label is None else "")
+
+
+@VIDEO.method(
+    "Value-weighted rollout (P) times the loss's integrated gradient (F).",
+    needs=ATTENTION_AND_GRADIENTS,
+)
+def beyond_intuition(case: ClipCase, level: int = LAST_LEVEL, baseline: Baseline = "mean") -> Map:
+    """Eq. 2: T = P ⊙ F (Chen et al. 2023)."""
+    product = perception_matrix(case, level) * feedback_matrix(case, level, baseline)
+    return _with_target_note(case, product)
+
+
+for _variant, _given, _meaning in (
+    ("level1", {"level": 1}, " up to the end of level 1"),
+    ("level2", {"level": 2}, " up to the end of level 2"),
+    ("black", {"baseline": "black"}, ", starting from black"),
+    ("noise", {"baseline": "noise"}, ", starting from noise"),
+):
+    VIDEO.method(
+        f"Beyond Intuition{_meaning}.",
+        f"beyond_intuition_{_variant}",
+        _given,
+        needs=ATTENTION_AND_GRADIENTS,
+    )(beyond_intuition)
+
+
+@VIDEO.method("Beyond Intuition's P alone.", needs=ATTENTION, side=True)
+def bi_perception(case: ClipCase) -> Map:
+    return Map.of_columns(perception_matrix(case, LAST_LEVEL), case.bins)
+
+
+@VIDEO.method("Beyond Intuition's F alone.", needs=ATTENTION_AND_GRADIENTS, side=True)
+def bi_feedback(case: ClipCase) -> Map:
+    return _with_target_note(case, feedback_matrix(case, LAST_LEVEL, "mean"))

@@ -1,0 +1,77 @@
+"""Methods for any pulse model: from its waveform, its gradients, or its answers to masked clips."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from attriscope.xai.gutek import fit_effects, neighbourhood
+from attriscope.xai.video.case import ClipCase, standardise
+from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.maps import Map
+
+PROJECTIONS = 2
+REGIONS_A_SIDE = 4
+
+
+def beat_amplitude(case: ClipCase) -> Tensor:
+    """`[3, H, W]`: each pixel's least-squares coefficient on the standardised waveform."""
+    shape = standardise(case.waveform)
+    return torch.tensordot(shape, case.clip - case.clip.mean(0), dims=1) / (len(shape) - 1)
+
+
+@VIDEO.method("Where the video beats with the waveform, whether used or not.")
+def pulse_correlation(case: ClipCase) -> Map:
+    """The power of that beat. It says where the pulse is, not whether the model reads it there."""
+    amplitude = torch.nn.functional.adaptive_avg_pool2d(beat_amplitude(case), case.side)
+    return Map.of(amplitude.square().sum(0, keepdim=True))
+
+
+def input_gradients(case: ClipCase, count: int) -> list[Tensor]:
+    """Gradients of seeded random projections of the standardised waveform.
+
+    A fixed projection will not do: along the waveform itself, standardising makes it zero.
+    """
+    generator = torch.Generator().manual_seed(case.seed)
+    directions = torch.randn(count, len(case.clip), generator=generator).to(case.clip)
+    with torch.enable_grad():
+        clip = case.clip.detach().requires_grad_()
+        waveform = standardise(case.model(clip[None]))[0]
+        if not waveform.requires_grad:  # A model that detaches its input gets a flat map.
+            return [torch.zeros_like(clip)]
+        return [
+            torch.autograd.grad(waveform, clip, one, retain_graph=True, materialize_grads=True)[0]
+            for one in directions
+        ]
+
+
+@VIDEO.method("Where a change to the video would change the waveform most.", needs=("gradients",))
+def pulse_gradient(case: ClipCase) -> Map:
+    (gradient,) = input_gradients(case, 1)
+    return Map.of(case.pool(gradient.abs().mean(1)))
+
+
+@VIDEO.method(
+    "Where the video beats with the waveform and the model responds. It does not show when.",
+    needs=("gradients",),
+    timeless=True,
+)
+def pulse_evidence(case: ClipCase) -> Map:
+    """The power of each cell's first-order effect on the waveform, frame by frame.
+
+    A gradient alone shows where a pulse would matter, which may be where there is none. This is
+    gradient times input, for the part of the input that beats with the predicted waveform.
+    """
+    beat = standardise(case.waveform)[:, None, None, None] * beat_amplitude(case)
+    effects = torch.stack([(one * beat).sum(1) for one in input_gradients(case, PROJECTIONS)])
+    return Map.of(case.pool(F.adaptive_avg_pool2d(effects, case.side).square().sum(0)))
+
+
+@VIDEO.method("How much hiding each of 16 regions changes the waveform.")
+def gutek(case: ClipCase) -> Map:
+    """With regions of the face crop in place of sentences."""
+    regions, shape = REGIONS_A_SIDE**2, (-1, REGIONS_A_SIDE, REGIONS_A_SIDE)
+    kept = neighbourhood(regions, 1 + regions, case.seed)
+    closeness = -case.impacts(~kept.reshape(shape))
+    effects = torch.from_numpy(fit_effects(kept, closeness)).view(shape).relu()
+    # On the other methods' grid, so that the same groups and truths apply.
+    return Map.of(torch.nn.functional.interpolate(effects[None], (case.side,) * 2)[0])
