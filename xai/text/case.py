@@ -30,6 +30,7 @@ class Attribution(Explanation):
     spans: list[Span]
     unprobed: tuple[int, ...] = ()  # Segments that the method never tried: they score 0.
     words: "Attribution | None" = None  # The key segment's after a zoom; or every word's.
+    scale: str = ""  # Of the scores: "probability", "log-odds", "score", or "" if arbitrary.
 
     def pooled(self, segments: list[Span], pooling: str) -> np.ndarray:
         """Each segment's score: the "sum" or "max" of the pieces that overlap it, or 0."""
@@ -54,6 +55,8 @@ class TextCase(Case):
     id: str = ""
     zoomed: bool = False  # Methods that can zoom also score their key segment's words.
     by_word: bool = False  # Methods that score finer pieces also keep every word's score.
+    zoom_at: int | None = None  # The segment to zoom into, in place of the key one.
+    rationale: Sequence[tuple[int, int]] = ()  # The characters that a person marked as the reason.
     purpose: str = ""  # Each method has a copy of the case, with its own seed and its own bill.
     work: SharedWork = field(default_factory=SharedWork)
 
