@@ -27,7 +27,7 @@ def evaluate(settings: Settings) -> RunFolder:
     module, stamp = load_video_module(path)
     settings.model = ModelSettings(**stamp["recipe"]["model"])
     settings.model.check_clip(settings.video.size, settings.video.frames)
-    plan = Plan.of(VIDEO, *settings.choices(), AttentionNetwork.offers)
+    plan = Plan.of(VIDEO, *settings.choices(), [*AttentionNetwork.offers, "pictures"])
     manifest = Manifest("video", "evaluate", **plan.described())
     if settings.ckpt == "demo":
         manifest.notes.append(DEMO_NOTE)

@@ -18,7 +18,7 @@ Objective = Callable[[Tensor], Tensor]  # From waveforms `[B, T]` to one number 
 class PulseNetwork:
     """Any module from video `[B, T, 3, H, W]` to waveforms `[B, T]`, in evaluation mode."""
 
-    offers: Collection[str] = ("gradients",)
+    offers: Collection[str] = ("gradients", "weights")
 
     def __init__(
         self,
@@ -27,11 +27,22 @@ class PulseNetwork:
         precision: Callable[[], AbstractContextManager[Any]] = nullcontext,
     ) -> None:
         self.network, self.batch, self.precision = network, batch, precision
-        self._randomised: dict[tuple[str, int], Self | None] = {}
+        self._randomised: dict[tuple[str, int], nn.Module | None] = {}
 
     def __call__(self, video: Tensor) -> Tensor:
         with self.precision():
             return self.network(video).float()
+
+    def seeing(self, clip: Any) -> Self:
+        """This model for one `Clip`, whose recording its preprocessing may depend on."""
+        return self
+
+    def prepare(self, pictures: Tensor) -> Tensor:
+        """Pictures `[B, T, 3, H, W]` in 0..255, as the clips that this model is called with."""
+        return pictures
+
+    def from_pictures(self, pictures: Tensor) -> Tensor:
+        return self(self.prepare(pictures))
 
     def in_batches(self, tensors: Iterable[Tensor]) -> Iterator[Tensor]:
         remaining = iter(tensors)
@@ -47,22 +58,26 @@ class PulseNetwork:
 
         Shuffling keeps their scale, so that the batch norms' statistics still roughly fit.
         """
+        twin = copy.copy(self)
+        twin._randomised = {}
         if (stage, seed) not in self._randomised:
-            twin = copy.copy(self)
-            twin.network, twin._randomised = copy.deepcopy(self.network), {}
+            twin.network = copy.deepcopy(self.network)
             parts, generator = twin.parts_from(stage), torch.Generator().manual_seed(seed)
             for weight in nn.ModuleList(parts).parameters():
                 if weight.ndim > 1:
-                    order = torch.randperm(weight.numel(), generator=generator)
+                    order = torch.randperm(weight.numel(), generator=generator).to(weight.device)
                     weight.data.copy_(weight.data.flatten()[order].view(weight.shape))
-            self._randomised[stage, seed] = twin if parts else None
-        return self._randomised[stage, seed]
+            self._randomised[stage, seed] = twin.network if parts else None
+        if (network := self._randomised[stage, seed]) is None:
+            return None
+        twin.network = network
+        return twin
 
 
 class AttentionNetwork(PulseNetwork, ABC):
     """A pulse model whose routed attention can be read. Clips are `[T, 3, H, W]`."""
 
-    offers: Collection[str] = ("gradients", "attention")
+    offers: Collection[str] = ("gradients", "weights", "attention", "routing")
 
     @abstractmethod
     def attention(self, clip: Tensor, top_k: int | None = None) -> list[RoutedLayer]:
