@@ -2,72 +2,46 @@
 
 from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from attriscope.xai.text.answers import Answers
 from attriscope.xai.text.segments import Span
 
-SUREST = 1e-15  # As near to 0 or 1 as a probability in double precision is believed.
-
-
-class Outputs(NamedTuple):
-    """What a model says of n texts, each [n, classes]."""
-
-    values: np.ndarray  # Probabilities, or scores on the model's own scale.
-    log_odds: np.ndarray  # From the logits, so they do not saturate. Scores stand for themselves.
-
-
-Predict = Callable[[list[str]], Outputs | np.ndarray]  # An array stands for the values alone.
+Predict = Callable[[list[str]], Answers | np.ndarray]  # An array [n, classes] has no log-odds.
 CountTokens = Callable[[list[str]], list[int]]
-
-
-def log_odds_of(probabilities: np.ndarray) -> np.ndarray:
-    """Each class against the others, whose sum stays exact where the class has rounded to 1."""
-    others = 1 - probabilities
-    rows, top = np.arange(len(probabilities)), probabilities.argmax(axis=1)
-    rest = np.where(np.arange(others.shape[1]) == top[:, None], 0, probabilities).sum(axis=1)
-    # Labels that do not exclude each other fail this test, and keep 1 - p.
-    exclusive = (np.abs(rest - others[rows, top]) < 1e-6) & (rest > 0)
-    others[rows[exclusive], top[exclusive]] = rest[exclusive]
-    return np.log(np.maximum(probabilities, SUREST) / np.maximum(others, SUREST))
 
 
 class BlackBox:
     """It never scores a text twice."""
 
     def __init__(
-        self,
-        predict: Predict,
-        count_tokens: CountTokens,
-        output: Literal["probability", "score"] = "probability",
+        self, predict: Predict, count_tokens: CountTokens, scale: str = "probability"
     ) -> None:
         self._predict = predict
-        self.count_tokens, self.output = count_tokens, output
-        self._rows: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self.count_tokens = count_tokens
+        self.scale = scale  # Of the outputs: "probability" or "score".
+        self._rows: dict[str, tuple[np.ndarray, ...]] = {}
         self.seconds: dict[str, float] = {}  # By scored text: its share of its batch's time.
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """Probabilities or scores [n, classes]. The new texts go to the model together."""
-        self._score(texts)
-        return np.array([self._rows[text][0] for text in texts], dtype=float)
+        """Probabilities or scores [n, classes]."""
+        return self.answers(texts).outputs
 
-    def log_odds(self, texts: Sequence[str]) -> np.ndarray:
-        """Log-odds or scores [n, classes], from the same calls."""
-        self._score(texts)
-        return np.array([self._rows[text][1] for text in texts], dtype=float)
-
-    def _score(self, texts: Sequence[str]) -> None:
-        if not (new := [text for text in dict.fromkeys(texts) if text not in self._rows]):
-            return
-        start, said = perf_counter(), self._predict(new)
-        if not isinstance(said, Outputs):
-            values = np.asarray(said, dtype=float)
-            said = Outputs(values, values if self.output == "score" else log_odds_of(values))
-        self._rows.update(zip(new, zip(*said, strict=True), strict=True))
-        self.seconds.update(dict.fromkeys(new, (perf_counter() - start) / len(new)))
+    def answers(self, texts: Sequence[str]) -> Answers:
+        """The new texts go to the model together."""
+        if new := [text for text in dict.fromkeys(texts) if text not in self._rows]:
+            start, said = perf_counter(), self._predict(new)
+            if not isinstance(said, Answers):
+                scores = self.scale == "score"
+                said = Answers(said, said) if scores else Answers.of_probabilities(said)
+            self._rows.update(zip(new, zip(*said, strict=True), strict=True))
+            self.seconds.update(dict.fromkeys(new, (perf_counter() - start) / len(new)))
+        columns = zip(*(self._rows[text] for text in texts), strict=True)
+        return Answers(*(np.array(column, dtype=float) for column in columns))
 
 
 class Meter:
@@ -85,7 +59,7 @@ class Meter:
 
     def log_odds(self, texts: Sequence[str]) -> np.ndarray:
         """The explained class's log-odds [n], or the model's score."""
-        return self._box.log_odds(self._paid_for(texts))[:, self._label]
+        return self._box.answers(self._paid_for(texts)).log_odds[:, self._label]
 
     def _paid_for(self, texts: Sequence[str]) -> list[str]:
         texts = [str(text) for text in texts]
@@ -112,8 +86,9 @@ class Window(NamedTuple):
     embeddings: Tensor  # [1, L, D]
     own: slice  # The text's tokens, without the question and the special tokens.
     spans: list[Span]  # [T]
-    # From embeddings [B, L, D] and gates [B, L] in (0, 1], or None, to the log-odds [B].
-    log_odds: Callable[[Tensor, Tensor | None], Tensor] | None = None
+    # The log-odds [B], from `gates=` [B, T] in 0..1, or `embeddings=` [B, L, D], or both.
+    log_odds: Callable[..., Tensor] | None = None
+    share: float = 1.0  # Its weight in the whole text's output.
 
     @property
     def text_embeddings(self) -> Tensor:
