@@ -1,6 +1,6 @@
 """One clip being explained, with the work that its methods and metrics share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -42,6 +42,10 @@ class ClipCase(Case):
     planted_area: Tensor | None = None  # [H, W], in 0..1
     planted_time: Tensor | None = None  # [T], in 0..1
     id: str = ""
+    picture: Tensor | None = None  # [T, 3, H, W] in 0..255, where more than `clip` is known.
+    prepare: Callable[[Tensor], Tensor] = lambda picture: picture  # To `clip`; differentiable.
+    fps: float = 30.0
+    band: tuple[float, float] = (45.0, 150.0)  # bpm
 
     def __post_init__(self) -> None:
         self.work = SharedWork()
@@ -51,6 +55,27 @@ class ClipCase(Case):
     def waveform(self) -> Tensor:
         with torch.no_grad():
             return self.model(self.clip[None])[0]
+
+    @property
+    def frames(self) -> Tensor:
+        """What explanations refer to: the picture, or else the clip."""
+        return self.clip if self.picture is None else self.picture
+
+    def read(self, frames: Tensor) -> Tensor:
+        """The waveform of other such frames, through the model's own preprocessing."""
+        return self.model(self._prepared(frames)[None])[0]
+
+    @torch.no_grad()
+    def read_each(self, changed: Iterable[Tensor]) -> Tensor:
+        batches = self.model.in_batches(map(self._prepared, changed))
+        return torch.cat([self.model(batch) for batch in batches])
+
+    def showing(self, frames: Tensor) -> dict[str, Any]:
+        """The fields that change with the frames."""
+        return {"clip": self._prepared(frames), "picture": None if self.picture is None else frames}
+
+    def _prepared(self, frames: Tensor) -> Tensor:
+        return frames if self.picture is None else self.prepare(frames)
 
     @cached_property
     def mean_colour(self) -> Tensor:

@@ -5,12 +5,34 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from attriscope.xai.gutek import fit_effects, neighbourhood
+from attriscope.xai.score import Score
 from attriscope.xai.video.case import ClipCase, standardise
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.maps import Map
+from attriscope.xai.video.timing import summed, timing
 
 PROJECTIONS = 2
 REGIONS_A_SIDE = 4
+FAR_FROM_ONE = 0.3
+INCOMPLETE = "its total is far from 1, so the gradient describes the model poorly on this clip"
+
+
+@VIDEO.method(
+    "If only this part of the picture were late, how late would the waveform be?",
+    needs=("gradients",),
+    signed=True,
+)
+def timing_share(case: ClipCase) -> Map:
+    """The map is the positive part of the signed shares. Their total checks the explanation."""
+    share = timing(case).share
+    signed, total = summed(share, case.bins, case.side, case.side).cpu(), float(share.sum())
+    note = INCOMPLETE if abs(total - 1) > FAR_FROM_ONE else ""
+    # Shares cancel before they are cut at zero, or noise would count for as much as the pulse.
+    in_bin = signed.relu() / signed.relu().sum((1, 2), keepdim=True).clamp_min(1e-30)
+    found = Map.of(signed.sum(0, keepdim=True).relu(), note)
+    found.in_time = Map.of(in_bin * signed.sum((1, 2), keepdim=True).relu()).in_time
+    found.measures, found.arrays = {"total": Score(total, note)}, {"timing_share_signed": signed}
+    return found
 
 
 def beat_amplitude(case: ClipCase) -> Tensor:

@@ -1,8 +1,17 @@
 """Metrics that change the clip and watch the waveform."""
 
+import torch
+import torch.nn.functional as F
+
 from attriscope.xai import faithfulness
-from attriscope.xai.score import MetricInfo
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.score import MetricInfo, Score
+from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.maps import Map
+from attriscope.xai.video.timing import measured_delays
+
+FORECAST_SIDE = 4
 
 VIDEO.metric(
     MetricInfo(
@@ -31,3 +40,25 @@ VIDEO.metric(
     ),
     runs_model=True,
 )(faithfulness.insertion)
+
+
+@VIDEO.metric(
+    MetricInfo(
+        "Forecast",
+        "Each of 16 regions is made a frame late. How well does the map foresee the waveform's "
+        "delay? This is timing share's own finite form, so it favours that method.",
+        higher_is_better=True,
+    ),
+    runs_model=True,
+)
+def forecast(case: ClipCase, explanation: Map) -> Score:
+    size, count = case.frames.shape[-2:], FORECAST_SIDE**2
+    masks = F.interpolate(torch.eye(count).view(1, count, FORECAST_SIDE, -1), size)[0]
+    try:
+        delays = case.work.once(
+            "delays", lambda: measured_delays(case, masks.bool().to(case.frames.device)).cpu()
+        )
+    except NoExplanation as reason:
+        return Score(None, str(reason))
+    by_pixel = F.interpolate(explanation.map[None, None], size, mode="area")[0, 0]
+    return faithfulness.forecast_agreement((masks * by_pixel).sum((1, 2)), delays)

@@ -60,15 +60,16 @@ def _stability(title: str, change: str) -> Callable[[Function], Function]:
 
 @_stability("Flip stability", "the mirrored clip, mirrored back")
 def flip_stability(case: ClipCase, explanation: Map) -> Score:
-    mirrored = case.varied("flip", lambda: {"clip": case.clip.flip(-1)})
+    mirrored = case.varied("flip", lambda: case.showing(case.frames.flip(-1)))
     return similarity(explanation.map, mirrored.explain(explanation.method).map.flip(-1))
 
 
 @_stability("Noise stability", "the clip with slight noise")
 def noise_stability(case: ClipCase, explanation: Map) -> Score:
     def add_noise() -> dict[str, Tensor]:
-        noise = torch.randn(case.clip.shape, generator=torch.Generator().manual_seed(case.seed + 1))
-        return {"clip": case.clip + NOISE * case.clip.std() * noise.to(case.clip)}
+        frames, generator = case.frames, torch.Generator().manual_seed(case.seed + 1)
+        noise = torch.randn(frames.shape, generator=generator).to(frames)
+        return case.showing(frames + NOISE * frames.std() * noise)
 
     noisy = case.varied("noise", add_noise)
     return similarity(explanation.map, noisy.explain(explanation.method).map)

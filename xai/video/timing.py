@@ -1,0 +1,87 @@
+"""Timing: if only this part of the picture were late, how late would the waveform be?
+
+A pulse model commutes with time, so the answers sum to 1 over the whole clip.
+"""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.video.case import ClipCase
+
+TAPER = 0.4  # Seconds at each end, where a delay would bring in frames that the clip lacks.
+FLAT_WAVEFORM = "the waveform is flat, so it has no timing"
+
+
+class Timing(NamedTuple):
+    gradient: Tensor  # g [T, 3, H, W]: the waveform's delay for a change of each value.
+    share: Tensor  # g ⊙ ẋ, summed over the channels: [T, H, W].
+
+
+def slope(signal: Tensor) -> Tensor:
+    """The dot: central differences along the first axis, with the end frames repeated."""
+    change = torch.empty_like(signal)
+    torch.sub(signal[2:], signal[:-2], out=change[1:-1])
+    change[0], change[-1] = signal[1] - signal[0], signal[-1] - signal[-2]
+    return change.mul_(0.5)
+
+
+def band_passed(signal: Tensor, fps: float, band: tuple[float, float]) -> Tensor:
+    """Along the last axis, with no delay: a Butterworth filter run both ways."""
+    frames = signal.shape[-1]
+    mirrored = torch.cat([signal, signal.flip(-1)], -1)
+    bpm = 60 * torch.fft.rfftfreq(2 * frames, 1 / fps, device=signal.device)
+    off_centre = (bpm.square() - band[0] * band[1]) / (bpm * (band[1] - band[0]))
+    return torch.fft.irfft(torch.fft.rfft(mirrored) / (1 + off_centre**4))[..., :frames]
+
+
+def taper(frames: int, fps: float, device: torch.device) -> Tensor:
+    time = torch.arange(frames, device=device)
+    rise = torch.minimum(time, time.flip(0)) / min(TAPER * fps, frames / 4)
+    return torch.sin(torch.pi / 2 * rise.clamp(max=1)).square()
+
+
+def delay(case: ClipCase, change: Tensor) -> Tensor:
+    """⟨c, Δỹ⟩ / ⟨c, ỹ̇⟩: by how many frames these changes `[..., T]` shift the waveform."""
+    waveform = case.waveform
+    if not waveform.std() > 1e-6 * waveform.abs().max():
+        raise NoExplanation(FLAT_WAVEFORM)
+    rising = slope(band_passed(waveform, case.fps, case.band))
+    c = taper(len(waveform), case.fps, waveform.device) * rising
+    return (band_passed(change, case.fps, case.band) * c).sum(-1) / (rising * c).sum()
+
+
+def timing(case: ClipCase) -> Timing:
+    """One backward pass, through the model's own preprocessing."""
+
+    def differentiate() -> Timing:
+        with torch.enable_grad():
+            frames = case.frames.detach().requires_grad_()
+            late = delay(case, case.read(frames))
+            if not late.requires_grad:
+                raise NoExplanation("no gradient passes through the model")
+            (gradient,) = torch.autograd.grad(late, frames, materialize_grads=True)
+        share = slope(case.frames).mul_(gradient).sum(1)
+        if not share.sum().isfinite():
+            raise NoExplanation("the model's gradient is not finite")
+        return Timing(gradient, share)
+
+    return case.work.once("timing", differentiate)
+
+
+def measured_delays(case: ClipCase, masks: Tensor) -> Tensor:
+    """Timing share's finite form: each mask's pixels come one frame later, and one earlier."""
+    frames = case.frames
+    later, earlier = torch.cat([frames[1:], frames[-1:]]), torch.cat([frames[:1], frames[:-1]])
+    changed = (torch.where(mask, other, frames) for mask in masks for other in (later, earlier))
+    waveforms = case.read_each(changed)
+    return delay(case, (waveforms[::2] - waveforms[1::2]) / 2)
+
+
+def summed(values: Tensor, *size: int) -> Tensor:
+    """`[T, H, W]` as sums over a grid of this size."""
+    means = F.adaptive_avg_pool3d(values[None], size)[0]
+    return means * (values.numel() / means.numel())
