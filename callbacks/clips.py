@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from torch import Tensor
 from attriscope.callbacks.explain import Explain, Prepared
 from attriscope.datamodules.pulse.heart_rate import heart_rate, snr
 from attriscope.datamodules.pulse.quality import STILL, read_pulse
-from attriscope.datamodules.video.clips import Clip, normalised
+from attriscope.datamodules.video.clips import Clip
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.wrapping import case_for, wrap
@@ -98,13 +97,11 @@ class ExplainClips(Explain):
 
     def _case(self, clip: Clip) -> ClipCase:
         assert self.model is not None
-        case = case_for(self.model, clip.video, self.video, self.settings)
+        case = case_for(self.model.seeing(clip), clip.video, self.video, self.settings)
         case.id, case.seed = clip.id, derive_seed(self.seed, clip.id)
         case.fps, case.band = self.video.fps, (self.video.band[0], self.video.band[1])
         if clip.picture.numel():
-            recording = {"mean": float(clip.mean), "deviation": float(clip.deviation)}
             case.picture = clip.picture
-            case.prepare = partial(normalised, normalise=self.video.normalise, **recording)
         case.label = clip.label if clip.label.isfinite().all() else None
         if self.masker is not None:
             mask = self.masker(clip.face.cpu().numpy(), clip.video.shape[-1])
@@ -139,8 +136,10 @@ class ArtefactAblation(ExplainClips):
     def prepare(self, clip: Clip, waveform: Tensor | None = None) -> Prepared:
         frames = sorted(set(self.frames)) or outlying_frames(clip.video)
         if frames:
-            video, picture = (replace_frames(one, frames) for one in (clip.video, clip.picture))
-            prepared = super().prepare(clip._replace(video=video, picture=picture))
+            clip = clip._replace(video=replace_frames(clip.video, frames))
+            if clip.picture.numel():
+                clip = clip._replace(picture=replace_frames(clip.picture, frames))
+            prepared = super().prepare(clip)
         else:
             skipped = Sample(clip.id, clip.group, skipped="no frame is an outlier")
             prepared = Prepared(skipped, None, {})

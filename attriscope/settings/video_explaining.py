@@ -18,6 +18,8 @@ class ExplainSettings:
     """Measure leakage again with each of these numbers of kept regions."""
     flow_solver: Literal["dinic", "networkx"] = "dinic"
     """`networkx` is the reference for attention flow. It gives the same values, in minutes."""
+    layer: str | None = None
+    """Grad-CAM's layer, by its name in the network. By default the last that keeps a picture."""
     memory_mb: int = 2000
     """On a GPU, about how much memory one batch of masked clips or steps may take."""
 

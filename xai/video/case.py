@@ -16,6 +16,7 @@ from attriscope.xai.case import Case, Explanation
 from attriscope.xai.declarations import Method
 from attriscope.xai.score import Arrays, Sample, Score
 from attriscope.xai.shared_work import SharedWork
+from attriscope.xai.video.estimators import BAND
 from attriscope.xai.video.maps import FLAT, Map, is_flat, ranked_cells
 from attriscope.xai.video.models import AttentionNetwork, PulseNetwork
 from attriscope.xai.video.routed import RoutedLayer
@@ -42,12 +43,12 @@ class ClipCase(Case):
     planted_area: Tensor | None = None  # [H, W], in 0..1
     planted_time: Tensor | None = None  # [T], in 0..1
     id: str = ""
-    picture: Tensor | None = None  # [T, 3, H, W] in 0..255, where more than `clip` is known.
-    prepare: Callable[[Tensor], Tensor] = lambda picture: picture  # To `clip`; differentiable.
+    picture: Tensor = field(default_factory=lambda: torch.empty(0))  # In 0..255; else the clip.
     fps: float = 30.0
-    band: tuple[float, float] = (45.0, 150.0)  # bpm
+    band: tuple[float, float] = BAND
 
     def __post_init__(self) -> None:
+        self.picture = self.picture if self.picture.numel() else self.clip
         self.work = SharedWork()
         self._masked: dict[bytes, Tensor] = {}
 
@@ -56,26 +57,14 @@ class ClipCase(Case):
         with torch.no_grad():
             return self.model(self.clip[None])[0]
 
-    @property
-    def frames(self) -> Tensor:
-        """What explanations refer to: the picture, or else the clip."""
-        return self.clip if self.picture is None else self.picture
-
-    def read(self, frames: Tensor) -> Tensor:
-        """The waveform of other such frames, through the model's own preprocessing."""
-        return self.model(self._prepared(frames)[None])[0]
-
     @torch.no_grad()
-    def read_each(self, changed: Iterable[Tensor]) -> Tensor:
-        batches = self.model.in_batches(map(self._prepared, changed))
-        return torch.cat([self.model(batch) for batch in batches])
+    def read(self, pictures: Iterable[Tensor]) -> Tensor:
+        """The waveforms `[m, T]` of other pictures, through the model's own preprocessing."""
+        return torch.cat([self.model.from_pictures(one) for one in self.model.in_batches(pictures)])
 
-    def showing(self, frames: Tensor) -> dict[str, Any]:
-        """The fields that change with the frames."""
-        return {"clip": self._prepared(frames), "picture": None if self.picture is None else frames}
-
-    def _prepared(self, frames: Tensor) -> Tensor:
-        return frames if self.picture is None else self.prepare(frames)
+    def showing(self, picture: Tensor) -> dict[str, Tensor]:
+        """The fields that change with the picture."""
+        return {"picture": picture, "clip": self.model.prepare(picture[None])[0]}
 
     @cached_property
     def mean_colour(self) -> Tensor:
@@ -97,8 +86,9 @@ class ClipCase(Case):
 
     def matrices(self, stage: Stage, bins: int) -> list[Tensor]:
         """The layers' attention: space-time with `self.bins`, spatial with one bin."""
-        pool = RoutedLayer.refined if stage == "refined" else RoutedLayer.pre
-        return self.work.once((stage, bins), lambda: [pool(one, bins) for one in self.layers()])
+        return self.work.once(
+            (stage, bins), lambda: [getattr(one, stage)(bins) for one in self.layers()]
+        )
 
     def pool(self, pixels: Tensor) -> Tensor:
         """Values `[T, H, W]` as their means `[bins, side, side]`."""

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from attriscope.xai.case import NoExplanation
 from attriscope.xai.video.case import ClipCase
+from attriscope.xai.video.estimators import band_passed
 
 TAPER = 0.4  # Seconds at each end, where a delay would bring in frames that the clip lacks.
 FLAT_WAVEFORM = "the waveform is flat, so it has no timing"
@@ -27,15 +28,6 @@ def slope(signal: Tensor) -> Tensor:
     torch.sub(signal[2:], signal[:-2], out=change[1:-1])
     change[0], change[-1] = signal[1] - signal[0], signal[-1] - signal[-2]
     return change.mul_(0.5)
-
-
-def band_passed(signal: Tensor, fps: float, band: tuple[float, float]) -> Tensor:
-    """Along the last axis, with no delay: a Butterworth filter run both ways."""
-    frames = signal.shape[-1]
-    mirrored = torch.cat([signal, signal.flip(-1)], -1)
-    bpm = 60 * torch.fft.rfftfreq(2 * frames, 1 / fps, device=signal.device)
-    off_centre = (bpm.square() - band[0] * band[1]) / (bpm * (band[1] - band[0]))
-    return torch.fft.irfft(torch.fft.rfft(mirrored) / (1 + off_centre**4))[..., :frames]
 
 
 def taper(frames: int, fps: float, device: torch.device) -> Tensor:
@@ -59,12 +51,12 @@ def timing(case: ClipCase) -> Timing:
 
     def differentiate() -> Timing:
         with torch.enable_grad():
-            frames = case.frames.detach().requires_grad_()
-            late = delay(case, case.read(frames))
+            frames = case.picture.detach().requires_grad_()
+            late = delay(case, case.model.from_pictures(frames[None])[0])
             if not late.requires_grad:
                 raise NoExplanation("no gradient passes through the model")
             (gradient,) = torch.autograd.grad(late, frames, materialize_grads=True)
-        share = slope(case.frames).mul_(gradient).sum(1)
+        share = slope(case.picture).mul_(gradient).sum(1)
         if not share.sum().isfinite():
             raise NoExplanation("the model's gradient is not finite")
         return Timing(gradient, share)
@@ -74,10 +66,10 @@ def timing(case: ClipCase) -> Timing:
 
 def measured_delays(case: ClipCase, masks: Tensor) -> Tensor:
     """Timing share's finite form: each mask's pixels come one frame later, and one earlier."""
-    frames = case.frames
+    frames = case.picture
     later, earlier = torch.cat([frames[1:], frames[-1:]]), torch.cat([frames[:1], frames[:-1]])
     changed = (torch.where(mask, other, frames) for mask in masks for other in (later, earlier))
-    waveforms = case.read_each(changed)
+    waveforms = case.read(changed)
     return delay(case, (waveforms[::2] - waveforms[1::2]) / 2)
 
 

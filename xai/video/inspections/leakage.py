@@ -11,7 +11,7 @@ from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.methods.attention import capacities, max_flows, pair_flows
 
 
-@VIDEO.inspection("Connections that top-k removes and rollout restores.", needs=("attention",))
+@VIDEO.inspection("Connections that top-k removes and rollout restores.", needs=("routing",))
 def leakage(case: ClipCase, sample: Sample) -> None:
     with_flow = "flow" in sample.details.get("maps", {})
     matrices = case.matrices("refined", 1)

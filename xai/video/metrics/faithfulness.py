@@ -52,11 +52,11 @@ VIDEO.metric(
     runs_model=True,
 )
 def forecast(case: ClipCase, explanation: Map) -> Score:
-    size, count = case.frames.shape[-2:], FORECAST_SIDE**2
+    size, count = case.picture.shape[-2:], FORECAST_SIDE**2
     masks = F.interpolate(torch.eye(count).view(1, count, FORECAST_SIDE, -1), size)[0]
     try:
         delays = case.work.once(
-            "delays", lambda: measured_delays(case, masks.bool().to(case.frames.device)).cpu()
+            "delays", lambda: measured_delays(case, masks.bool().to(case.picture.device)).cpu()
         )
     except NoExplanation as reason:
         return Score(None, str(reason))

@@ -47,9 +47,8 @@ for _stage, _what in {
         kind="check",
         threshold=ALIKE if _stage == "all" else None,
     )
-    VIDEO.metric(_info, f"randomised_{_stage}", {"stage": _stage}, runs_model=True, among="checks")(
-        randomised
-    )
+    _traits = {"needs": ("weights",), "runs_model": True, "among": "checks"}
+    VIDEO.metric(_info, f"randomised_{_stage}", {"stage": _stage}, **_traits)(randomised)
 
 
 def _stability(title: str, change: str) -> Callable[[Function], Function]:
@@ -60,14 +59,14 @@ def _stability(title: str, change: str) -> Callable[[Function], Function]:
 
 @_stability("Flip stability", "the mirrored clip, mirrored back")
 def flip_stability(case: ClipCase, explanation: Map) -> Score:
-    mirrored = case.varied("flip", lambda: case.showing(case.frames.flip(-1)))
+    mirrored = case.varied("flip", lambda: case.showing(case.picture.flip(-1)))
     return similarity(explanation.map, mirrored.explain(explanation.method).map.flip(-1))
 
 
 @_stability("Noise stability", "the clip with slight noise")
 def noise_stability(case: ClipCase, explanation: Map) -> Score:
     def add_noise() -> dict[str, Tensor]:
-        frames, generator = case.frames, torch.Generator().manual_seed(case.seed + 1)
+        frames, generator = case.picture, torch.Generator().manual_seed(case.seed + 1)
         noise = torch.randn(frames.shape, generator=generator).to(frames)
         return case.showing(frames + NOISE * frames.std() * noise)
 
