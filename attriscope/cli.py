@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from attriscope.errors import InputError
+from attriscope.launchers import is_main_process
 from attriscope.settings.recipes import split_ids
 
 DONE, BAD_INPUT, SOME_SKIPPED, INTERRUPTED = 0, 2, 3, 130
@@ -68,8 +69,6 @@ def _train_or_evaluate(command: str, arguments: list[str]) -> int:
     from attriscope.settings.parser import parse_flags
 
     run = run_command(command, parse_flags(command, arguments))
-
-    from attriscope.runs.start import is_main_process
 
     if not is_main_process():
         return DONE  # A launcher would end the main process if another one failed.

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from attriscope.errors import InputError
+from attriscope.launchers import is_main_process
 from attriscope.resolve import resolve
 from attriscope.settings import Objects, Settings
 
@@ -35,7 +36,6 @@ def run_command(command: str, flags: dict[str, Any], objects: Objects | None = N
     run = _find_task(command, settings)(settings)
 
     from attriscope.report.publish import publish
-    from attriscope.runs.start import is_main_process
 
     if is_main_process():
         publish(run, settings.wandb)

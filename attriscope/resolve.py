@@ -9,6 +9,7 @@ from typing import Any
 from attriscope.datamodules.text.layouts import could_be_hub_name, looks_like_text
 from attriscope.errors import InputError
 from attriscope.importing import call_named, names_code
+from attriscope.launchers import check_launch
 from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
 from attriscope.settings.recipes import experiment_recipe, merge, read_recipe
@@ -44,6 +45,7 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
         inherited = merge(inherited, experiment_recipe(first.experiment, inherited["task"]))
     settings = build_settings(merge(inherited, given), source) if inherited else first
     settings.objects = objects
+    check_launch(settings.trainer)
     for name in needs:
         if _setting(settings, name) is None:
             raise InputError(source, "this recipe has no data of its own", f"Give --{name}")

@@ -1,6 +1,9 @@
 """Lightning Trainers, on one process or many."""
 
+import errno
+import io
 import logging
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,18 +15,25 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.loggers import WandbLogger
+from pytorch_lightning.plugins.environments import (
+    ClusterEnvironment,
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.strategies import DDPStrategy
 
 from attriscope.callbacks.training import ProgressBar, TrainingRecord
 from attriscope.errors import InputError
 from attriscope.files import atomic_path
+from attriscope.launchers import is_main_process, srun_tasks
 from attriscope.lightning_modules.checkpoints import read_checkpoint, stamp
 from attriscope.report.tracking import open_wandb
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.identity import recipe_of
-from attriscope.runs.start import is_main_process, launched_processes
 from attriscope.settings import Settings
+from attriscope.settings.hardware import TrainerSettings
 
 # Processes explain at their own pace, so one may wait long for another at the end.
 LONGEST_WAIT = timedelta(days=2)
@@ -35,6 +45,7 @@ ADVICE_THAT_DOES_NOT_APPLY = (
     ".*The dirpath has changed",
     ".*GPU available but not used",
     ".*LeafSpec",
+    ".*The `srun` command is available",
     "Grad strides do not match",  # They differ only along a dimension of size 1.
 )
 
@@ -43,8 +54,16 @@ class _SafeCheckpointIO(TorchCheckpointIO):
     """Writes atomically beside the target, and never unpickles objects."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
-        with atomic_path(Path(path)) as scratch, scratch.open("wb") as file:
-            torch.save(checkpoint, file)
+        content = io.BytesIO()  # Torch's own writer would hide a full disk behind a RuntimeError.
+        torch.save(checkpoint, content)
+        try:
+            with atomic_path(Path(path)) as scratch:
+                scratch.write_bytes(content.getbuffer())
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            cause = "its disk is full" if full else f"it cannot be written ({error.strerror})"
+            remedy = "Any earlier checkpoint is kept: make room, then repeat with the same --out"
+            raise InputError(path, cause, remedy) from error
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return read_checkpoint(path, mapped=False)
@@ -84,15 +103,26 @@ def _accelerator(settings: Settings) -> str:
     return chosen
 
 
+def _cluster(hardware: TrainerSettings) -> list[ClusterEnvironment]:
+    """Under SLURM, Lightning would assume srun, and save and requeue the job on a signal."""
+    if not any(name.startswith("SLURM_") for name in os.environ):
+        return []
+    if TorchElasticEnvironment.detect():
+        return [TorchElasticEnvironment()]
+    if not srun_tasks():
+        return [LightningEnvironment()]
+    os.environ.setdefault("SLURM_NTASKS_PER_NODE", str(hardware.devices))  # Lightning insists.
+    slurm = SLURMEnvironment(auto_requeue=False)
+    try:
+        slurm.validate_settings(hardware.devices, hardware.nodes)
+    except ValueError as error:
+        raise InputError("--trainer.devices", str(error), "Match them to the job") from error
+    return [slurm]
+
+
 def _trainer(settings: Settings, callbacks: Sequence[pl.Callback], **options: Any) -> pl.Trainer:
     hardware = settings.trainer
     processes = hardware.devices * hardware.nodes
-    if (launched := launched_processes() or processes) != processes:
-        raise InputError(
-            "--trainer.devices",
-            f"{launched} processes were started, but devices times nodes is {processes}",
-            "Give --trainer.devices and --trainer.nodes to match the launcher",
-        )
     return pl.Trainer(
         accelerator=_accelerator(settings),
         devices=hardware.devices,
@@ -100,6 +130,9 @@ def _trainer(settings: Settings, callbacks: Sequence[pl.Callback], **options: An
         strategy=DDPStrategy(timeout=LONGEST_WAIT) if processes > 1 else "auto",
         precision=hardware.precision,
         callbacks=[*callbacks, ProgressBar()],
+        plugins=[_SafeCheckpointIO(), *_cluster(hardware)],
+        # Under SLURM, Lightning loads any hpc_ckpt_N.ckpt of this folder over the model.
+        default_root_dir=Path(str(settings.out), ".lightning"),
         use_distributed_sampler=False,
         enable_model_summary=False,
         **options,
@@ -135,7 +168,6 @@ def fit(
             settings,
             [record, *savers],
             logger=WandbLogger(experiment=tracker) if tracker else False,
-            plugins=[_SafeCheckpointIO()],
             max_epochs=settings.optimiser.epochs,
             max_steps=settings.optimiser.max_steps or -1,
             num_sanity_val_steps=0,

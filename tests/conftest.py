@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.rendering import rendering
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -14,6 +16,18 @@ def private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WANDB_MODE", "offline")
         patch.setenv("ATTRISCOPE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def unrendered():
+    with rendering(False):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def rendered_where_marked(request, unrendered):
+    with rendering(request.node.get_closest_marker("rendered") is not None):
         yield
 
 

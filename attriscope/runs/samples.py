@@ -3,12 +3,15 @@
 import hashlib
 import json
 import re
+import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from attriscope.errors import InputError
 from attriscope.files import atomic_path, write_text
 from attriscope.xai.score import Record, Sample
 
@@ -46,7 +49,13 @@ class SampleStore:
         write_text(self._path(sample.id, ".json"), json.dumps(content))
 
     def __contains__(self, sample_id: object) -> bool:
-        return isinstance(sample_id, str) and self._path(sample_id, ".json").exists()
+        """A damaged sample counts as unfinished, so that it is made again."""
+        try:
+            _read(self._path(str(sample_id), ".json"))
+        except (FileNotFoundError, InputError):
+            return False
+        arrays = self._path(str(sample_id), ".npz")
+        return not arrays.exists() or zipfile.is_zipfile(arrays)
 
     def __iter__(self) -> Iterator[Sample]:
         """Every finished sample in order of name, read one at a time."""
@@ -57,17 +66,28 @@ class SampleStore:
         return _read(self._path(sample_id, ".json"))
 
     def arrays(self, sample_id: str) -> dict[str, np.ndarray]:
-        with np.load(self._path(sample_id, ".npz"), allow_pickle=False) as arrays:
-            return dict(arrays)
+        path = self._path(sample_id, ".npz")
+        try:
+            with np.load(path, allow_pickle=False) as arrays:
+                return dict(arrays)
+        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            remedy = (
+                f"Delete {path.stem}.json beside it, and repeat the command with the same --out"
+            )
+            raise InputError(path, "it is missing or damaged", remedy) from error
 
 
 def _read(path: Path) -> Sample:
-    content = json.loads(path.read_text(encoding="utf-8"))
-    return Sample(
-        id=content.pop("id"),
-        group=content.pop("group"),
-        records=[Record(**record) for record in content.pop("records")],
-        seconds=content.pop("seconds"),
-        skipped=content.pop("skipped"),
-        details=content,
-    )
+    try:
+        content = json.loads(path.read_bytes())
+        return Sample(
+            id=content.pop("id"),
+            group=content.pop("group"),
+            records=[Record(**record) for record in content.pop("records")],
+            seconds=content.pop("seconds"),
+            skipped=content.pop("skipped"),
+            details=content,
+        )
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        remedy = "Repeat the command with the same --out, which makes it again"
+        raise InputError(path, "this sample is damaged", remedy) from error

@@ -1,6 +1,5 @@
 """Starting a run: choosing its folder, and recording what it is."""
 
-import os
 import sys
 from datetime import datetime
 from importlib.metadata import version
@@ -11,24 +10,11 @@ import yaml
 
 from attriscope.errors import InputError
 from attriscope.files import write_text
+from attriscope.launchers import is_main_process, launched_processes
 from attriscope.resolve import RUNS
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.identity import check_same_run, identity_of, recipe_of
 from attriscope.settings import Settings
-
-
-def is_main_process() -> bool:
-    """Known from the launcher's variables, before any Trainer exists."""
-    for name in ("RANK", "SLURM_PROCID"):
-        if name in os.environ:
-            return os.environ[name] == "0" and os.environ.get("LOCAL_RANK", "0") == "0"
-    return all(os.environ.get(name, "0") == "0" for name in ("LOCAL_RANK", "NODE_RANK"))
-
-
-def launched_processes() -> int:
-    """How many torchrun, srun or Lightning started; 0 if none of them did."""
-    by_srun = os.environ.get("SLURM_STEP_NUM_TASKS")  # SLURM_NTASKS is also set without srun.
-    return int(os.environ.get("WORLD_SIZE") or (by_srun if by_srun != "1" else 0) or 0)
 
 
 def start_run(settings: Settings, manifest: Manifest) -> RunFolder:

@@ -1,9 +1,10 @@
-"""The wheel holds what a user needs and nothing else, and works away from the checkout."""
+"""Installed in any way, Attriscope has one name, is whole, and works beside a user's project."""
 
-import os
+import shutil
 import subprocess
 import sys
-import zipfile
+import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
@@ -11,46 +12,93 @@ import pytest
 from attriscope import Run
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = {"attriscope", "callbacks", "datamodules", "lightning_modules", "xai"}
+FOLDERS = ["callbacks", "datamodules", "lightning_modules", "xai"]
+SHIPPED = ["attriscope", "configs", *FOLDERS]
+BESIDE = ["pyproject.toml", "hatch_build.py", "README.md", "LICENSE", "train.py", "evaluate.py"]
+
+IN_A_PROJECT = f"""
+import importlib, sys
+import attriscope, attriscope.cli, attriscope.metrics
+assert attriscope.__file__.startswith(sys.prefix)
+for name in attriscope.__all__:
+    getattr(attriscope, name)
+for folder in {FOLDERS}:
+    assert importlib.import_module(folder + ".mine").OWNER == sys.argv[1]
+flags = ["--ckpt=demo", "--config=planted", "--limit=1", "--methods=centre", "--out=run"]
+sys.exit(attriscope.cli.main(["evaluate", *flags, "--wandb.mode=disabled"]))
+"""
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", folder, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
-    return zipfile.ZipFile(next(folder.glob("*.whl")))
+def checkout(tmp_path_factory):
+    """As Git makes it where there are no symbolic links: each is a file that holds its target."""
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in SHIPPED:
+        ignored = shutil.ignore_patterns("__pycache__", *(FOLDERS if name == "attriscope" else []))
+        shutil.copytree(ROOT / name, folder / name, ignore=ignored)
+    for name in FOLDERS:
+        (folder / "attriscope" / name).write_text(f"../{name}")
+    for name in BESIDE:
+        shutil.copy(ROOT / name, folder)
+    (folder / "tests").mkdir()
+    return folder
 
 
-def test_contents(wheel):
-    names = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    sources = {
-        path.relative_to(ROOT).as_posix()
-        for package in PACKAGES
-        for path in (ROOT / package).rglob("*")
-        if path.is_file() and "__pycache__" not in path.parts
-    }
-    recipes = {
-        f"attriscope/{p.relative_to(ROOT).as_posix()}" for p in ROOT.glob("configs/**/*.yaml")
-    }
-    assert names == sources | recipes
-    assert wheel.getinfo("attriscope/demo/demo.ckpt").file_size <= 4_000_000
+def install(source, folder, hook):
+    """A new environment with this build in it. The libraries come from the present one."""
+    venv.create(folder)
+    site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+    build = f"import hatchling.build as b; print(b.{hook}({str(folder)!r}))"
+    wheel = subprocess.check_output([sys.executable, "-c", build], cwd=source, text=True).strip()
+    shutil.unpack_archive(folder / wheel, site, "zip")
+    (site / "00_libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return site, Path(sysconfig.get_path("scripts", vars={"base": folder}), "python")
 
 
-def test_it_runs_from_elsewhere(wheel, tmp_path):
-    wheel.extractall(tmp_path / "site")
+@pytest.fixture(scope="module")
+def installed(checkout, tmp_path_factory):
+    return install(checkout, tmp_path_factory.mktemp("environment"), "build_wheel")
+
+
+def files_in(folder):
+    found = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix() for path in found if path.is_file()}
+
+
+def test_a_wheel_is_whole_with_and_without_links(installed, checkout, tmp_path):
+    expected = files_in(checkout / "attriscope") - set(FOLDERS)
+    expected |= {f"{name}/{one}" for name in SHIPPED[1:] for one in files_in(ROOT / name)}
+    for site, _ in (installed, install(ROOT, tmp_path, "build_wheel")):
+        assert files_in(site / "attriscope") == expected
+        others = {one.name for one in site.iterdir() if one.suffix not in (".dist-info", ".pth")}
+        assert others == {"attriscope"}
+    assert (site / "attriscope/demo/demo.ckpt").stat().st_size <= 4_000_000
+
+
+def test_it_works_beside_projects_with_the_same_folders(installed, tmp_path):
+    projects = [tmp_path / "packages", tmp_path / "plain"]
+    for project in projects:
+        for folder in FOLDERS:
+            (project / folder).mkdir(parents=True)
+            (project / folder / "mine.py").write_text(f"OWNER = {str(project)!r}")
+            if project.name == "packages":
+                (project / folder / "__init__.py").touch()
+    for project in projects:  # Each is the working folder once, so first on the path.
+        script = IN_A_PROJECT if project.name == "packages" else IN_A_PROJECT.split("flags =")[0]
+        done = subprocess.run(
+            [installed[1], "-E", "-c", script, project], cwd=project, capture_output=True, text=True
+        )
+        assert (done.returncode, done.stderr) == (0, "")
+    assert Run(projects[0] / "run").records()["metric"].eq("hr_pred").sum() == 1
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_an_editable_install_shows_one_name(checkout, tmp_path, links):
+    source = ROOT if links else checkout
+    _, python = install(source, tmp_path / "environment", "build_editable")
     script = (
-        "import sys, attriscope.cli, attriscope.settings.recipes, xai;"
-        "assert all('site' in one.__file__ for one in (attriscope.settings.recipes, xai));"
-        "sys.exit(attriscope.cli.main())"
+        "import attriscope.xai.seeds as seeds, importlib.util as u; print(seeds.__file__);"
+        f"print([n for n in {[*SHIPPED[1:], 'train', 'evaluate', 'benchmarks']} if u.find_spec(n)])"
     )
-    flags = ["--ckpt=demo", "--config=planted", "--limit=1", "--methods=centre", "--out=run"]
-    done = subprocess.run(
-        [sys.executable, "-c", script, "evaluate", *flags, "--wandb.mode=disabled"],
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(tmp_path / "site")},
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-    assert Run(tmp_path / "run").records()["metric"].eq("hr_pred").sum() == 1
+    file, leaked = subprocess.check_output([python, "-I", "-c", script], text=True).splitlines()
+    assert (Path(file).resolve(), leaked) == ((source / "xai/seeds.py").resolve(), "[]")

@@ -34,6 +34,7 @@ def test_the_current_versions_have_fixtures(task):
     assert run_folder.FORMAT_VERSION in {Run(one).summary["format_version"] for one in folders}
 
 
+@pytest.mark.rendered
 @each([*TRAININGS, *EVALUATIONS])
 def test_a_run_folder_gives_its_report_again(command, old, tmp_path):
     copy = shutil.copytree(old, tmp_path / "run")

@@ -105,7 +105,7 @@ def test_the_recipe_gives_the_papers_tables_for_the_data_sets_present(evaluate, 
     assert header[1:] == ["squad-dev-v2.0 (n = 1)", "Paper", "squadshifts-reddit (n = 1)", "Paper"]
     assert len(rows) == 18 and all(all(row) for row in rows if row[0] != "overlap")
     assert {row[0]: row[2::2] for row in rows}["lime_100_max"] == ["57.86", "48.22"]
-    assert table(run, "tables/table_5.csv")[-1][-1] == "19.24"
+    assert table(run, "tables/table_5.csv")[-2][-1] == "19.24"
     assert table(run, "tables/table_1.csv")[1][2] == "88.55"
     assert run.summary()["squadshifts-reddit/saliency/iou_n"] == 1
 
