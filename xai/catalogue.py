@@ -23,7 +23,7 @@ from attriscope.xai.score import MetricInfo
 
 Choice = str | Callable[..., Any]  # One of our names, `package.module:function`, or a function.
 VARIANT = re.compile(r"(?P<family>[a-z_]+?)(_(?P<samples>[0-9]{1,9}))?(_(?P<pooling>sum|max))?")
-MIN_SAMPLES, MAX_SAMPLES = 3, 10_000
+MAX_SAMPLES = 10_000
 OWN = "or give package.module:function"
 
 
@@ -115,10 +115,10 @@ class Catalogue:
             raise refusal(f"there is no {self.domain} method {name!r}")
         family = self.methods[parts["family"]]
         samples = int(parts["samples"] or family.samples)
-        if parts["samples"] and not family.samples:
+        if parts["samples"] and not (family.samples or family.grows):
             raise refusal(f"{family.name} takes no number of samples")
-        if parts["samples"] and not MIN_SAMPLES <= samples <= MAX_SAMPLES:
-            raise refusal(f"{name} is outside the {MIN_SAMPLES} to {MAX_SAMPLES:,} samples allowed")
+        if parts["samples"] and not family.fewest <= samples <= MAX_SAMPLES:
+            raise refusal(f"{name} is outside {family.fewest} to {MAX_SAMPLES:,} samples")
         if parts["pooling"] and not family.pooling:
             raise refusal(f"{family.name} scores whole parts, so it has no sum or max")
         pooling = parts["pooling"] or family.pooling

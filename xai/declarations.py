@@ -27,6 +27,8 @@ class Method:
     package: str = ""  # One of the `baselines` extra that it imports.
     array: str = ""  # Its name in a sample's arrays, where that differs.
     samples: int = 0  # Its budget, which a name such as `gutek_100` sets; 0 if it has none.
+    fewest: int = 3  # The least budget that a name may set.
+    grows: bool = False  # With no budget in its name, it chooses one to suit the input.
     pooling: str = ""  # How finer pieces become parts: "sum", or "max" as in `lime_max`.
     zooms: bool = False
     variant_of: str = ""

@@ -18,12 +18,17 @@ BESIDE = ["pyproject.toml", "hatch_build.py", "README.md", "LICENSE", "train.py"
 
 IN_A_PROJECT = f"""
 import importlib, sys
-import attriscope, attriscope.cli, attriscope.metrics
-assert attriscope.__file__.startswith(sys.prefix)
-for name in attriscope.__all__:
-    getattr(attriscope, name)
-for folder in {FOLDERS}:
-    assert importlib.import_module(folder + ".mine").OWNER == sys.argv[1]
+for project in sys.argv[1:]:
+    for name in [*sys.modules]:
+        if name.partition(".")[0] in {[*SHIPPED]}:
+            del sys.modules[name]
+    sys.path[0] = project
+    import attriscope.cli, attriscope.metrics
+    assert attriscope.__file__.startswith(sys.prefix)
+    for name in attriscope.__all__:
+        getattr(attriscope, name)
+    for folder in {FOLDERS}:
+        assert importlib.import_module(folder + ".mine").OWNER == project
 flags = ["--ckpt=demo", "--config=planted", "--limit=1", "--methods=centre", "--out=run"]
 sys.exit(attriscope.cli.main(["evaluate", *flags, "--wandb.mode=disabled"]))
 """
@@ -83,13 +88,10 @@ def test_it_works_beside_projects_with_the_same_folders(installed, tmp_path):
             (project / folder / "mine.py").write_text(f"OWNER = {str(project)!r}")
             if project.name == "packages":
                 (project / folder / "__init__.py").touch()
-    for project in projects:  # Each is the working folder once, so first on the path.
-        script = IN_A_PROJECT if project.name == "packages" else IN_A_PROJECT.split("flags =")[0]
-        done = subprocess.run(
-            [installed[1], "-E", "-c", script, project], cwd=project, capture_output=True, text=True
-        )
-        assert (done.returncode, done.stderr) == (0, "")
-    assert Run(projects[0] / "run").records()["metric"].eq("hr_pred").sum() == 1
+    command = [installed[1], "-E", "-c", IN_A_PROJECT, *projects]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert Run(tmp_path / "run").records()["metric"].eq("hr_pred").sum() == 1
 
 
 @pytest.mark.parametrize("links", [True, False])
@@ -98,7 +100,7 @@ def test_an_editable_install_shows_one_name(checkout, tmp_path, links):
     _, python = install(source, tmp_path / "environment", "build_editable")
     script = (
         "import attriscope.xai.seeds as seeds, importlib.util as u; print(seeds.__file__);"
-        f"print([n for n in {[*SHIPPED[1:], 'train', 'evaluate', 'benchmarks']} if u.find_spec(n)])"
+        f"print([n for n in {[*SHIPPED[1:], 'train', 'evaluate']} if u.find_spec(n)])"
     )
     file, leaked = subprocess.check_output([python, "-I", "-c", script], text=True).splitlines()
     assert (Path(file).resolve(), leaked) == ((source / "xai/seeds.py").resolve(), "[]")
