@@ -1,8 +1,13 @@
 """When the kernels apply, and how tensors reach them."""
 
+from contextlib import AbstractContextManager
+from functools import cache
+from importlib import import_module
+
 import numba
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 
@@ -17,6 +22,17 @@ def as_array(tensor: Tensor) -> np.ndarray:
     if torch.get_num_threads() != threads:  # Numba's first start resets the OpenMP that they share.
         torch.set_num_threads(threads)
     return tensor.detach().contiguous().numpy()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For kernels that call BLAS from threads of their own."""
+    return _blas().limit(limits=1)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import_module("scipy.linalg")  # Numba calls SciPy's BLAS, which is found only once loaded.
+    return ThreadpoolController().select(user_api="blas")
 
 
 @numba.njit(inline="always")
