@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
+
 
 class HookPoint(nn.Identity):
     """Names a local value, so that a forward hook can read or replace it."""
@@ -21,10 +23,12 @@ class TokenNorm(nn.BatchNorm1d):
 def convolve(tokens: Tensor, weight: Tensor, bias: Tensor | None, stride: int = 1) -> Tensor:
     """A 3-D convolution that keeps the grid's size, and steps `stride` frames at a time.
 
-    It runs as a 2-D convolution over stacked frames: PyTorch sends small 3-D ones down a path
-    that is three times slower on a CPU.
+    Where Winograd's does not apply, it runs as a 2-D convolution over stacked frames: PyTorch
+    sends small 3-D ones down a path that is three times slower on a CPU.
     """
     taps, side = weight.shape[2], weight.shape[3]
+    if side == 3 and suits(tokens, tokens.shape[2:4], weight.shape[:2]):
+        return Winograd(weight, bias)(tokens)
     margin = (taps - stride) // 2
     padded = F.pad(tokens, (0, 0, 0, 0, 0, 0, margin, margin))
     starts = padded.shape[1] - taps + 1

@@ -1,25 +1,47 @@
 """The fusion stem and patch embedding: from frames to tokens."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-NEIGHBOURS = 4  # Differences that a frame sees: two before it and two after.
+from attriscope.lightning_modules.video.kernels.stem import NEIGHBOURS, Tile, as_blocks, max_pool
+from attriscope.lightning_modules.video.kernels.vectors import LANES
+from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
+
+TILE_VALUES = 2**20  # Of the first convolution's output, for each thread.
 
 
-def frame_steps(video: Tensor) -> Tensor:
-    """`[B, T + 3, 3, H, W]` differences, zero where the first and last frames are repeated."""
-    return F.pad(video.diff(dim=1), (0, 0, 0, 0, 0, 0, 2, 2))
+def stacked_steps(volume: Tensor) -> Tensor:
+    """Each frame's four differences, side by side in the last axis of `[B, T, H, W, C]`."""
+    steps = F.pad(volume.diff(dim=1), (0, 0, 0, 0, 0, 0, 2, 2))  # The end frames are repeated.
+    return torch.cat([steps[:, one : one + volume.shape[1]] for one in range(NEIGHBOURS)], dim=-1)
 
 
-def stack_steps(steps: Tensor) -> Tensor:
-    """Each frame's four differences as 12 channels: `[B * T, 12, H, W]`, channels last."""
-    windows = steps.unfold(1, NEIGHBOURS, 1).movedim(-1, 2).flatten(2, 3)
-    return channels_last(windows.flatten(0, 1))
+def as_images(volume: Tensor) -> Tensor:
+    """`[B, T, H, W, C]` to `[B * T, C, H, W]`, channels last."""
+    return volume.flatten(0, 1).contiguous().movedim(-1, 1)
 
 
-def channels_last(frames: Tensor) -> Tensor:
-    return frames.contiguous(memory_format=torch.channels_last)
+def on_blocks(weight: Tensor, bias: Tensor | None = None) -> Winograd:
+    """A 5x5 convolution of stride 2 is a 3x3 one on blocks of 2x2 pixels."""
+    blocks = F.pixel_unshuffle(F.pad(weight, (0, 1, 0, 1)), 2)
+    return Winograd(F.pad(blocks, (0, 0, 0, 0, 0, -blocks.shape[1] % LANES))[:, :, None], bias)
+
+
+class FrameConv(nn.Conv2d):
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width, 3, padding=1)
+
+    def winograd(self) -> Winograd:
+        return Winograd(self.weight[:, :, None], self.bias)
+
+    def forward(self, images: Tensor) -> Tensor:
+        if not suits(images, images.shape[2:], self.weight.shape[:2]):
+            return super().forward(images)
+        return as_images(self.winograd()(images.movedim(1, -1)[None]))
 
 
 def _shrink(channels: int, width: int) -> nn.Sequential:
@@ -33,9 +55,7 @@ def _shrink(channels: int, width: int) -> nn.Sequential:
 
 
 def _refine(width: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(width, width, 3, padding=1), nn.BatchNorm2d(width), nn.ReLU(inplace=True)
-    )
+    return nn.Sequential(FrameConv(width), nn.BatchNorm2d(width), nn.ReLU(inplace=True))
 
 
 class FusionStem(nn.Module):
@@ -49,10 +69,79 @@ class FusionStem(nn.Module):
 
     def forward(self, video: Tensor) -> Tensor:
         """`[B, T, 3, H, W]` to tokens `[B, T, rows, columns, C]`."""
-        appearance = self.frames(channels_last(video.flatten(0, 1)))
-        change = self.differences(stack_steps(frame_steps(video)))
-        return self.fuse(appearance, change).unflatten(0, video.shape[:2])
-
-    def fuse(self, appearance: Tensor, change: Tensor) -> Tensor:
+        if self.training and self.runs_in_tiles(video) and not video.requires_grad:
+            tiles = self.tiles(as_blocks(video))
+            appearance = _shrink_in_tiles(self.frames, [tile.frames for tile in tiles])
+            change = _shrink_in_tiles(self.differences, [tile.steps for tile in tiles])
+        else:
+            volume = video.movedim(2, -1)
+            appearance = self.frames(as_images(volume))
+            change = self.differences(as_images(stacked_steps(volume)))
         fused = self.fused_path(appearance.lerp(change, 0.5))
-        return self.patches(fused.lerp(self.difference_path(change), 0.5)).movedim(1, -1)
+        tokens = self.patches(fused.lerp(self.difference_path(change), 0.5))
+        return tokens.movedim(1, -1).unflatten(0, video.shape[:2])
+
+    def runs_in_tiles(self, video: Tensor) -> bool:
+        """Tiles pass by the layers' own calls, so not while a hook listens to one."""
+        sides = (video.shape[-2] // 4, video.shape[-1] // 4)
+        hooked = any(one._forward_hooks for one in self.modules() if one is not self)
+        return suits(video, sides, (self.patches.in_channels,)) and not hooked
+
+    def tiles(self, blocks: Tensor) -> list[Tile]:
+        """Of a batch in blocks: few enough frames each that their features stay in cache."""
+        _, frames, rows, columns, _ = blocks.shape
+        values_a_frame = rows * columns * self.patches.in_channels
+        step = max(1, TILE_VALUES // values_a_frame) * torch.get_num_threads()
+        starts = range(0, frames, step)
+        return [Tile(clip, one, min(one + step, frames)) for clip in blocks for one in starts]
+
+
+def _shrink_in_tiles(stage: nn.Sequential, inputs: list[Callable[[], Tensor]]) -> Tensor:
+    """A first stage in training, without ever holding its convolution's whole output.
+
+    With its signs moved into the convolution, the norm commutes with pooling, and can follow it.
+    """
+    sign = torch.where(stage[1].weight < 0, -1.0, 1.0)
+    conv = on_blocks(stage[0].weight * sign[:, None, None, None])
+    pooled, sums = zip(*(_Shrink.apply(conv.filters, conv, one) for one in inputs), strict=True)
+    return _normalised(stage, sign, torch.cat(pooled, dim=1), torch.stack(sums))
+
+
+class _Shrink(torch.autograd.Function):
+    """A tile's pooled features, and the sums of the features and of their squares.
+
+    The features themselves are not kept, but made again on the way back.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, _: Tensor, conv: Winograd, inputs: Callable[[], Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        ctx.conv, ctx.inputs = conv, inputs
+        features = conv(inputs())
+        pooled, rows = max_pool(features), features.flatten(0, -2)
+        return pooled, torch.stack([rows.sum(0), rows.square_().sum(0)])
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, by_pooled: Tensor, by_sums: Tensor) -> tuple[Tensor, None, None]:
+        with torch.enable_grad():
+            features = ctx.conv(ctx.inputs())
+            (gradient,) = torch.autograd.grad(max_pool(features), features, by_pooled)
+        gradient.addcmul_(features, 2 * by_sums[1]).add_(by_sums[0])
+        return torch.autograd.grad(features, ctx.conv.filters, gradient)[0], None, None
+
+
+def _normalised(stage: nn.Sequential, sign: Tensor, pooled: Tensor, sums: Tensor) -> Tensor:
+    """What the stage's bias, batch norm and ReLU make of features that lack bias and sign."""
+    conv, norm, count = stage[0], stage[1], 4 * pooled[..., 0].numel()
+    mean, square = sums.double().sum(0) / count
+    variance, mean = (square - mean**2).clamp(min=0).float(), sign * mean.float() + conv.bias
+    with torch.no_grad():
+        norm.running_mean.lerp_(mean, norm.momentum)
+        norm.running_var.lerp_(variance * count / (count - 1), norm.momentum)
+        norm.num_batches_tracked += 1
+    scale = norm.weight * (variance + norm.eps).rsqrt()
+    return as_images(
+        torch.addcmul(norm.bias + scale * (conv.bias - mean), pooled, sign * scale)
+    ).relu_()

@@ -1,50 +1,66 @@
-"""The stem's steps between its convolutions, without gradients."""
+"""The stem's steps between its convolutions, on volumes `[1, T, H, W, C]`."""
+
+from typing import NamedTuple
 
 import numpy as np
+import torch.nn.functional as F
 from numba import njit, prange
 from torch import Tensor
 
 from attriscope.lightning_modules.video.kernels.common import as_array, larger
-from attriscope.lightning_modules.video.stem import NEIGHBOURS
+from attriscope.lightning_modules.video.kernels.vectors import LANES
+
+NEIGHBOURS = 4  # Differences that a frame sees: two before it and two after.
+BLOCK = 12  # Channels of 2x2 pixels, in the order of `pixel_unshuffle`.
 
 
-def stem_inputs(clip: Tensor, start: int, stop: int) -> tuple[Tensor, Tensor]:
-    """Some frames of `[T, 3, H, W]` and their stacked differences, both channels last."""
-    frames, differences = (
-        clip.new_empty(stop - start, *clip.shape[2:], channels) for channels in (3, 3 * NEIGHBOURS)
-    )
-    _stem_inputs(as_array(clip), start, frames.numpy(), differences.numpy())
-    return frames.movedim(-1, 1), differences.movedim(-1, 1)
+def as_blocks(frames: Tensor) -> Tensor:
+    """`[..., 3, H, W]` to `[..., H / 2, W / 2, 12]`."""
+    return F.pixel_unshuffle(frames, 2).movedim(-3, -1).contiguous()
+
+
+class Tile(NamedTuple):
+    """Some frames of a clip in blocks."""
+
+    clip: Tensor
+    start: int
+    stop: int
+
+    def frames(self) -> Tensor:
+        """With zeros up to a whole vector."""
+        return F.pad(self.clip[None, self.start : self.stop], (0, LANES - BLOCK))
+
+    def steps(self) -> Tensor:
+        """Their stacked differences, without gradients."""
+        clip, start, stop = self
+        steps = clip.new_empty(1, stop - start, *clip.shape[1:3], BLOCK * NEIGHBOURS)
+        _steps(as_array(clip.flatten(1, 2)), start, steps.flatten(2, 3).numpy()[0])
+        return steps
 
 
 @njit(cache=True, parallel=True)
-def _stem_inputs(clip: np.ndarray, start: int, frames: np.ndarray, steps: np.ndarray) -> None:
-    for frame in prange(len(frames)):
-        _frame_inputs(clip, start + np.int64(frame), frames[frame], steps[frame])
-
-
-@njit(cache=True)
-def _frame_inputs(clip: np.ndarray, time: int, frame: np.ndarray, steps: np.ndarray) -> None:
+def _steps(clip: np.ndarray, start: int, steps: np.ndarray) -> None:
     last = len(clip) - 1
-    a, b, c = clip[max(time - 2, 0)], clip[max(time - 1, 0)], clip[time]
-    d, e = clip[min(time + 1, last)], clip[min(time + 2, last)]
-    for y in range(len(frame)):
-        for x in range(frame.shape[1]):
-            for colour in range(3):
-                before, now, after = b[colour, y, x], c[colour, y, x], d[colour, y, x]
-                frame[y, x, colour] = now
-                steps[y, x, colour] = before - a[colour, y, x]
-                steps[y, x, colour + 3] = now - before
-                steps[y, x, colour + 6] = after - now
-                steps[y, x, colour + 9] = e[colour, y, x] - after
+    for frame in prange(len(steps)):
+        for step in range(NEIGHBOURS):
+            time = start + np.int64(frame) + step - NEIGHBOURS // 2
+            before, after = clip[min(max(time, 0), last)], clip[min(max(time + 1, 0), last)]
+            for pixel in range(len(before)):
+                for part in range(BLOCK):
+                    steps[frame, pixel, step * BLOCK + part] = (
+                        after[pixel, part] - before[pixel, part]
+                    )
 
 
-def max_pool(features: Tensor, floor: float) -> Tensor:
-    """Max-pooling (3, stride 2, pad 1) of channels-last features, and no value below `floor`."""
-    count, channels, rows, columns = features.shape
-    pooled = features.new_empty(count, rows // 2, columns // 2, channels)
-    _max_pool(as_array(features.movedim(1, -1)), np.float32(floor), pooled.numpy())
-    return pooled.movedim(-1, 1)
+def max_pool(features: Tensor, floor: float = -np.inf) -> Tensor:
+    """Max-pooling (3, stride 2, pad 1), and no value below `floor`."""
+    if features.requires_grad:
+        pooled = F.max_pool2d(features.squeeze(0).movedim(-1, 1), 3, stride=2, padding=1)
+        return (pooled.clamp_min(floor) if floor > -np.inf else pooled).movedim(1, -1)[None]
+    _, count, rows, columns, channels = features.shape
+    pooled = features.new_empty(1, count, rows // 2, columns // 2, channels)
+    _max_pool(as_array(features[0]), np.float32(floor), pooled.numpy()[0])
+    return pooled
 
 
 @njit(cache=True, parallel=True)

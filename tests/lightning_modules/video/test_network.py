@@ -1,3 +1,6 @@
+import copy
+from dataclasses import replace
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -7,7 +10,22 @@ from attriscope.lightning_modules.video.layers import TemporalDifferenceConv, co
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import ModelSettings
-from tests.support.tiny import tiny_clip, tiny_module
+from tests.support.tiny import MODEL, tiny_clip
+
+
+@pytest.fixture(params=[8, 32], ids=["plain", "kernels"])
+def network(request, monkeypatch):
+    """Only widths in whole vectors take the compiled convolutions."""
+    monkeypatch.setattr("attriscope.lightning_modules.video.stem.TILE_VALUES", 40_960)  # 5 frames
+    torch.manual_seed(0)
+    network = RhythmFormer(replace(MODEL, width=request.param))
+    for layer in network.modules():
+        if hasattr(layer, "momentum"):
+            layer.momentum = 0.9
+            layer.weight.data[::3] *= -1
+    with torch.no_grad():
+        network(tiny_clip(99)[None])
+    return network.eval()
 
 
 def test_the_small_size():
@@ -33,9 +51,8 @@ def test_temporal_difference_kernel_equals_its_two_convolutions():
     torch.testing.assert_close(conv(volume.movedim(1, -1)), expected.movedim(1, -1))
 
 
-def test_folding_keeps_the_waveform_its_gradient_and_the_original(monkeypatch):
-    monkeypatch.setattr("attriscope.lightning_modules.video.folded.TILE_VALUES", 10_240)  # 5 frames
-    network, video = tiny_module().network, torch.stack([tiny_clip(0), tiny_clip(1)])
+def test_folding_keeps_the_waveform_its_gradient_and_the_original(network):
+    video = torch.stack([tiny_clip(0), tiny_clip(1)])[:, :16]
     for layer in network.attention_layers():
         layer.top_k = 10**6  # Otherwise rounding decides between regions that nearly tie.
     before = {name: value.clone() for name, value in network.state_dict().items()}
@@ -47,8 +64,8 @@ def test_folding_keeps_the_waveform_its_gradient_and_the_original(monkeypatch):
     torch.testing.assert_close(network.state_dict(), before, rtol=0, atol=0)
 
 
-def test_reusing_the_first_convolution_equals_running_it_at_each_step():
-    network, clip = tiny_module().network, tiny_clip()
+def test_reusing_the_first_convolution_equals_running_it_at_each_step(network):
+    clip = tiny_clip()
     colour = torch.tensor([0.5, -1.0, 0.2])[:, None, None]
     shares = [0.1, 1.0]
     for share, tokens in zip(
@@ -59,9 +76,30 @@ def test_reusing_the_first_convolution_equals_running_it_at_each_step():
         )
 
 
-def test_every_parameter_is_trained():
-    network = tiny_module().network.train()
-    network(tiny_clip()[None]).square().sum().backward()
+def test_training_in_tiles_equals_the_plain_layers_in_float64(network):
+    stem, video = network.stem.train(), torch.stack([tiny_clip(0), tiny_clip(1) + 1])[:, :16]
+    exact = copy.deepcopy(stem).double()
+    found, expected = stem(video), exact(video.double())
+    torch.testing.assert_close(found, expected.float(), rtol=0, atol=3e-5)
+    torch.testing.assert_close(
+        stem.state_dict(), exact.state_dict(), check_dtype=False, rtol=1e-5, atol=1e-5
+    )
+    upstream = torch.randn_like(found)
+    torch.autograd.backward([found, expected], [upstream, upstream.double()])
+    for ours, theirs in zip(stem.parameters(), exact.parameters(), strict=True):
+        # A bias before a norm has no gradient; rounding can tip a ReLU or a pool.
+        assert (ours.grad - theirs.grad).norm() < 1e-2 * theirs.grad.norm() + 1e-3
+
+
+def test_a_hook_on_a_layer_of_the_stem_sees_all_frames_at_once(network):
+    folded, seen = fold(network), []
+    folded.stem.fused_path.register_forward_hook(lambda *call: seen.append(len(call[2])))
+    folded.stem(tiny_clip()[None])
+    assert seen == [48]
+
+
+def test_every_parameter_is_trained(network):
+    network.train()(tiny_clip()[None]).square().sum().backward()
     assert [name for name, weight in network.named_parameters() if weight.grad is None] == []
 
 
