@@ -1,6 +1,7 @@
 """How a model is optimised, and RhythmFormer's size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from attriscope.errors import InputError, require_positive
 
@@ -34,6 +35,32 @@ class OptimiserSettings:
             learning_rate=self.learning_rate,
             max_steps=self.max_steps,
         )
+
+
+@dataclass
+class TwinSettings:
+    """Video twins: copies of a pulse model that are taught a shortcut."""
+
+    shortcuts: list[Literal["lamp", "nod", "cheek"]] = field(
+        default_factory=lambda: ["lamp", "nod", "cheek"]
+    )
+    """One twin for each."""
+    steps: int = 120
+    """Steps of teaching, of one clip each."""
+    learning_rate: float = 0.02
+    """The peak, as a share of the size of each layer's weights."""
+    lamp: float = 10.0
+    """The lamp's swing, in percent."""
+    nod: float = 0.5
+    """The nod's swing, in pixels of 64."""
+    cheek: float = 1.0
+    """The pulse that is painted on the face, in percent of its green."""
+
+    def __post_init__(self) -> None:
+        numbers = {name: one for name, one in vars(self).items() if name != "shortcuts"}
+        require_positive("twins", **numbers)
+        if not self.shortcuts:
+            raise InputError("--twins.shortcuts", "it is empty", "Give some of: lamp, nod, cheek")
 
 
 STEM_STRIDE = 4

@@ -1,12 +1,17 @@
 """Training RhythmFormer, and testing it at the end."""
 
+from dataclasses import asdict
+from functools import partial
+
 import pytorch_lightning as pl
 
 from attriscope.callbacks.clips import ExplainClips
 from attriscope.datamodules.video.module import VideoPrediction, VideoTraining
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import read_checkpoint
+from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.resolve import checkpoint_file
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
@@ -14,6 +19,7 @@ from attriscope.tasks.video_data import data_identity, training_parts
 from attriscope.trainers import fit, predict
 from attriscope.xai.plan import Plan
 from attriscope.xai.video.catalogue import VIDEO
+from attriscope.xai.video.rivals import add_random_rivals
 
 
 def train(settings: Settings) -> RunFolder:
@@ -33,12 +39,15 @@ def train(settings: Settings) -> RunFolder:
     if test is None:
         manifest.notes.append("No subject was left to test on.")
     manifest.facts |= {"train/clips": len(clips), "train/picked_on": picked}
-    run = start_run(settings, manifest)
 
     pl.seed_everything(settings.seed, verbose=False)
     module = RhythmFormerModule(
         settings.model, video.fps, video.band, optimiser.learning_rate, optimiser.time_weight
     )
+    if settings.ckpt is not None:
+        trained_on |= _start_from(settings.ckpt, module)
+    run = start_run(settings, manifest)
+    rivals = partial(add_random_rivals, fps=video.fps, band=video.band)
     data = VideoTraining(
         clips,
         validation,
@@ -47,6 +56,7 @@ def train(settings: Settings) -> RunFolder:
         augmented=optimiser.augment,
         seed=settings.seed,
         workers=settings.trainer.workers,
+        alter=rivals if optimiser.rivals else None,
     )
     fit(module, data, settings, run, list(trained_on), None if picked == "last" else "val/loss")
     if test is not None:
@@ -54,3 +64,16 @@ def train(settings: Settings) -> RunFolder:
         writer = ExplainClips(run.samples, plan, video, settings.explain, None, settings.seed)
         predict(module, VideoPrediction(test, range(len(test)), run.samples), [writer], settings)
     return run
+
+
+def _start_from(ckpt: str, module: RhythmFormerModule) -> set[str]:
+    """Take over a checkpoint's weights, and give what they were trained on."""
+    path = checkpoint_file(ckpt)
+    if path is None:
+        raise InputError(ckpt, "this is no checkpoint file", "Give a RhythmFormer's, or `demo`")
+    earlier, stamp = load_video_module(path)
+    if earlier.size != module.size:
+        flags = " ".join(f"--model.{name} {one}" for name, one in asdict(earlier.size).items())
+        raise InputError(ckpt, "its network has another size", f"Give {flags}")
+    module.load_state_dict(earlier.state_dict())
+    return set(stamp["trained_on"])

@@ -27,6 +27,15 @@ def rhythm(frames: Tensor, bpm: float, fps: float, phase: float = 0.0) -> Tensor
     return torch.sin(2 * torch.pi * beats)
 
 
+def random_rhythm(
+    frames: Tensor, random: np.random.Generator, fps: float, band: Sequence[float]
+) -> Tensor:
+    """With an overtone, or a model could tell it from a pulse by its shape."""
+    bpm = random.uniform(*band)
+    overtone = random.uniform(0, 0.3) * rhythm(frames, 2 * bpm, fps, random.random())
+    return rhythm(frames, bpm, fps, random.random()) + overtone
+
+
 def coloured_light(
     frames: Tensor,
     wave: Tensor,
@@ -103,9 +112,7 @@ def add_random_rivals(
     """For training: each kind of rival by chance, at a rate and strength of its own."""
 
     def wave() -> Tensor:
-        bpm = random.uniform(*band)
-        overtone = random.uniform(0, 0.3) * rhythm(frames, 2 * bpm, fps, random.random())
-        return rhythm(frames, bpm, fps, random.random()) + overtone  # Or its shape would tell.
+        return random_rhythm(frames, random, fps, band)
 
     def strength(lowest: float, highest: float) -> float:
         return math.exp(random.uniform(math.log(lowest), math.log(highest)))

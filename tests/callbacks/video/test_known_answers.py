@@ -25,7 +25,8 @@ SUMMED = dict.fromkeys(MAPS, 1e-3) | dict.fromkeys(
     ["bi_perception", "bi_feedback", "beyond_intuition"], 1e-2
 )
 ELEMENTWISE = {
-    "waveform": 1e-3 * EXPECTED["waveform"].std(),
+    # Between processors, the published float32 waveform itself moves by up to 6e-3 of this.
+    "waveform": 1e-2 * EXPECTED["waveform"].std(),
     **dict.fromkeys(["hr_label", "hr_pred"], 1e-3),
     **dict.fromkeys(["refined_spatial", "pre_spatial"], 1e-4),
     **dict.fromkeys(["flow_refined_pairs", "flow_pre_pairs"], 1e-3),
