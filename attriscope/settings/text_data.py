@@ -36,11 +36,18 @@ class CorpusSettings:
     """The spellings of a missing label. By default NA, NaN, NULL and the like; [] for none."""
     sheet: str | None = None
     """The sheet of a workbook. By default the only one with texts."""
+    encoding: str | None = None
+    """The files' encoding, such as cp1252. Needed only where letters come out wrong."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.held_out < 1:
             cause = f"{self.held_out} is no share"
             raise InputError("--corpus.held_out", cause, "Give 0 or more, and less than 1")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError as error:
+            cause = f"{self.encoding!r} is no encoding"
+            raise InputError("--corpus.encoding", cause, "Give one such as cp1252") from error
         if self.question_column and self.pair_column:
             cause = "--corpus.question_column names the first text too"
             raise InputError("--corpus.pair_column", cause, "Give only one of them")

@@ -1,4 +1,4 @@
-"""The numeric columns of a text file, whatever its separator, titles and blank lines."""
+"""The numeric columns of a label file or a sheet, with the headings and titles above them."""
 
 import csv
 import re
@@ -10,138 +10,249 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from attriscope.datamodules.encoding import read_text
-from attriscope.datamodules.pulse.cells import is_clock, is_missing, is_value, to_numbers
+from attriscope.datamodules.encoding import TextFile
+from attriscope.datamodules.pulse.cells import (
+    CLOCK,
+    MISSING,
+    NUMBER,
+    Cells,
+    holds_clock,
+    is_value,
+    is_word,
+    matching,
+    to_numbers,
+)
+from attriscope.datamodules.tables import WORKBOOKS, Dialect, rank_dialects, read_sheets
 from attriscope.errors import InputError
 
-LARGEST_FILE = 100_000_000  # Bytes: an hour at 1000 Hz fits.
+LARGEST_FILE = 100_000_000  # Characters: an hour at 1000 Hz fits.
 FEWEST_VALUES = 16
 SAMPLE = 200  # Lines that decide the layout.
+BLOCK = 1 << 21  # Characters.
 REMEDY = "Give a table with one pulse sample a line, and its time if you have it"
+PADDING = " \t\"'\x1a\ufeff"
+# In "0,5 1,25" and "0,5;1" the commas are decimal, but not in "0, 5".
+DECIMAL_COMMAS = re.compile(r"^[-+\d,eE]*\d +[-+\d][-+\d,eE ]*$|\d *[\t;|] *[-+−]?\d")
+UNIT = re.compile(
+    r"(?i)[\[(].*[\])]|[munkμ]?(s|v|g|hz|ohms?|ω|pa)|sec(ond)?s?|min(ute)?s?|millis\w*|msecs?|bpm|%"
+    r"|a\.?u\.?|counts?|m?volts?|ticks|no_units|none|(un)?cal|raw|unix|[hmsf:.]{5,}|-*"
+)
 
 
 class Column(NamedTuple):
     number: int  # From 1.
-    name: str  # Empty without a header.
+    headings: list[str]  # Its name, and any units below that.
     values: np.ndarray
     is_clock: bool  # Written as times of day.
 
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def read_columns(path: Path) -> list[Column]:
-    if path.is_file() and path.stat().st_size > LARGEST_FILE:
-        cause = f"is over the limit of {LARGEST_FILE // 10**6} MB for a label file"
-        raise InputError(path, cause, "Keep only the time and pulse columns")
-    lines = {
-        number: line
-        for number, line in enumerate(unicodedata.normalize("NFKC", read_text(path)).split("\n"), 1)
-        if line.strip(" \t,;|\"'\x1a\u00a0\ufeff")
-    }
-    separator = _separator(list(lines.values()))
-    rows = [Row(number, _split(line, separator, path)) for number, line in lines.items()]
-    if len(rows) < FEWEST_VALUES:  # One signal a line, as in UBFC-rPPG.
-        signals = [row.cells for row in rows if len(row.cells) >= FEWEST_VALUES]
-        turned = zip_longest(*signals, fillvalue="")
-        rows = [Row(number, list(cells)) for number, cells in enumerate(turned, 1)]
-    return _columns(rows, path)
+    @property
+    def name(self) -> str:
+        return " ".join(self.headings)
 
 
-def _sample(items: Sequence) -> Sequence:
-    return items[:: max(1, len(items) // SAMPLE)]
+class Table(NamedTuple):
+    columns: list[Column]
+    titles: list[str]  # The lines above the numbers.
+    corner: str  # The first number, as it was written.
+    sheet: str = ""
 
 
-def _separator(lines: list[str]) -> str:
+class _Grid(NamedTuple):
+    rows: pa.ChunkedArray  # Of lists of cells.
+    lines: np.ndarray  # Each row's, from 1.
+    top: list[str]  # The first rows, as they were written.
+
+
+def read_tables(path: Path) -> list[Table]:
+    """A text file's table, or those of a workbook's sheets. None of them is empty."""
+    if path.suffix.lower() not in WORKBOOKS:
+        return [_table(_text_grid(path), path)]
+    tables, errors = [], [too_few(path)]
+    for sheet, rows in read_sheets(path).items():
+        try:
+            tables.append(_table(_sheet_grid(rows), path)._replace(sheet=sheet))
+        except InputError as error:
+            errors.append(error)
+    # A sheet of notes is passed over, but not a sheet of samples with a fault.
+    faults = [error for error in errors if error.cause != errors[0].cause]
+    if faults or not tables:
+        raise (faults or errors)[0]
+    return tables
+
+
+def too_few(path: Path) -> InputError:
+    return InputError(path, f"holds fewer than {FEWEST_VALUES} numbers in a column", REMEDY)
+
+
+def _sheet_grid(rows: list[list[str]]) -> _Grid:
+    numbers = [number for number, row in enumerate(rows, 1) if "".join(row).strip()]
+    rows = [[unicodedata.normalize("NFKC", cell) for cell in rows[n - 1]] for n in numbers]
+    return _Grid(_as_rows(rows), np.array(numbers), [" ".join(row) for row in rows[:SAMPLE]])
+
+
+def _text_grid(path: Path) -> _Grid:
+    blocks, size = [], 0
+    with TextFile(path).open() as file:
+        while block := file.read(BLOCK) + file.readline(LARGEST_FILE):
+            if (size := size + len(block)) > LARGEST_FILE:
+                cause = f"is over the limit of {LARGEST_FILE // 10**6} MB for a label file"
+                raise InputError(path, cause, "Keep only the time and pulse columns")
+            text = unicodedata.normalize("NFKC", block).removesuffix("\n")
+            blocks.append(pc.split_pattern(pa.array([text]), "\n").flatten())
+    lines = pa.chunked_array(blocks, pa.string())
+    filled = ~matching(lines, f"[{PADDING},;|]*")
+    lines = lines if filled.all() else lines.filter(filled)
+    top = lines[:SAMPLE].to_pylist()
+    separator = _separator(_sample(lines), top) if top else ""
+    rows = [_split(block, separator, path) for block in lines.chunks]
+    return _Grid(pa.chunked_array(rows, pa.list_(pa.string())), np.flatnonzero(filled) + 1, top)
+
+
+def _sample(items: pa.ChunkedArray) -> list:
+    step = max(1, len(items) // SAMPLE)
+    return [items[index].as_py() for index in range(0, len(items), step)]
+
+
+def _separator(sample: list[str], top: list[str]) -> str:
     """A space stands for any white space, and an empty string for a single column."""
-    if len(lines) < FEWEST_VALUES:
-        lines = [max(lines, key=len, default="")[:10_000]]
-    sample = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in _sample(lines)]
-
-    def share(pattern: str) -> float:
-        return sum(bool(re.search(pattern, line)) for line in sample) / len(sample)
-
-    for separator in "\t;|":
-        if share(re.escape(separator)) > 0.6:
-            return separator
-    # In "0,5 1,25" the commas are decimal, but not in "0, 5" or in "2024-01-01 10:00:00,5".
-    if share(r"^[-+\d,eE]*\d +[-+\d][-+\d,eE ]*$") > 0.6 or share(",") <= 0.6:
-        return " " if share(r"\S +\S") > 0.6 else ""
-    return "" if _is_one_decimal_column(lines) else ","
+    longest = max(sample, key=len)[:2000]
+    if len(sample) < FEWEST_VALUES <= len(re.findall(r"\d+", longest)):
+        sample = [longest]
+    lines = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in sample]
+    lines = [line.replace(",", ".") if DECIMAL_COMMAS.search(line) else line for line in lines]
+    usual = [mark for mark in "\t;|, " if sum(mark in one for one in lines) > 0.6 * len(lines)]
+    if usual in ([], [" "]):  # Beside another separator, a space is padding or part of a date.
+        return "".join(usual)
+    best, *_ = rank_dialects("\n".join(lines), [Dialect(mark) for mark in usual if mark != " "])
+    return "" if best.separator == "," and _is_one_decimal_column(sample, top) else best.separator
 
 
-def _is_one_decimal_column(lines: list[str]) -> bool:
+def _is_one_decimal_column(sample: list[str], top: list[str]) -> bool:
     """Is 12,5 one number? Not under a header of two names, nor if the 12 is a rising time."""
     pattern = re.compile(r"\s*([-+−]?[\d.]+),\d+([eE][-+]?\d+)?\s*")
-    with_comma = [line for line in _sample(lines) if "," in line]
+    with_comma = [line for line in sample if "," in line]
     matches = [match for match in map(pattern.fullmatch, with_comma) if match]
     if len(matches) < 0.8 * len(with_comma):
         return False
-    first = next(index for index, line in enumerate(lines) if pattern.fullmatch(line))
-    if first and re.fullmatch(r"[^,]*[^\W\d][^,]*,\S[^,]*", lines[first - 1]):
+    first = next((index for index, line in enumerate(top) if pattern.fullmatch(line)), 0)
+    if first and re.fullmatch(r"[^,]*[^\W\d][^,]*,\S[^,]*", top[first - 1]):
         return False
-    wholes = to_numbers([match[1] for match in matches])
+    wholes = to_numbers(pa.chunked_array([[match[1] for match in matches]]))
     falls = sum(later < earlier for earlier, later in pairwise(wholes))
     dotted = any(re.search(r"\.(?!\d{3}$)", match[1]) for match in matches)
     return not dotted and (falls > 1 or len(set(wholes)) < 4)
 
 
-def _split(line: str, separator: str, path: Path) -> list[str]:
-    if not separator:
-        cells = [line]
-    elif '"' not in line:
-        cells = line.split(None if separator == " " else separator)
-    else:
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+def _split(lines: pa.Array, separator: str, path: Path) -> pa.Array:
+    if separator and pc.any(pc.match_substring(lines, '"')).as_py():
+        options = {"delimiter": separator, "skipinitialspace": True}
+        try:  # A line at a time, so that a stray quotation mark joins none.
+            rows = [next(csv.reader([line.strip(" ")], **options)) for line in lines.to_pylist()]
         except csv.Error as error:
             raise InputError(path, f"is not a table ({error})", REMEDY) from error
-    return [cell.strip().strip("\"'\ufeff").strip() for cell in cells]
+        return pa.array(rows, pa.list_(pa.string()))
+    if separator == " ":
+        return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
+    return pc.split_pattern(lines, separator or "\n")
 
 
-def _columns(rows: list[Row], path: Path) -> list[Column]:
-    sample = _sample(rows)
-    counts = Counter(i for row in sample for i, cell in enumerate(row.cells) if is_value(cell))
-    words = Counter(i for row in sample for i, cell in enumerate(row.cells) if _is_word(cell))
-    numeric = sorted(i for i, count in counts.items() if count > max(words[i], len(sample) / 20))
+def _as_rows(rows: Sequence[Sequence[str]]) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array(rows, pa.list_(pa.string()))])
 
-    def cells(row: Row) -> list[str]:
-        return [row.cells[i] if i < len(row.cells) else "" for i in numeric]
 
-    # A line of dashes under the header is a rule, or says that there are no units.
-    is_data = [not any(map(_is_word, c)) and bool("".join(c).strip("-")) for c in map(cells, rows)]
-    if sum(is_data) < FEWEST_VALUES:
-        raise InputError(path, f"holds fewer than {FEWEST_VALUES} numbers in a column", REMEDY)
-    first, end = is_data.index(True), len(rows) - is_data[::-1].index(True)
-    if first > 1 and any(map(is_value, cells(rows[first - 1]))):
-        first -= all(map(_is_word, cells(rows[first - 2])))  # Under a header, it is a bad sample.
-    titles = [cells(row) for row in rows[:first]]
-    body = []
-    for row, usable in zip(rows[first:end], is_data[first:end], strict=True):
-        word = next(filter(_is_word, cells(row)), "")
-        if usable or not word:
-            body.append(cells(row))
-        elif cells(row) not in titles and not row.cells[0].startswith("#"):
-            cause = f"line {row.line} has {word[:40]!r} where a number belongs"
+def _column(rows: pa.ChunkedArray, index: int) -> Cells:
+    """Empty where a row ends before it."""
+    blocks = []
+    for block in rows.chunks:
+        offsets = block.offsets.to_numpy()
+        places = offsets[:-1] + index
+        cells = block.values.take(pa.array(places, mask=places >= offsets[1:]))
+        blocks.append(pc.utf8_trim(cells.fill_null(""), PADDING))
+    return pa.chunked_array(blocks, pa.string())
+
+
+def _table(grid: _Grid, path: Path) -> Table:
+    rows, lines = grid.rows, grid.lines
+    if len(rows) < FEWEST_VALUES:  # One signal a line, as in UBFC-rPPG.
+        signals = [row for row in rows.to_pylist() if sum(map(bool, row)) >= FEWEST_VALUES]
+        if signals:
+            rows = _as_rows(list(zip_longest(*signals, fillvalue="")))
+            lines, grid = np.arange(1, len(rows) + 1), grid._replace(top=[])
+    numeric = _numeric_columns(_sample(rows))
+    columns = [_column(rows, index) for index in numeric]
+    filled, worded = np.zeros((2, len(rows)), bool)
+    for cells in columns:
+        values = matching(cells, NUMBER, CLOCK)
+        others = cells.filter(~values)
+        worded[~values] |= ~matching(others, MISSING)
+        # A line of dashes under the header is a rule, or says that there are no units.
+        values[~values] = ~matching(others, "-*")
+        filled |= values
+    is_data = filled & ~worded
+    if is_data.sum() < 3:
+        raise too_few(path)
+
+    def cells_at(row: int) -> list[str]:
+        return [cells[row].as_py() for cells in columns]
+
+    first = _first_sample([cells_at(row) for row in range(min(len(rows), SAMPLE))], is_data)
+    end = len(rows) - int(is_data[::-1].argmax())
+    titles = [cells_at(row) for row in range(max(0, first - SAMPLE), first)]
+    for row in first + np.flatnonzero(worded[first:end]):
+        if cells_at(row) not in titles and not rows[row].as_py()[0].strip(PADDING).startswith("#"):
+            word = next(filter(is_word, cells_at(row)), "")
+            cause = f"line {lines[row]} has {word[:40]!r} where a number belongs"
             raise InputError(path, cause, "Correct that value, or write NaN")
-    return [
-        Column(index + 1, name, to_numbers(column), any(map(is_clock, column[:100])))
-        for index, name, column in zip(
-            numeric, _names(titles, len(numeric)), zip(*body, strict=True), strict=True
-        )
-    ]
+    body = [cells[first:end] for cells in columns]
+    if worded[first:end].any():
+        body = [cells.filter(~worded[first:end]) for cells in body]
+    headings = _headings(rows[max(0, first - SAMPLE) : first].to_pylist(), rows[first], numeric)
+    return Table(
+        [
+            Column(index + 1, own, to_numbers(cells), holds_clock(cells))
+            for index, own, cells in zip(numeric, headings, body, strict=True)
+        ],
+        grid.top[:first],
+        cells_at(first)[0],
+    )
 
 
-def _is_word(cell: str) -> bool:
-    return not (is_value(cell) or is_missing(cell))
+def _numeric_columns(sample: list[list[str]]) -> list[int]:
+    cells = [(index, cell.strip(PADDING)) for row in sample for index, cell in enumerate(row)]
+    values = Counter(index for index, cell in cells if is_value(cell))
+    words = Counter(index for index, cell in cells if is_word(cell))
+    return sorted(i for i, count in values.items() if count > max(words[i], len(sample) / 20))
 
 
-def _names(titles: list[list[str]], width: int) -> list[str]:
-    """The header is the last full line above the numbers, with a line of units joined to it."""
-    full = [title for title in titles if sum(map(bool, title)) >= max(1, width - 1)]
-    if len(full) > 1 and all(re.fullmatch(r"[\[(].*[\])]|.{0,2}|a\.u\.|sec", c) for c in full[-1]):
-        return [f"{name} {unit}".strip() for name, unit in zip(*full[-2:], strict=True)]
-    return [name.lstrip("# ") for name in full[-1]] if full else [""] * width
+def _first_sample(top: list[list[str]], is_data: np.ndarray) -> int:
+    """Past any titles, which may hold a few numbers of their own."""
+    headers = [row for row, cells in enumerate(top) if len(cells) > 1 and all(map(is_word, cells))]
+    above = max((row for row in headers if is_data[:row].sum() < FEWEST_VALUES), default=0)
+    above = above if is_data[above:].sum() >= FEWEST_VALUES else 0
+    first = above + int(is_data[above:].argmax())
+    if 1 < first < len(top) and any(map(is_value, top[first - 1])):
+        first -= all(map(is_word, top[first - 2]))  # Under a header, it is a bad sample.
+    return first
+
+
+def _headings(above: list[list[str]], first: pa.ListScalar, numeric: list[int]) -> list[list[str]]:
+    """The last full line above the numbers that is no line of units, and those below it."""
+    rows: list[list[str]] = []
+    for written in reversed(above):
+        cells = [cell.strip(PADDING) for cell in written]
+        if cells[0] == "#":  # NumPy's mark stands apart where spaces separate.
+            cells.pop(0)
+        elif numeric[0] == 0 and 1 < len(cells) == len(first) - 1 == numeric[-1] and not rows:
+            cells.insert(0, "")  # R gives its row numbers no heading.
+        row = [cells[index].lstrip("# ") if index < len(cells) else "" for index in numeric]
+        units = [bool(UNIT.fullmatch(cell)) for cell in row]
+        if all(units) or (len(row) > 1 and not rows and 2 * sum(units) >= len(row) and all(row)):
+            rows.insert(0, row)
+        elif sum(map(bool, row)) >= max(1, len(row) - 1):
+            is_header = not rows or not any(map(is_value, row))
+            rows[:0] = [row] * is_header
+            break
+    return [[row[place] for row in rows if row[place].strip("-")] for place in range(len(numeric))]

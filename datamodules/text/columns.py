@@ -22,7 +22,7 @@ PAIR_NAMES = (  # Less their spaces and underscores.
       for a, b in ("12", "ab")),
 )  # fmt: skip
 FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
-ROW_NUMBERS = re.compile(r"\(1\)|Unnamed: 0|__index_level_0__")  # As pandas and R save them.
+ROW_NUMBERS = re.compile(r"\(\d+\)|Unnamed: 0|__index_level_0__")  # They have no heading.
 PROSE_LENGTH = 12  # Characters, on average.
 PROSE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]|[^\x00-\u0dff]{4}")  # Two words, or unspaced script.
 
@@ -136,12 +136,13 @@ class _Candidates:
     def labels(self, kind: str) -> list[str]:
         if label := _only(self.named(*LABEL_NAMES)):
             return [label]
-        rest = [name for name in self.free if not ROW_NUMBERS.fullmatch(name)]
+        rest = [one for one in self.free if self.values[one] and not ROW_NUMBERS.fullmatch(one)]
         flags = list(filter(self._is_flag, rest))
         if len(flags) > 1 and (flags == rest or kind == "multi"):
             return flags
-        if len(rest) != 1 or not (values := self.values[rest[0]]):
+        if len(rest) != 1:
             return []
+        values = self.values[rest[0]]
         is_score = kind == "number" or normalise(rest[0]) in SCORE_NAMES
         is_score |= any((as_number(value) or 0) % 1 for value in values)
         is_list = kind == "multi" or all(value.startswith("[") for value in values)

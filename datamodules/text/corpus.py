@@ -29,7 +29,7 @@ from attriscope.errors import InputError
 from attriscope.files import digest
 from attriscope.settings.text_data import CorpusSettings
 
-CACHE_VERSION = 4  # Raise it when a reader's output changes.
+CACHE_VERSION = 5  # Raise it when a reader's output changes.
 BATCH = 256
 SPANS = pa.list_(pa.list_(pa.int64()))
 TYPES = {
@@ -163,7 +163,8 @@ def _batches(
             yield pa.RecordBatch.from_pydict(columns, SCHEMA)
         except UnicodeError:
             yield pa.RecordBatch.from_pydict(_encodable(columns), SCHEMA)
-    reading.notes += [f"For {count:,} texts, {fault}." for fault, count in reading.faults.items()]
+    for (fault, what), count in reading.faults.items():
+        reading.notes.append(f"For {count:,} {what}{'s' * (count > 1)}, {fault}.")
 
 
 def _encodable(value: Any) -> Any:

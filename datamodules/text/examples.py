@@ -47,7 +47,8 @@ class Reading:
     for_training: bool = False
     notes: list[str] = field(default_factory=list)  # Whatever was chosen or left out.
     skipped_inputs: dict[str, str] = field(default_factory=dict)  # File to reason.
-    faults: Counter[str] = field(default_factory=Counter)  # Of rows that are still usable.
+    # What was doubtful but still usable, and whether a text or a file is counted.
+    faults: Counter[tuple[str, str]] = field(default_factory=Counter)
     declared_classes: set[str] = field(default_factory=set)  # Never missing values or lists.
 
 

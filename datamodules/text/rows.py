@@ -58,7 +58,7 @@ def _table_example(
             spans = find(marks.strip() if isinstance(marks, str) else marks, written)
             marked[kind] = spans or []
             if spans is None:
-                reading.faults[f"{column!r} does not fit the text, and is not used"] += 1
+                reading.faults[f"{column!r} does not fit the text, and is not used", "text"] += 1
     others = {
         column: _cell(value)
         for column, value in row.items()

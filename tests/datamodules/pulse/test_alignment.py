@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attriscope.datamodules.pulse.alignment import align
+from attriscope.datamodules.pulse.alignment import align, true_frame_times
 from attriscope.datamodules.pulse.labels import Pulse
 from attriscope.datamodules.pulse.resampling import resampling_weights
 from attriscope.errors import InputError
@@ -89,7 +89,76 @@ def test_a_flat_label_gives_no_values():
     assert np.isnan(result.values).all() and "flat" in result.notes[0]
 
 
-@pytest.mark.parametrize("values", [np.round(72 + 3 * np.sin(FRAMES / 2)), FRAMES])
-def test_heart_rates_and_times_are_not_taken_for_a_waveform(values):
+RATES = 72 + 3 * np.sin(FRAMES / 2)
+NOISE = np.random.default_rng(0).normal(0, 0.3, 600)
+
+
+@pytest.mark.parametrize("name", ["hr", "pulse", None])
+@pytest.mark.parametrize(
+    ("values", "times"),
+    [
+        (RATES.round(), None),
+        (RATES + NOISE, FRAMES),
+        (RATES[::30], None),
+        (RATES[::60], FRAMES[::60]),
+        (np.where(np.arange(600) % 100 == 50, 0, RATES), None),
+    ],
+    ids=["whole", "noisy", "one a second", "seldom", "dropouts"],
+)
+def test_heart_rates_give_rates_and_no_waveform(values, times, name):
+    result = aligned(values, times, words=frozenset([name] if name else []))
+    np.testing.assert_allclose(result.rates[:540], RATES[:540], atol=1.2)
+    assert np.isnan(result.values).all() and "holds heart rates" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [(120 + pulse(FRAMES) / 2 + NOISE, []), (120 + 60 * pulse(FRAMES), ["hr"])],
+)
+def test_a_waveform_in_the_range_of_rates_stays_a_waveform(values, words):
+    assert aligned(values, words=frozenset(words)).rates is None
+
+
+@pytest.mark.parametrize(
+    ("values", "words"), [(FRAMES, []), (RATES + 24, []), (RATES, ["ppg"]), (RATES, ["spo"])]
+)
+def test_what_is_slow_and_no_rate_is_refused(values, words):
     with pytest.raises(InputError, match="may hold heart rates"):
-        aligned(values)
+        aligned(values, words=frozenset(words))
+
+
+@pytest.mark.parametrize("seconds", [1 / 60, 1 / 86_400, 1e3])
+def test_the_video_tells_what_unnamed_times_count(seconds):
+    times = np.arange(1280) / 64
+    result = aligned(pulse(times), times * seconds, guessed_unit=1.0)
+    np.testing.assert_allclose(result.values[1:], pulse(FRAMES[1:]), atol=0.02)
+    assert "fits the video's duration" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [np.delete(np.arange(620) / 30, np.arange(10, 610, 30)), np.arange(600) / 20, FRAMES[1:] * 1.1],
+    ids=["dropped frames", "wrong header", "one short"],
+)
+def test_a_time_for_each_frame_corrects_the_video(times):
+    label = Pulse(Path("label.csv"), pulse(times), 1e9 + times)
+    found, notes = true_frame_times(label, FRAMES)
+    np.testing.assert_allclose(found[: len(times)], times - times[0], atol=1e-6)
+    np.testing.assert_allclose(
+        align(label, found, found).values[:599], pulse(times)[:599], atol=0.01
+    )
+    assert "The label's times were used" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("times", "frames"),
+    [
+        (np.arange(602) / 30.1, FRAMES),
+        (np.arange(1280) / 64, FRAMES),
+        (FRAMES, np.delete(np.arange(620) / 30, np.arange(10, 610, 30))),
+    ],
+    ids=["a sensor near the frame rate", "a faster sensor", "a video with true times"],
+)
+def test_other_labels_leave_the_video_its_times(times, frames):
+    found, notes = true_frame_times(Pulse(Path("label.csv"), pulse(times), times), frames)
+    assert found is frames and not notes

@@ -1,3 +1,7 @@
+import gzip
+import re
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +13,7 @@ from attriscope.datamodules.pulse.labels import read_label
 from attriscope.datamodules.pulse.resampling import mean_rate
 from attriscope.errors import InputError
 from tests.support.videos import pulse
+from tests.support.workbooks import write_workbook
 
 TIMES = np.arange(120) / 50
 VALUES = (1000 + 80 * pulse(TIMES)).round(2)
@@ -80,6 +85,29 @@ TIMED = {
     "a footer": lines("{t},{v}") + "End of export\n",
     "empty rows": "time,ppg\n,\n" + lines("{t},{v}\n,"),
     "newest first": "\n".join(reversed(lines("{t},{v}").splitlines())),
+    "minutes": "time (min),ppg\n"
+    + "".join(f"{t / 60},{v}\n" for t, v in zip(TIMES, VALUES, strict=True)),
+    "microseconds": "Time [µs],ppg\n" + lines("{ms}000,{v}"),
+    "ms after a colon": "time,ppg\n" + re.sub(r"\.(\d+,)", r":\1", lines("10:00:{t:06.3f},{v}")),
+    "a condition called label": "time,green,label\n" + lines("{t},{v},1"),
+    "a changing condition": "time,green,signal\n" + lines("{t},{v},{t:.0f}"),
+    "a status beside the pulse": "time,ppg,ppg_valid\n" + lines("{t},{v},1"),
+    "a rate called pulse": "time,green,pulse (bpm),SpO2\n" + lines("{t},{v},7{t:.0f}.{i},98"),
+    "Shimmer": '"sep=\t"\nS_Timestamp_Unix_CAL\tS_GSR_Range_CAL\tS_GSR_CAL\tS_PPG_A13_CAL\t\n'
+    "ms\tno_units\tuS\tmV\t\n" + lines("17000000{ms:05d}\t2\t1.{i:03d}\t{v}\t"),
+    "several lines of units": "S,S,S\nTimestamp,Red,PPG\nCAL,CAL,CAL\nmSecs,mVolts,mVolts\n"
+    + lines("{ms},-{v},{v}"),
+    "some units": "time,red,ppg\ns,,\n" + lines("{t},-{v},{v}"),
+    "numbers above the header": "12,3\ntime,ppg\n" + lines("{t},{v}"),
+    "R's row numbers": '"time" "ppg"\n' + lines('"{i}" {t} {v}'),
+    "NumPy's header": "# ppg red time\n" + lines("{v} -{v} {t}"),
+    "Empatica": "1700000000.000000\n50.000000\n" + lines("{v}"),
+    "Empatica with a date": "2023-11-14 22:13:20\n50.000000\n" + lines("{v}"),
+    "a stated rate": "# Sampling Rate (Hz):= 50.00\n# Resolution:= 12\n" + lines("{v}"),
+    "a rate among settings": "Subject,3\nSample rate,50 Hz\nframe,ppg\n" + lines("{i},{v}"),
+    "a rate in JSON": '# {"sampling rate": 50, "channels": [1]}\n' + lines("{i}\t0\t{v}"),
+    "a rate in the heading": "PPG (50 Hz)\n" + lines("{v}"),
+    "a stated step": "Recording.acq\n20 msec/sample\nPPG\nVolts\n" + lines("{v}"),
     "one signal a line": " ".join(map(str, VALUES)) + "\n" + " ".join(map(str, TIMES)),
 }
 
@@ -130,6 +158,50 @@ def test_an_unclear_column_is_asked_for(read):
 def test_refusals(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_workbooks_and_compressed_files(tmp_path):
+    rows = [[None, "time", "ppg"], *([None, *row] for row in zip(TIMES, VALUES, strict=True))]
+    other = [["t", "resp"], *zip(TIMES, -VALUES, strict=True)]
+    sheets = {"Notes": [["Subject", 3]], "Belt": other, "Finger": [["Study"], [], *rows]}
+    (tmp_path / "a.tsv.gz").write_bytes(gzip.compress(lines("{t}\t{v}").encode()))
+    for path in (write_workbook(tmp_path / "a.xlsx", sheets), tmp_path / "a.tsv.gz"):
+        label = read_label(path)
+        np.testing.assert_allclose([label.times, label.values], [TIMES, VALUES])
+    np.testing.assert_allclose(read_label(tmp_path / "a.xlsx", "resp").values, -VALUES)
+    with pytest.raises(InputError, match="any of its sheets A, B"):
+        read_label(write_workbook(tmp_path / "b.xlsx", {"A": rows, "B": rows}))
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("time,SpO2,Pulse Rate\n0,98,75\n1,97,80\n2,98,75\n", [0, 1, 2]),
+        ("timestamp,hr\n5000,75\n7000,80\n9000,75\n", [5, 7, 9]),
+        ("RR interval [ms]\n800\n750\n800\n", [0, 0.75, 1.55]),
+        ("1700000000.0, IBI\n1.5,0.8\n2.25,0.75\n3.05,0.8\n", [1.5, 2.25, 3.05]),
+    ],
+)
+def test_heart_rates_and_beat_intervals(read, text, times):
+    label = read(text)
+    np.testing.assert_allclose([label.times, label.values], [times, [75, 80, 75]])
+
+
+def test_a_given_rate_overrules_a_stated_one_with_a_note(read):
+    label = read("fs = 50\n" + lines("{v}"), rate=25)
+    assert label.times[1] == 0.04 and "states 50 Hz" in label.notes[0]
+
+
+def test_a_long_label_never_becomes_python_objects(read):
+    text = "time,ppg\n" + "".join(f"{i / 1000:.3f},{7 * i % 997}\n" for i in range(300_000))
+    read(TIMED["Shimmer"])  # So that no import is counted.
+    tracemalloc.start()
+    try:
+        label = read(text)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert label.values[-1] == 7 * 299_999 % 997 and peak < 6 * len(text)
 
 
 def test_the_size_limit(read, monkeypatch):

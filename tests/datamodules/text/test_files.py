@@ -43,7 +43,7 @@ def test_class_folders_account_for_every_file(tmp_path, zipped):
         "set/pos/1.txt": "Fine.",
         "set/pos/=SUM(1) é.txt": "<script>",
         "set/pos/scan.pdf": "%PDF",
-        "set/pos/z.txt": bytes(range(8)) * 3 + b"\0\0",
+        "set/pos/z.txt": bytes(range(256)),
     }
     path = write(tmp_path / "reviews", contents)
     corpus = read(shutil.make_archive(path, "zip", path) if zipped else path)
@@ -74,7 +74,7 @@ def test_parquet(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.zip", "cut, encrypted"), ("a.xlsx", "Save it as CSV"), ("a.parquet", "no readable")],
+    [("a.zip", "cut, encrypted"), ("a.xlsx", "no workbook"), ("a.parquet", "no readable")],
 )
 def test_unreadable_files_are_refused(tmp_path, name, message):
     with pytest.raises(InputError, match=message):

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from attriscope.datamodules.text import json_rows
+from attriscope.datamodules.text import records
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.errors import InputError
 from attriscope.settings.text_data import CorpusSettings
@@ -63,7 +63,7 @@ def test_bad_documents_are_refused(tmp_path, content, message):
 
 
 def test_only_a_single_document_has_a_size_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_rows, "MAX_JSON_BYTES", 10)
+    monkeypatch.setattr(records, "MAX_JSON_BYTES", 10)
     assert len(read(tmp_path, LINES)) == 2
     with pytest.raises(InputError, match="Save it as JSON Lines"):
         read(tmp_path, json.dumps(ROWS), "list.json")
