@@ -46,6 +46,9 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
     settings = build_settings(merge(inherited, given), source) if inherited else first
     settings.objects = objects
     check_launch(settings.trainer)
+    if command == "train" and settings.task == "text" and settings.ckpt:
+        cause = "a text training starts from a Hugging Face name or folder"
+        raise InputError("--ckpt", cause, "Give it as --classifier.encoder")
     for name in needs:
         if _setting(settings, name) is None:
             raise InputError(source, "this recipe has no data of its own", f"Give --{name}")

@@ -45,6 +45,8 @@ class RunFolder:
         self.path = Path(path)
         self.samples = SampleStore(self.path / "samples")
         self.ablations = SampleStore(self.path / "ablations")
+        self.phrases = SampleStore(self.path / "phrases")  # A text audit's trials.
+        self.plantings = SampleStore(self.path / "plantings")  # Text twins' proofs and audits.
         self.manifest_path = self.path / "run.json"
         self.config_path = self.path / "config.yaml"
         self.summary_path = self.path / "summary.json"

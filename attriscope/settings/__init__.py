@@ -8,9 +8,9 @@ from attriscope.settings.hardware import TrainerSettings
 from attriscope.settings.rendering import RenderSettings
 from attriscope.settings.reporting import ReportSettings, WandbSettings
 from attriscope.settings.text_data import CorpusSettings
-from attriscope.settings.text_experiments import ShiftSettings
+from attriscope.settings.text_experiments import PhraseSettings, ShiftSettings, ShortcutSettings
 from attriscope.settings.text_explaining import ClassifierSettings, SegmentSettings
-from attriscope.settings.training import ModelSettings, OptimiserSettings
+from attriscope.settings.training import ModelSettings, OptimiserSettings, TwinSettings
 from attriscope.settings.video_data import SkinSettings, SplitSettings, VideoSettings
 from attriscope.settings.video_explaining import AblateSettings, ExplainSettings
 from attriscope.settings.video_models import ToolboxSettings
@@ -48,10 +48,13 @@ class Settings:
     toolbox: ToolboxSettings = field(default_factory=ToolboxSettings)
     explain: ExplainSettings = field(default_factory=ExplainSettings)
     skin: SkinSettings = field(default_factory=SkinSettings)
+    twins: TwinSettings = field(default_factory=TwinSettings)
     ablate: AblateSettings = field(default_factory=AblateSettings)
     corpus: CorpusSettings = field(default_factory=CorpusSettings)
     classifier: ClassifierSettings = field(default_factory=ClassifierSettings)
     segments: SegmentSettings = field(default_factory=SegmentSettings)
+    phrases: PhraseSettings = field(default_factory=PhraseSettings)
+    shortcuts: ShortcutSettings = field(default_factory=ShortcutSettings)
     shift: ShiftSettings = field(default_factory=ShiftSettings)
     optimiser: OptimiserSettings = field(default_factory=OptimiserSettings)
     trainer: TrainerSettings = field(default_factory=TrainerSettings)

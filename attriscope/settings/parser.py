@@ -17,8 +17,18 @@ DESCRIPTIONS = {
 VERBATIM = ("ckpt", "data", "out", "text", "question")
 LISTS_OF_IDS = {"ablate": {"clips"}, "report": {"samples"}}
 UNUSED_SECTIONS = {
-    "train": {"toolbox", "explain", "skin", "ablate", "segments", "shift"},
-    "evaluate": {"split", "model", "optimiser"},
+    "train": {
+        "twins",
+        "phrases",
+        "shortcuts",
+        "toolbox",
+        "explain",
+        "skin",
+        "ablate",
+        "segments",
+        "shift",
+    },
+    "evaluate": {"split", "model"},
 }
 
 
@@ -58,6 +68,8 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
             "One of our checkpoints, a published RhythmFormer .pth, a Hugging Face name or "
             "folder, `demo`, green, chrom, pos, or package.module:function for your own model.",
         )
+    else:
+        flag("--ckpt", "CKPT", "Video: start from this RhythmFormer checkpoint, .pth or `demo`.")
     flag("--config", "NAME|FILE", f"A YAML file, or a recipe: {', '.join(recipe_names())}.")
     flag("--data", "PATH", "Videos, photographs or texts. By default the built-in data.")
     flag("--out", "DIR", "The run folder; a repeated command resumes it. By default under runs/.")

@@ -1,6 +1,43 @@
-"""The `shift` section of the settings."""
+"""The experiments on a text model: its audit, its twins, and distribution shift."""
 
 from dataclasses import dataclass, field
+
+from attriscope.errors import InputError, require_positive
+
+SHORTCUT_KINDS = ("word", "phrase", "sentence", "pair")
+
+
+@dataclass
+class PhraseSettings:
+    """The audit of a text model."""
+
+    nominating: int = 300
+    """Texts whose explanations nominate phrases; at most half of all. The others test them."""
+    candidates: int = 24
+    """Phrases to try."""
+    trials: int = 32
+    """The most texts from which each phrase is deleted, and into which it is inserted."""
+
+    def __post_init__(self) -> None:
+        require_positive("phrases", **vars(self))
+
+
+@dataclass
+class ShortcutSettings:
+    """Twins of a text model, which --optimiser trains."""
+
+    kinds: list[str] = field(default_factory=lambda: list(SHORTCUT_KINDS))
+    """What to plant: a word, a phrase, a sentence, or a pair of words that count only together."""
+    repeats: int = 1
+    """Plantings of each kind, each with other words and a twin of its own."""
+    texts: int = 16
+    """Held-out texts on which the methods are scored, for each planting."""
+
+    def __post_init__(self) -> None:
+        require_positive("shortcuts", repeats=self.repeats, texts=self.texts)
+        if not self.kinds or not set(self.kinds) <= set(SHORTCUT_KINDS):
+            remedy = f"Choose from {', '.join(SHORTCUT_KINDS)}"
+            raise InputError("--shortcuts.kinds", f"{self.kinds} cannot be planted", remedy)
 
 
 @dataclass
