@@ -14,7 +14,7 @@ from PIL import Image
 from skimage.color import rgb2lab
 
 from attriscope.datamodules.video.crops import FACE_SIZE
-from attriscope.datamodules.video.faces import face_boxes
+from attriscope.datamodules.video.faces import GROWTH, faces_in
 from attriscope.datamodules.video.frames import Box, Cropper, rgb_frame
 from attriscope.datamodules.video.skin import Ellipse, colour_mask
 
@@ -36,7 +36,7 @@ def measure(folder: Path) -> pd.DataFrame:
 def _score(photo: Path) -> dict[str, str | float]:
     frame = rgb_frame(0, np.asarray(Image.open(photo).convert("RGB")))
     labels = Image.open(photo.with_name(f"{photo.stem}_mask.png"))
-    box = face_boxes(frame)[0]
+    box = faces_in(frame)[0].grown(GROWTH, frame.layout.shape)
     shift = min(round(SHIFT * box.width), box.left)
     shape = (FACE_SIZE, FACE_SIZE)
     ellipse = PLAIN_ELLIPSE.radius(Box(0, 0, *shape), shape) < 1

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 FREE_SETTINGS = (
     *("ckpt", "data", "out", "resume", "wandb.", "ablate.", "skin.", "explain.memory_mb"),
     *("trainer.accelerator", "trainer.devices", "trainer.nodes", "trainer.workers"),
-    "classifier.batch_tokens",
+    *("classifier.batch_tokens", "report.", "toolbox.path", "explain.flow_solver"),
 )
 # These may name files or folders whose content shapes the results, besides --ckpt and --data.
 PATH_SETTINGS = ("classifier.encoder", "shift.encoders", "skin.weights", "toolbox.config")
@@ -26,6 +26,7 @@ DIGESTS = {
     **dict.fromkeys(("ckpt", "ckpt files"), "another checkpoint"),
     **dict.fromkeys(("data", "data files", "recordings", "recording files", "texts"), "other data"),
     **{f"{name} files": f"other content in --{name}" for name in PATH_SETTINGS},
+    "model": "another model",
     "weights": "other weights",
 }
 FORMAT_1_NOTE = (
@@ -92,6 +93,8 @@ def check_same_run(run: RunFolder, identity: dict[str, Any]) -> list[str]:
         if before == now or (name in DIGESTS and name not in stored):
             continue
         difference = DIGESTS.get(name, f"{name} = {before}, not {now}")
+        code = name.partition("code of ")[2]
+        difference = f"other code for {code}" if code else difference
         remedy = "Give another --out, or delete it"
         # A training's limit picks what is learned; an evaluation's only adds samples.
         if name == "limit" and identity["command"] == "evaluate":

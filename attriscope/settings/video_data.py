@@ -40,7 +40,7 @@ class VideoSettings:
     """Follow a face that moves. False keeps the crop where the face was first seen, as the paper
     does."""
     image_fps: float | None = None
-    """Frame rate of a folder of images, which has no timestamps."""
+    """Frame rate of what has no timestamps: images, a bare .h264 stream, a Toolbox cache."""
     label_column: str | None = None
     """Name or number (from 1) of the pulse's column, where a label file leaves it unclear."""
     label_rate: float | None = None

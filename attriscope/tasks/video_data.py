@@ -1,6 +1,5 @@
 """Which clips a video task gets: real recordings, or rendered ones."""
 
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,8 @@ from attriscope.datamodules.render.faces import Part, is_photo_folder
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.video.clips import ClipSet
 from attriscope.datamodules.video.layouts import find_sources
-from attriscope.datamodules.video.prepare import VideoClips, open_clips
+from attriscope.datamodules.video.prepare import open_sources
+from attriscope.datamodules.video.source import Source
 from attriscope.datamodules.video.splits import split_subjects
 from attriscope.errors import InputError
 from attriscope.files import content_digest, digest
@@ -73,8 +73,10 @@ def _subjects(clips: ClipSet) -> set[str]:
 def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
     """Only usable subjects are dealt out, so that a bad video cannot empty a part."""
     assert settings.data is not None
-    clips = _open(settings.data, settings)
-    sources = [one for one in find_sources(settings.data) if one.group in _subjects(clips)]
+    sources = _sources(settings.data, settings)
+    clips = open_sources(sources, settings.data, settings.video)
+    usable = _subjects(clips)
+    sources = [one for one in sources if one.group in usable]
     split = split_subjects(sources, settings.split, settings.seed)
     for name, subjects in split._asdict().items():
         if subjects:
@@ -99,7 +101,7 @@ def _keep_labelled(clips: ClipSet, role: str, settings: Settings, manifest: Mani
             manifest.recordings.append(asdict(one))
         elif not is_rendered(settings):
             manifest.recordings.append(asdict(replace(one, status=role)))
-    clips.entries = [entry for entry in clips.entries if entry[0].labelled]
+    clips.entries = [one for one in clips.entries if one[0].labelled and clips.shows_face(*one)]
     if not clips.entries:
         raise InputError(
             settings.data or "--data",
@@ -124,12 +126,12 @@ def evaluation_clips(settings: Settings, trained_on: list[str], manifest: Manife
 def _unseen_clips(
     data: str, trained_on: set[str], settings: Settings, manifest: Manifest
 ) -> ClipSet:
-    sources = find_sources(data)
+    sources = _sources(data, settings)
     subjects = {source.group for source in sources}
     seen = {source.group for source in sources if source.is_among(trained_on)}
     if seen and settings.include_trained:
         manifest.notes.append(f"The model was trained on these subjects: {_list(seen)}.")
-        return _open(data, settings)
+        return open_sources(sources, data, settings.video)
     offer = ", or add --include_trained" if manifest.command == "evaluate" else ""
     if seen == subjects:
         raise InputError(
@@ -137,7 +139,7 @@ def _unseen_clips(
         )
     if seen:
         manifest.notes.append(f"Left out, since the model was trained on them: {_list(seen)}.")
-    return _open(data, settings, (subjects - seen).__contains__)
+    return open_sources([one for one in sources if one.group not in seen], data, settings.video)
 
 
 def list_recordings(clips: ClipSet, manifest: Manifest) -> None:
@@ -159,10 +161,12 @@ def data_identity(settings: Settings) -> dict[str, str]:
     return identity
 
 
-def _open(data: str, settings: Settings, keep: Callable[[str], bool] | None = None) -> VideoClips:
-    if format_1_identity(settings):  # Its finished clips were cut with a fixed crop.
+def _sources(data: str, settings: Settings) -> list[Source]:
+    sources = find_sources(data)
+    if format_1_identity(settings):  # It goes on with the crop and the split that it began with.
         settings.video.track = False
-    return open_clips(data, settings.video, keep)
+        return [replace(source, group=source.format_1_group()) for source in sources]
+    return sources
 
 
 def _list(subjects: set[str]) -> str:

@@ -35,3 +35,25 @@ def resize_plane(
                     total += column_weights[column, tap] * line[x]
                     x += uint64(channels)
                 out[channel, row, column] = total
+
+
+@njit(cache=True, nogil=True)
+def moving_taps(
+    start: float, length: float, size: int, pixels: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each part's first pixel and weights, for a stretch that may lie anywhere in or off a line.
+
+    A part is at least a pixel wide, so that it changes smoothly as it moves. Past the line's end
+    it repeats the edge.
+    """
+    step = length / size
+    width = min(max(step, 1.0), pixels)
+    taps = min(int(width) + 2, pixels)
+    firsts, weights = np.empty(size, np.int64), np.empty((size, taps), np.float32)
+    for part in range(size):
+        low = min(max(start + (part + 0.5) * step - width / 2, 0.0), pixels - width)
+        firsts[part] = first = min(int(low), pixels - taps)
+        for tap in range(taps):
+            overlap = min(low + width, first + tap + 1) - max(low, first + tap)
+            weights[part, tap] = max(overlap, 0.0) / width
+    return firsts, weights

@@ -33,6 +33,7 @@ class Clip(NamedTuple):
     difference_deviation: float = nan  # Of `relative_differences`; with `normalise: none` only.
     face_lost: bool = False  # Whatever a model reads from it is not of the face.
     true_rate: float = nan  # In bpm, where the label is a list of rates and no waveform.
+    identity: str = ""  # The same in two runs only for the same footage, however it was cropped.
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ class ClipSet(Dataset[Clip]):
 
     def __getitem__(self, index: int) -> Clip:
         return self.load(*self.entries[index])
+
+    def shows_face(self, recording: Recording, position: int) -> bool:
+        return True
 
     def in_epoch(self, index: int, epoch: int) -> Clip:
         """The clip to train on. A set that makes its clips can give a new one each epoch."""

@@ -13,18 +13,37 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from attriscope.datamodules.cache import Cache
-from attriscope.datamodules.video.faces import detector, face_boxes
-from attriscope.datamodules.video.frames import Box, Cropper, Frame, area_resize
+from attriscope.datamodules.video.faces import detector, faces_in
+from attriscope.datamodules.video.frames import (
+    Box,
+    Cropper,
+    Frame,
+    Window,
+    area_resize,
+    one_blas_thread,
+)
+from attriscope.datamodules.video.tracking import Shot, Tracker, shots
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
+VERSION = 2  # Raise it when the same source and settings would give other crops.
 FACE_SIZE = 128  # Of the picture that skin masks and reports use, whatever the model's size.
+LEVELS = 256  # Steps a grey level, in 16 bits.
+BATCH = 16  # Frames; it stays in the processor's cache.
+
+STILLNESS_FRAMES = 9000  # Enough to tell, and a bound on memory.
+GRID = 4
+LONGEST_LAG = 0.3  # Seconds: about half a slow beat.
+# In grey levels, and above what compression does to a photograph at its key frames.
+LEAST_MOTION = 0.7  # Of any one cell.
+LEAST_PULSE = 0.18  # Of the middle of the face.
 
 
 @dataclass
 class Crops(ABC):
     times: np.ndarray  # Of every frame of the source, in seconds.
     first: int  # The first frame with a face; crops count from it.
+    lost: np.ndarray  # For each crop, whether the face is missing from it.
     mean: float  # Over every crop and channel.
     deviation: float
     still: bool
@@ -32,96 +51,90 @@ class Crops(ABC):
 
     @abstractmethod
     def read(self, start: int, stop: int) -> np.ndarray:
-        """[stop - start, 3, size, size] float32."""
+        """[stop - start, 3, size, size] float32 in 0..255."""
 
     @abstractmethod
-    def face(self, position: int) -> np.ndarray:
-        """The first frame of a clip, as [FACE_SIZE, FACE_SIZE, 3] bytes."""
+    def face(self, index: int) -> np.ndarray:
+        """The crop at or near this one, as [FACE_SIZE, FACE_SIZE, 3] bytes."""
 
 
-GRID = 4
-LAG = 0.3  # Seconds: about half a beat.
-# In grey levels, and above what compression does to a photograph at its key frames.
-LEAST_MOTION = 0.7  # Of any one cell.
-LEAST_PULSE = 0.18  # Of the middle of the face.
+@dataclass
+class CachedCrops(Crops):
+    faces: list[int]  # The crops that were also kept at `FACE_SIZE`: about one a clip.
+    folder: Path
+    size: int
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        crops = _read(self.folder / "crops", np.uint16, (3, self.size, self.size), start, stop)
+        return np.multiply(crops, 1 / LEVELS, dtype=np.float32)
+
+    def face(self, index: int) -> np.ndarray:
+        nearest = int(np.abs(np.subtract(self.faces, index)).argmin())
+        shape = (FACE_SIZE, FACE_SIZE, 3)
+        return _read(self.folder / "faces", np.uint8, shape, nearest, nearest + 1)[0]
 
 
-def is_still(cells: np.ndarray, fps: float) -> bool:
-    """From [frames, 3, GRID, GRID] mean colours: is there neither motion nor a pulse?"""
-    lag = max(2, round(LAG * fps))
-    if len(cells) <= 2 * lag:
-        return False
-    middle = cells[..., 1:-1, 1:-1].mean(axis=(2, 3))
-    return _change(cells, lag) < LEAST_MOTION and _change(middle, lag) < LEAST_PULSE
+def _read(path: Path, dtype: type, shape: tuple[int, ...], start: int, stop: int) -> np.ndarray:
+    """Not a memory map, whose pages would count towards this process as the video is read."""
+    item = np.dtype((dtype, shape))
+    return np.fromfile(path, item, count=stop - start, offset=start * item.itemsize)
 
 
-def _change(values: np.ndarray, lag: int) -> float:
-    """The largest change over `lag` frames. Noise is as large over one frame, so it cancels."""
-    far, near = (np.square(values[n:] - values[:-n]).mean(axis=0) for n in (lag, 1))
-    return float(np.max(far - 1.5 * near, initial=0) ** 0.5)
+def cached_crops(
+    path: Path, identity: str, frames: Callable[[], Generator[Frame]], settings: VideoSettings
+) -> CachedCrops:
+    """The crops of the source at `path`, which is decoded only if they are not there yet."""
 
+    def make(folder: Path) -> None:
+        with closing(frames()) as stream, one_blas_thread():
+            facts = write_crops(stream, folder, path, settings)
+        (folder / "facts.json").write_text(json.dumps(facts))
 
-LEVELS = 256  # Steps a grey level, in 16 bits.
-BATCH = 16  # Frames; it stays in the processor's cache.
-STILLNESS_FRAMES = 9000  # Enough to tell, and a bound on memory.
-
-
-class CropFile:
-    """Writes crops a batch at a time, and keeps the few figures that describe them all."""
-
-    def __init__(self, file: BinaryIO, cropper: Cropper) -> None:
-        self.file, self.cropper = file, cropper
-        self.batch = np.empty((BATCH, *cropper.stored_shape), np.float32)
-        self.count, self.waiting = 0, 0
-        self.means = self.mean_squares = 0.0  # Summed over frames.
-        self.cells: list[np.ndarray] = []
-
-    def add(self, frame: Frame) -> None:
-        if self.waiting == BATCH:
-            self.flush()
-        self.cropper.cut(frame, self.batch[self.waiting])
-        self.count += 1
-        self.waiting += 1
-
-    def flush(self) -> None:
-        crops = self.cropper.to_rgb(self.batch[: self.waiting])
-        cells = area_resize(crops, GRID)
-        self.means += float(cells.mean(axis=(1, 2, 3)).sum())
-        self.mean_squares += float(np.vdot(crops, crops)) / crops[0].size
-        if self.count <= STILLNESS_FRAMES:
-            self.cells.append(cells)
-        crops *= LEVELS
-        self.file.write(np.rint(crops, out=crops).astype(np.uint16, order="C").data)
-        self.waiting = 0
+    key = [VERSION, identity, settings.size, settings.frames, float(settings.fps)]
+    key += [settings.resample, settings.box_scale, settings.box, settings.box or detector().note]
+    key += [settings.track, settings.image_fps]
+    folder = Cache("video").get(key, make)
+    facts = json.loads((folder / "facts.json").read_text())
+    times, lost = np.fromfile(folder / "times"), np.fromfile(folder / "lost", bool)
+    return CachedCrops(times, lost=lost, **facts, folder=folder, size=settings.size)
 
 
 def write_crops(
     frames: Iterator[Frame], folder: Path, source: Path, settings: VideoSettings
 ) -> dict[str, Any]:
-    """Write `crops`, `faces` and `times`, and give the plain fields of `Crops`."""
-    times = array("d")
-    first, box, notes = _find_face(frames, times, source, settings)
-    face_cropper, faces = Cropper(first.layout, box, (FACE_SIZE, FACE_SIZE)), 0
+    """Write `crops`, `faces`, `times` and `lost`, and give the plain fields of `CachedCrops`."""
+    times, lost = array("d"), bytearray()
+    first, box, found, notes = _find_face(frames, times, source, settings)
+    frames, following = chain([first], frames), False
+    taken = (
+        shots(frames, Tracker(first, found), box, settings.track) if found else map(Shot, frames)
+    )
     with (folder / "crops").open("wb") as crop_file, (folder / "faces").open("wb") as face_file:
         crops = CropFile(crop_file, Cropper(first.layout, box, (settings.size, settings.size)))
-        for frame in chain([first], frames):
+        faces = FaceFile(face_file, Cropper(first.layout, box, (FACE_SIZE, FACE_SIZE)))
+        for frame, window, is_lost in taken:
             if frame.layout.shape != first.layout.shape:
                 cause = f"the picture changes size at {frame.time:.1f} s"
                 raise InputError(source, cause, "Re-encode it at one size")
+            if window and not following:
+                notes.append(f"The face moves, and from {frame.time:.1f} s on the crop follows it.")
+                following = True
+            lost.append(is_lost)
             elapsed = (frame.time - first.time) * settings.fps if settings.resample else crops.count
-            while faces * settings.frames <= elapsed + 0.5:
-                face_file.write(face_cropper.picture(frame).data)
-                faces += 1
+            if not is_lost and elapsed + 0.5 >= faces.next_clip * settings.frames:
+                faces.add(frame, window, crops.count)
+                faces.next_clip = int((elapsed + 0.5) // settings.frames) + 1
             times.append(frame.time)
-            crops.add(frame)
+            crops.add(frame, window)
         crops.flush()
-        face_file.write(face_cropper.picture(frame).data)  # For a clip that starts in this frame.
 
     ordered = np.sort(times)  # AVI stores the times of reordered frames in decoding order.
-    ordered.tofile(folder / "times")
+    (folder / "times").write_bytes(ordered.data)
+    (folder / "lost").write_bytes(lost)
     mean = crops.means / crops.count
     return {
         "first": len(times) - crops.count,
+        "faces": faces.indices,
         "mean": mean,
         "deviation": max(crops.mean_squares / crops.count - mean**2, 0) ** 0.5,
         "still": is_still(np.concatenate(crops.cells), len(times) / max(np.ptp(ordered), 1e-3)),
@@ -131,20 +144,21 @@ def write_crops(
 
 def _find_face(
     frames: Iterator[Frame], skipped: array, source: Path, settings: VideoSettings
-) -> tuple[Frame, Box, list[str]]:
-    """The first frame with a face. The times of the frames before it go into `skipped`."""
+) -> tuple[Frame, Box, list[Box], list[str]]:
+    """The first frame with a face, its crop and its faces. Earlier times go into `skipped`."""
     next_search = -np.inf
     for frame in frames:
         if settings.box:
-            return frame, _given_box(Box(*settings.box), frame, source), []
+            return frame, _given_box(Box(*settings.box), frame, source), [], []
         if frame.time >= next_search:
-            if boxes := face_boxes(frame, settings.box_scale):
+            if faces := faces_in(frame):
+                box = faces[0].grown(settings.box_scale, frame.layout.shape)
                 notes = [detector().note] if detector().note else []
-                if len(boxes) > 1:
-                    notes.append(f"Of {len(boxes)} faces, the largest was taken: {list(boxes[0])}.")
+                if len(faces) > 1:
+                    notes.append(f"Of {len(faces)} faces, the largest was taken: {list(box)}.")
                 if skipped:
                     notes.append(f"The {frame.time:.1f} s before a face was found were left out.")
-                return frame, boxes[0], notes
+                return frame, box, faces, notes
             next_search = frame.time + max(0.25, frame.time / 10)  # Ever sparser: it is slow.
         skipped.append(frame.time)
     if not skipped:
@@ -161,41 +175,66 @@ def _given_box(box: Box, frame: Frame, source: Path) -> Box:
     return box
 
 
-VERSION = 1  # Raise it when the same source and settings would give other crops.
+class CropFile:
+    """Writes crops a batch at a time, and keeps the few figures that describe them all."""
+
+    def __init__(self, file: BinaryIO, cropper: Cropper) -> None:
+        self.file, self.cropper = file, cropper
+        self.batch = np.empty((BATCH, *cropper.stored_shape), np.float32)
+        self.count, self.waiting = 0, 0
+        self.means = self.mean_squares = 0.0  # Summed over frames.
+        self.cells: list[np.ndarray] = []
+
+    def add(self, frame: Frame, window: Window | None) -> None:
+        if self.waiting == BATCH:
+            self.flush()
+        if window:
+            self.cropper.move(window)
+        self.cropper.cut(frame, self.batch[self.waiting])
+        self.count += 1
+        self.waiting += 1
+
+    def flush(self) -> None:
+        crops = self.cropper.to_rgb(self.batch[: self.waiting])
+        cells = area_resize(crops, GRID)
+        self.means += float(cells.mean(axis=(1, 2, 3)).sum())
+        self.mean_squares += float(np.vdot(crops, crops)) / crops[0].size
+        if self.count <= STILLNESS_FRAMES:
+            self.cells.append(cells)
+        crops *= LEVELS
+        self.file.write(np.rint(crops, out=crops).astype(np.uint16, order="C").data)
+        self.waiting = 0
 
 
-@dataclass
-class CachedCrops(Crops):
-    folder: Path
-    size: int
+class FaceFile:
+    """Writes each clip's first frame that shows the face."""
 
-    def read(self, start: int, stop: int) -> np.ndarray:
-        crops = _read(self.folder / "crops", np.uint16, (3, self.size, self.size), start, stop)
-        return np.multiply(crops, 1 / LEVELS, dtype=np.float32)
+    def __init__(self, file: BinaryIO, cropper: Cropper) -> None:
+        self.file, self.cropper = file, cropper
+        self.indices: list[int] = []
+        self.next_clip = 0
 
-    def face(self, position: int) -> np.ndarray:
-        shape = (FACE_SIZE, FACE_SIZE, 3)
-        return _read(self.folder / "faces", np.uint8, shape, position, position + 1)[0]
-
-
-def cached_crops(
-    path: Path, identity: str, frames: Callable[[], Generator[Frame]], settings: VideoSettings
-) -> CachedCrops:
-    """The crops of the source at `path`, which is decoded only if they are not there yet."""
-
-    def make(folder: Path) -> None:
-        with closing(frames()) as stream:
-            facts = write_crops(stream, folder, path, settings)
-        (folder / "facts.json").write_text(json.dumps(facts))
-
-    key = [VERSION, identity, settings.size, settings.frames, float(settings.fps)]
-    key += [settings.resample, settings.box_scale, settings.box, settings.box or detector().note]
-    folder = Cache("video").get(key, make)
-    facts = json.loads((folder / "facts.json").read_text())
-    return CachedCrops(np.fromfile(folder / "times"), **facts, folder=folder, size=settings.size)
+    def add(self, frame: Frame, window: Window | None, index: int) -> None:
+        if window:
+            self.cropper.move(window)
+        self.file.write(self.cropper.picture(frame).data)
+        self.indices.append(index)
 
 
-def _read(path: Path, dtype: type, shape: tuple[int, ...], start: int, stop: int) -> np.ndarray:
-    """Not a memory map, whose pages would count towards this process as the video is read."""
-    item = np.dtype((dtype, shape))
-    return np.fromfile(path, item, count=stop - start, offset=start * item.itemsize)
+def is_still(cells: np.ndarray, fps: float) -> bool:
+    """From [frames, 3, GRID, GRID] mean colours: is there neither motion nor a pulse?"""
+    lag = max(2, round(LONGEST_LAG * fps))
+    if len(cells) <= 2 * lag:
+        return False
+    middle = cells[..., 1:-1, 1:-1].mean(axis=(2, 3))
+    return _change(cells, lag) < LEAST_MOTION and _change(middle, lag) < LEAST_PULSE
+
+
+def _change(values: np.ndarray, longest: int) -> float:
+    """The largest change over any lag, since one lag is blind to the rhythm of that period.
+
+    Noise is as large over every lag, so it cancels.
+    """
+    lags = np.unique(np.linspace(1, longest, 9).round().astype(int))
+    changes = np.array([np.square(values[n:] - values[:-n]).mean(axis=0) for n in lags])
+    return float(np.max(changes.max(axis=0) - 1.5 * changes.min(axis=0), initial=0) ** 0.5)

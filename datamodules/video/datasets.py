@@ -158,6 +158,8 @@ MMPD_CONDITIONS = {
     "exercise": "exercise",
     "skin_color": "skin_tone",
 }
+# As the Toolbox counts them. Exercise is a condition of its own; early copies misname walking.
+MMPD_MOTIONS = {"Stationary (after exercise)": "Stationary", "Watching Videos": "Walking"}
 MAT_DAMAGE = (MatReadError, OSError, ValueError, TypeError, IndexError, zlib.error)
 MAT_REMEDY = "Copy the file again, in MATLAB's format 7 or earlier"
 
@@ -178,11 +180,12 @@ class Mmpd(Source):
 
     def conditions(self) -> dict[str, str]:
         found = self._load(*MMPD_CONDITIONS, required=False)
-        return {
+        values = {
             MMPD_CONDITIONS[key]: str(value).strip().removesuffix(".0")
             for key in found
             for value in found[key].ravel()[:1]
         }
+        return {key: MMPD_MOTIONS.get(value, value) for key, value in values.items()}
 
     def _load(self, *names: str, required: bool = True) -> dict[str, np.ndarray]:
         try:

@@ -18,7 +18,10 @@ from attriscope.errors import InputError
 from attriscope.files import natural_order
 
 # Playlists are left out: a file must not make us open other files or addresses.
-CONTAINERS = "asf,avi,flv,gif,matroska,mov,mpeg,mpegts,mxf,nut,ogg,yuv4mpegpipe"
+CONTAINERS = ("asf", "avi", "dv", "flv", "gif", "ivf", "matroska", "mov", "mpeg", "mpegts", "mxf",
+              "nut", "ogg", "yuv4mpegpipe")  # fmt: skip
+# Frames with no container, so with no timestamps. FFmpeg would make some up, at 25 fps.
+BARE_STREAMS = ("av1", "h264", "hevc", "jpeg_pipe", "m4v", "mjpeg", "mpegvideo", "obu")
 LONGEST_HOURS = 12
 PLANAR = re.compile(r"yuv(?P<full>j)?(?P<chroma>420|422|444)p(?:(?P<bits>10|12)le)?")
 SUBSAMPLING = {"420": (2, 2), "422": (1, 2), "444": (1, 1)}
@@ -28,18 +31,36 @@ FULL_RANGE = 2
 REMEDY = "Copy the file again, or re-encode it"
 
 
-def decode_video(path: Path) -> Generator[Frame]:
+def decode_video(path: Path, bare_fps: float | None = None) -> Generator[Frame]:
     """Raises, at the latest after the last frame, if the file is cut or corrupt."""
     try:
         with av.open(
             str(path.absolute()),
-            container_options={"format_whitelist": CONTAINERS},
+            container_options={"format_whitelist": ",".join(CONTAINERS + BARE_STREAMS)},
             metadata_errors="replace",
         ) as container:
-            yield from _frames(container, path)
+            if container.format.name in BARE_STREAMS:
+                yield from _bare_frames(container, path, bare_fps)
+            else:
+                yield from _frames(container, path)
     except av.FFmpegError as error:
         cause = f"is cut, corrupt or not a video ({error.strerror})"
         raise InputError(path, cause, REMEDY) from error
+
+
+def _bare_frames(container: InputContainer, path: Path, fps: float | None) -> Generator[Frame]:
+    for index, frame in enumerate(_frames(container, path)):
+        if fps:
+            yield frame._replace(time=index / fps)
+        elif index:  # Only now is it known to be a video.
+            raise InputError(
+                path,
+                f"is a bare {container.format.name} stream, which has no timestamps",
+                "Give the camera's frame rate with --video.image_fps, or put it in a container: "
+                f"ffmpeg -r RATE -i {path.name} -c copy video.mkv",
+            )
+        else:
+            yield frame
 
 
 def _frames(container: InputContainer, path: Path) -> Generator[Frame]:
@@ -72,6 +93,8 @@ def _frames(container: InputContainer, path: Path) -> Generator[Frame]:
 def _promised_seconds(container: InputContainer, stream: VideoStream) -> float:
     """The video's length by its header, or 0. Frame counts include frames that are edited out."""
     tick = float(stream.time_base or 0)
+    if container.format.name in BARE_STREAMS:
+        return 0
     if container.format.name == "avi":  # FFmpeg shortens a cut AVI's duration, but not its count.
         return stream.frames * tick
     if stream.duration:

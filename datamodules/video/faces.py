@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attriscope.datamodules.video.frames import Box, Cropper, Frame
+from attriscope.datamodules.video.frames import Box, Cropper, Frame, Window
 
 GROWTH = 1.5
 SEARCH_SIDE = 640  # Larger pictures are scaled down to this for the search.
 SMALLEST_FACE = 0.1  # Of the picture's shorter side.
+CASCADE_SIDE = 24  # The smallest face that a cascade sees.
+SMALL_PICTURE = 240  # Up to this shorter side, a picture with no face is searched again enlarged.
 FEWEST_VOTES = 5  # Overlapping detections; textures seldom reach this many.
 FALLBACK_NOTE = (
     "OpenCV's Haar cascade is unavailable, so scikit-image's LBP cascade found the face. "
@@ -22,25 +24,43 @@ FALLBACK_NOTE = (
 
 
 class Detector(NamedTuple):
-    detect: Callable[[np.ndarray, int], list[Box]]  # From grey bytes and the smallest side.
+    detect: Callable[[np.ndarray, int, int], list[Box]]  # From grey bytes and the range of sides.
     note: str
 
 
-def find_faces(picture: np.ndarray, smallest: float = SMALLEST_FACE) -> list[Box]:
-    """The faces of an [H, W, 3] picture, largest first."""
+def find_faces(
+    picture: np.ndarray, smallest: float = SMALLEST_FACE, largest: int | None = None
+) -> list[Box]:
+    """The faces of an [H, W, 3] picture, largest first. `smallest` is a share, `largest` pixels."""
     grey = (picture @ np.array([0.299, 0.587, 0.114], np.float32)).round().astype(np.uint8)
-    boxes = detector().detect(grey, max(24, int(smallest * min(grey.shape))))
-    return sorted(boxes, key=lambda box: (-box.width, box))
+    sides = max(CASCADE_SIDE, int(smallest * min(grey.shape))), largest or max(grey.shape)
+    return sorted(detector().detect(grey, *sides), key=lambda box: (-box.width, box))
 
 
-def face_boxes(frame: Frame, growth: float = GROWTH) -> list[Box]:
-    """The crop round each face of an upright frame, largest first."""
+def faces_in(frame: Frame) -> list[Box]:
+    """The faces of an upright frame, largest first."""
+    faces = _search(frame, max(1, max(frame.layout.shape) / SEARCH_SIDE))
+    if not faces and min(frame.layout.shape) <= SMALL_PICTURE:
+        return _search(frame, 1 / 2, SMALLEST_FACE / 2)
+    return faces
+
+
+def faces_of_size(frame: Frame, side: float) -> list[Box]:
+    """Those within about half of this side. It costs a small part of `faces_in`."""
+    return _search(frame, side / (1.5 * CASCADE_SIDE), 0, round(2.4 * CASCADE_SIDE))
+
+
+def _search(
+    frame: Frame, scale: float, smallest: float = SMALLEST_FACE, largest: int | None = None
+) -> list[Box]:
+    """In the picture made `scale` times smaller."""
     height, width = frame.layout.shape
-    scale = max(1, max(frame.layout.shape) / SEARCH_SIDE)
     shape = (max(1, round(height / scale)), max(1, round(width / scale)))
-    picture = Cropper(frame.layout, Box(0, 0, width, height), shape).picture(frame)
-    boxes = (Box(*(round(scale * value) for value in box)) for box in find_faces(picture))
-    return [box.grown(growth, frame.layout.shape) for box in boxes]
+    cropper = Cropper(frame.layout, Box(0, 0, width, height), shape)
+    if scale < 1:  # A moving window interpolates, where a fixed one would leave blocks.
+        cropper.move(Window(0, 0, frame.layout.width, frame.layout.height))
+    boxes = find_faces(cropper.picture(frame), smallest, largest)
+    return [Box(*(round(scale * value) for value in box)) for box in boxes]
 
 
 @cache
@@ -51,7 +71,7 @@ def detector() -> Detector:
         return Detector(_local_binary_patterns(), FALLBACK_NOTE)
 
 
-def _haar() -> Callable[[np.ndarray, int], list[Box]]:
+def _haar() -> Callable[[np.ndarray, int, int], list[Box]]:
     import cv2
     from cv2 import data
 
@@ -61,8 +81,10 @@ def _haar() -> Callable[[np.ndarray, int], list[Box]]:
     cascade = cv2.CascadeClassifier()
     cascade.read(storage.getFirstTopLevelNode())
 
-    def detect(grey: np.ndarray, smallest: int) -> list[Box]:
-        boxes, votes = cascade.detectMultiScale2(grey, minSize=(smallest, smallest))
+    def detect(grey: np.ndarray, smallest: int, largest: int) -> list[Box]:
+        boxes, votes = cascade.detectMultiScale2(
+            grey, minSize=(smallest, smallest), maxSize=(largest, largest)
+        )
         # A large false face would otherwise win over a clear true one.
         needed = max(FEWEST_VOTES, max(votes, default=0) / 4)
         return [Box(*map(int, box)) for box, n in zip(boxes, votes, strict=True) if n >= needed]
@@ -70,14 +92,15 @@ def _haar() -> Callable[[np.ndarray, int], list[Box]]:
     return detect
 
 
-def _local_binary_patterns() -> Callable[[np.ndarray, int], list[Box]]:
+def _local_binary_patterns() -> Callable[[np.ndarray, int, int], list[Box]]:
     from skimage.feature import Cascade
 
     cascade = Cascade(str(files("skimage.data") / "lbpcascade_frontalface_opencv.xml"))
 
-    def detect(grey: np.ndarray, smallest: int) -> list[Box]:
+    def detect(grey: np.ndarray, smallest: int, largest: int) -> list[Box]:
+        most = (min(largest, grey.shape[0]), min(largest, grey.shape[1]))
         found = cascade.detect_multi_scale(
-            grey, 1.1, 1, (smallest, smallest), grey.shape, min_neighbor_number=FEWEST_VOTES
+            grey, 1.1, 1, (smallest, smallest), most, min_neighbor_number=FEWEST_VOTES
         )
         return [Box(face["c"], face["r"], face["width"], face["height"]) for face in found]
 

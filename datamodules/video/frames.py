@@ -3,10 +3,14 @@
 Only the crop is converted to RGB, and in floating point: the pulse is below one grey level.
 """
 
-from functools import lru_cache
+from contextlib import AbstractContextManager
+from functools import cache, lru_cache
+from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 LARGEST_SIDE = 8192
 
@@ -78,19 +82,40 @@ class Box(NamedTuple):
         return box
 
 
+class Window(NamedTuple):
+    """A box that moves: in fractions of a pixel, in the picture as stored, and maybe beyond it."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+    def taps(
+        self, layout: Layout, shape: tuple[int, int], subsampling: tuple[int, int] = (1, 1)
+    ) -> tuple[np.ndarray, ...]:
+        (down, across), taps = subsampling, _kernels().moving_taps
+        return (
+            *taps(self.top / down, self.height / down, shape[0], -(-layout.height // down)),
+            *taps(self.left / across, self.width / across, shape[1], -(-layout.width // across)),
+        )
+
+
+def brightness(frame: Frame, window: Window, size: int) -> np.ndarray:
+    """[size, size] of the luma, or of green, in the frame's own units."""
+    out = np.empty((3 // len(frame.planes), size, size), np.float32)
+    _kernels().resize_plane(frame.planes[0], *window.taps(frame.layout, (size, size)), out)
+    return out[len(out) // 2]
+
+
 class Cropper:
     """Cuts one box out of frames of one layout, and resizes it to `shape`."""
 
     def __init__(self, layout: Layout, box: Box, shape: tuple[int, int]) -> None:
-        from attriscope.datamodules.video.area_kernel import (
-            resize_plane,  # Numba is slow to import.
-        )
-
-        self.layout, self.resize_plane = layout, resize_plane
+        self.layout = layout
         box = box.before_turning(layout.turns, layout.shape)
         rows, columns = shape[::-1] if layout.turns % 2 else shape
         self.stored_shape = (3, rows, columns)
-        self.taps = [
+        self.taps: list[tuple[np.ndarray, ...]] = [
             (
                 *_taps(box.top / down, box.height / down, rows),
                 *_taps(box.left / across, box.width / across, columns),
@@ -98,11 +123,18 @@ class Cropper:
             for down, across in ((1, 1), layout.subsampling, layout.subsampling)
         ]
 
+    def move(self, window: Window) -> None:
+        shape = self.stored_shape[1:]
+        full = window.taps(self.layout, shape)
+        same = self.layout.subsampling == (1, 1)
+        colour = full if same else window.taps(self.layout, shape, self.layout.subsampling)
+        self.taps = [full, colour, colour]
+
     def cut(self, frame: Frame, out: np.ndarray) -> None:
         """Fill `out`, of `stored_shape`, with the frame's own channels."""
         channels = 3 // len(frame.planes)
         for index, plane in enumerate(frame.planes):
-            self.resize_plane(plane, *self.taps[index], out[index : index + channels])
+            _kernels().resize_plane(plane, *self.taps[index], out[index : index + channels])
 
     def to_rgb(self, cuts: np.ndarray) -> np.ndarray:
         """From a batch of cuts to upright [N, 3, height, width] RGB in 0..255."""
@@ -121,7 +153,23 @@ class Cropper:
 def area_resize(pictures: np.ndarray, size: int) -> np.ndarray:
     """[..., H, W] to [..., size, size]."""
     down, across = (_area_weights(0, side, size) for side in pictures.shape[-2:])
-    return down @ pictures.astype(np.float32, copy=False) @ across.T
+    with one_blas_thread():
+        return down @ pictures.astype(np.float32, copy=False) @ across.T
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Matrix products round differently on several threads."""
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _kernels() -> ModuleType:
+    return import_module("attriscope.datamodules.video.area_kernel")  # Numba is slow to import.
 
 
 @lru_cache(maxsize=8)

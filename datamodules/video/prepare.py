@@ -1,6 +1,5 @@
 """From a path to clips. Every recording found ends up done, or skipped with its reason."""
 
-from collections.abc import Callable
 from functools import cached_property
 from math import nan
 from pathlib import Path
@@ -28,6 +27,7 @@ from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
 LONGEST_PAUSE = 0.5  # Seconds between two frames that pass without a note.
+LOST_SHARE = 0.1  # Of a clip's frames. A hand that passes the face takes less.
 
 
 class Footage:
@@ -35,13 +35,18 @@ class Footage:
         self.settings = settings = source.own_settings(settings)
         pulse = source.pulse(settings)  # First, since a bad label is found sooner than a bad video.
         self.crops = source.crops(settings)
+        self.content = source.content()
         self.crop_times = self.crops.times[self.crops.first :]
         self.times = times = self._model_times()
         clips, tail = divmod(len(times), settings.frames)
         self._check(source, times)
         clip_times = times[: len(times) - tail].reshape(clips, settings.frames)
 
-        notes = self.crops.notes + self._timing_notes(tail)
+        # Each of the model's frames lies at or just after this crop.
+        indices = np.searchsorted(self.crop_times, clip_times + 1e-6).clip(min=1) - 1
+        self.first_crops = indices[:, 0]
+        self.lost = self.crops.lost[indices].mean(axis=1) > LOST_SHARE
+        notes = self.crops.notes + self._lost_notes(source, clip_times) + self._timing_notes(tail)
         self.labels = np.full(clip_times.shape, np.nan, np.float32)
         if pulse is not None:
             aligned = align(pulse, self.crops.times, clip_times.ravel())
@@ -64,10 +69,12 @@ class Footage:
             note=" ".join(notes),
             conditions=source.conditions(),
             still=self.crops.still,
+            lost_clips=int(self.lost.sum()),
         )
 
     def clip(self, position: int) -> Clip:
         frames = self._frames(position * self.settings.frames, self.settings.frames)
+        start, end = self.times[position * self.settings.frames :][[0, len(frames) - 1]]
         figures = (self.settings.normalise, self.crops.mean, self.crops.deviation)
         return Clip(
             id=clip_id(self.recording.name, position),
@@ -75,10 +82,12 @@ class Footage:
             group=self.recording.group,
             position=position,
             label=torch.tensor(self.labels[position]),
-            face=torch.from_numpy(self.crops.face(position)),
+            face=torch.from_numpy(self.crops.face(self.first_crops[position])),
             planted_area=torch.empty(0),
             planted_time=torch.empty(0),
             still=self.crops.still,
+            identity=f"{self.content}:{start:.2f}-{end:.2f}",
+            face_lost=bool(self.lost[position]),
             difference_deviation=self.difference_deviation,
             **picture_fields(frames.transpose(0, 2, 3, 1), *figures),
         )
@@ -129,6 +138,18 @@ class Footage:
             cause = f"{rate:.1f} frames a second are too few to show a pulse"
             raise InputError(source.path, cause, f"Record at {needed:g} fps or more")
 
+    def _lost_notes(self, source: Source, clip_times: np.ndarray) -> list[str]:
+        remedy = "Keep the face in view" if self.settings.track else "Add --video.track true"
+        if self.lost.all():
+            remedy += ", or fix the crop with --video.box [left,top,width,height]"
+            raise InputError(source.path, "the face is lost in every clip", remedy)
+        if not self.lost.any():
+            return []
+        return [
+            f"The face is lost in {self.lost.sum()} of {len(self.lost)} clips, which get no rate "
+            f"and no scores; the first starts at {clip_times[self.lost][0, 0]:.1f} s. {remedy}."
+        ]
+
     def _timing_notes(self, tail: int) -> list[str]:
         notes, rate, fps = [], mean_rate(self.crop_times), self.settings.fps
         if abs(rate / fps - 1) > 1e-3:
@@ -155,15 +176,19 @@ class VideoClips(ClipSet):
     def load(self, recording: Recording, position: int) -> Clip:
         return self.footage[recording.name].clip(position)
 
+    def shows_face(self, recording: Recording, position: int) -> bool:
+        return not self.footage[recording.name].lost[position]
+
     def of(self, subjects: set[str]) -> "VideoClips":
         return VideoClips([one for one in self.recordings if one.group in subjects], self.footage)
 
 
-def open_clips(
-    path: str | Path, settings: VideoSettings, keep: Callable[[str], bool] | None = None
-) -> VideoClips:
-    """The clips of the subjects that `keep` accepts. Raises if it accepts only unusable ones."""
-    sources = [source for source in find_sources(path) if keep is None or keep(source.group)]
+def open_clips(path: str | Path, settings: VideoSettings) -> VideoClips:
+    return open_sources(find_sources(path), path, settings)
+
+
+def open_sources(sources: list[Source], path: str | Path, settings: VideoSettings) -> VideoClips:
+    """The clips of these recordings at `path`. Raises if none of them can be used."""
     recordings, footage, errors = [], {}, []
     console = Console(stderr=True)
     quiet = not console.is_terminal

@@ -34,7 +34,7 @@ class Source:
     always_resampled: ClassVar[bool] = True
 
     def frames(self, settings: VideoSettings) -> Generator[Frame]:
-        return decode_video(self.path)
+        return decode_video(self.path, settings.image_fps)
 
     def pulse(self, settings: VideoSettings) -> Pulse | None:
         if self.label_path is None:
@@ -51,19 +51,22 @@ class Source:
     def is_among(self, trained_on: Collection[str]) -> bool:
         return self.known_as() in trained_on
 
+    def format_1_group(self) -> str:
+        """The subject's name in runs and checkpoints of format 1."""
+        return self.group
+
     def files(self) -> list[Path]:
         """All that its frames and its label are read from."""
         return [*(self.parts or [self.path]), *filter(None, [self.label_path])]
 
-    def identity(self, settings: VideoSettings) -> str:
+    def content(self) -> str:
         """Changes whenever the frames do."""
         return content_digest(self.parts) if self.parts else file_digest(self.path)
 
     def crops(self, settings: VideoSettings) -> Crops:
         if not self.parts and not self.path.is_file():
             raise InputError(self.path, "the video is missing", "Copy the recording again")
-        identity = self.identity(settings)
-        return cached_crops(self.path, identity, lambda: self.frames(settings), settings)
+        return cached_crops(self.path, self.content(), lambda: self.frames(settings), settings)
 
     def own_settings(self, settings: VideoSettings) -> VideoSettings:
         """A model trained without resampling must still read a 50 fps video at its true rate."""
@@ -94,9 +97,6 @@ class OwnImages(OwnVideo):
     def frames(self, settings: VideoSettings) -> Generator[Frame]:
         fps = settings.image_fps or settings.fps
         return decode_images(self.parts, frame_places(self.parts) / fps)
-
-    def identity(self, settings: VideoSettings) -> str:
-        return f"{super().identity(settings)}{settings.image_fps}"
 
     def crops(self, settings: VideoSettings) -> Crops:
         crops = super().crops(settings)

@@ -3,7 +3,8 @@
 VIDEO_SUFFIXES = {
     ".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
     ".mxf", ".ogv", ".ts", ".webm", ".wmv", ".y4m",
-    # These mostly cannot be used, but are then listed as skipped and not overlooked.
-    ".264", ".gif", ".h264", ".h265", ".hevc", ".mjpeg",
+    ".3g2", ".asf", ".dv", ".gif", ".ivf", ".m2t", ".nut", ".qt", ".vob",
+    # Bare streams, which need --video.image_fps.
+    ".264", ".265", ".avc", ".h264", ".h265", ".hevc", ".m1v", ".m2v", ".mjpeg", ".mjpg", ".obu",
 }  # fmt: skip
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}

@@ -1,22 +1,57 @@
-"""An rPPG-Toolbox cache (Liu et al. 2023): NAME_inputK.npy, with NAME_labelK.npy."""
+"""An rPPG-Toolbox cache (Liu et al. 2023): NAME_inputK.npy, with NAME_labelK.npy.
+
+Only the name that the Toolbox gives the folder tells what the arrays hold.
+"""
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from attriscope.datamodules.pulse.labels import Pulse
 from attriscope.datamodules.video.crops import FACE_SIZE, Crops
-from attriscope.datamodules.video.datasets import SUBJECT
+from attriscope.datamodules.video.datasets import PHYS_TASKS, PURE_MOTIONS, SUBJECT
 from attriscope.datamodules.video.frames import area_resize
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
 CHUNK = re.compile(r"(.+)_input(\d+)\.npy")
-REMEDY = "Make the cache again, with one DATA_TYPE: Standardized or Raw"
+DIFFERENCES = "DiffNormalized"
+TYPE = rf"(?:Raw|Standardized|{DIFFERENCES})"
+REMEDY = "Make the cache again, with Raw or Standardized among its DATA_TYPE"
+MMPD_NAME = re.compile(r"subject\d+_L([1-4])_MO([1-4])_E([12])_S(\d)_")
+MMPD_CODES = {
+    "light": ("LED-low", "LED-high", "Incandescent", "Nature"),
+    "motion": ("Stationary", "Rotation", "Talking", "Walking"),
+    "exercise": ("True", "False"),
+}
+
+
+class Origin(NamedTuple):
+    """A data set, as the Toolbox names its recordings. Subjects are named as in the raw files."""
+
+    recording: str  # A pattern whose group is the subject.
+    subject: str
+    fps: float = 30
+    is_distinct: bool = False  # No other data set has such names.
+
+
+ORIGINS = {
+    "UBFC-rPPG": Origin(r"(subject\d+)", "{}", is_distinct=True),
+    "UBFC-PHYS": Origin(r"(s\d+)_T\d", "ubfc-phys-{}", 35, is_distinct=True),
+    "PURE": Origin(r"(\d\d?)\d\d", "pure-{:0>2}"),
+    "COHFACE": Origin(r"(\d+)0\d", "cohface-{}", 20),
+    "MMPD": Origin(r"subject(\d+)_L\d_MO\d.*", "mmpd-{}", is_distinct=True),
+    "BP4D": Origin(r"([FM]\d{3})T\d+", "bp4d-{}", 25, is_distinct=True),
+    "iBVP": Origin(r"(p\d\d)\w*", "ibvp-{}"),
+    "SCAMPS": Origin(r"(.+?)(?:\.mat)?", "scamps-{}"),
+    "PhysDrive": Origin(r"(.+)_[^_]+", "physdrive-{}"),
+}
 
 
 @dataclass
@@ -25,58 +60,132 @@ class ToolboxCrops(Crops):
 
     chunks: tuple[Path, ...]
     length: int  # Of a chunk.
-    settings: VideoSettings
+    channels: slice
+    black: float  # The stored value that becomes 0.
+    gain: float
+    size: int
 
     def read(self, start: int, stop: int) -> np.ndarray:
         frames = self._frames(start, stop)
-        size = self.settings.size
-        return frames if frames.shape[-2:] == (size, size) else area_resize(frames, size)
+        is_sized = frames.shape[-2:] == (self.size, self.size)
+        return frames if is_sized else area_resize(frames, self.size)
 
-    def face(self, position: int) -> np.ndarray:
-        start = position * self.settings.frames
-        picture = area_resize(self._frames(start, start + 1)[0], FACE_SIZE).transpose(1, 2, 0)
-        return (255 * (picture - picture.min()) / (np.ptp(picture) or 1)).astype(
-            np.uint8, order="C"
-        )
+    def face(self, index: int) -> np.ndarray:
+        picture = area_resize(self._frames(index, index + 1)[0], FACE_SIZE).transpose(1, 2, 0)
+        return picture.round().astype(np.uint8, order="C")
 
     def _frames(self, start: int, stop: int) -> np.ndarray:
         pieces = [
             _load(self.chunks[k])[max(0, start - k * self.length) : stop - k * self.length]
             for k in range(start // self.length, (stop - 1) // self.length + 1)
         ]
-        return np.concatenate(pieces, dtype=np.float32).transpose(0, 3, 1, 2)
+        stored = np.concatenate([piece[..., self.channels] for piece in pieces], dtype=float)
+        return ((stored - self.black) * self.gain).astype(np.float32).transpose(0, 3, 1, 2)
 
 
-class Toolbox(Source):
+@dataclass(frozen=True)
+class ToolboxCache(Source):
+    origin: str = ""  # A key of `ORIGINS`, if it is known.
+
     def crops(self, settings: VideoSettings) -> Crops:
+        kinds = self._stated("DataType") or ["Raw"]
+        if set(kinds) == {DIFFERENCES}:
+            cause = f"its frames are {DIFFERENCES}, and differences do not give back the picture"
+            raise InputError(self.path.parent, cause, REMEDY)
+        first = 3 * kinds.index("Raw" if "Raw" in kinds else "Standardized")
+        channels, shape = slice(first, first + 3), _load(self.path).shape
+        mean, deviation, lowest, highest = self._figures(shape, 3 * len(kinds), channels)
+        fps, notes = self._rate(settings)
+        black, gain = 0.0, 1.0
+        if lowest < 0:  # Standardised, over a recording that included the dropped tail.
+            black, gain, mean, deviation = lowest, 255 / (highest - lowest or 1), 0.0, 1.0
+            notes.append("Its frames are standardised, so their range was taken as 0 to 255.")
+        if shape[1:3] != (settings.size, settings.size):
+            notes.append(f"Its {shape[2]}x{shape[1]} crops were resized to {settings.size} pixels.")
+        if not self._stated("LabelType"):
+            notes.append(
+                f"The folder's name does not state its types: if frames or labels are {DIFFERENCES}"
+                ", the results are wrong. Keep the name that the Toolbox gave it."
+            )
+        if self.origin == "PhysDrive":
+            notes.append("The Toolbox drops PhysDrive's poor chunks, so time may jump between two.")
+        count = shape[0] * len(self.parts)
+        return ToolboxCrops(
+            times=np.arange(count) / fps,
+            first=0,
+            lost=np.zeros(count, bool),
+            mean=(mean - black) * gain,
+            deviation=deviation * gain,
+            still=False,
+            notes=notes,
+            chunks=self.parts,
+            length=shape[0],
+            channels=channels,
+            black=black,
+            gain=gain,
+            size=settings.size,
+        )
+
+    def pulse(self, settings: VideoSettings) -> Pulse | None:
+        if not any(label.exists() for label in self._labels()):
+            return None
+        values = np.concatenate([_load(one).ravel() for one in self._labels()], dtype=float)
+        if self._stated("LabelType") == [DIFFERENCES]:  # Each is the change to the next frame.
+            values = np.r_[0, np.nancumsum(values[:-1])]
+        return Pulse(self._labels()[0], values)
+
+    def conditions(self) -> dict[str, str]:
+        name = self.path.name.rpartition("_input")[0]
+        if codes := MMPD_NAME.match(name):
+            numbered = zip(MMPD_CODES.items(), codes.groups(), strict=False)
+            named = {key: names[int(number) - 1] for (key, names), number in numbered}
+            return named | {"skin_tone": codes[4]}
+        if self.origin == "PURE":
+            return {"motion": PURE_MOTIONS.get(name[-2:], "unknown")}
+        return {"task": PHYS_TASKS.get(name[-2:], "unknown")} if self.origin == "UBFC-PHYS" else {}
+
+    def files(self) -> list[Path]:
+        return [*self.parts, *self._labels()]
+
+    def is_among(self, trained_on: Collection[str]) -> bool:
+        return self.group in trained_on or self.format_1_group() in trained_on
+
+    def format_1_group(self) -> str:
+        return _any_subject(self.path.name.rpartition("_input")[0])
+
+    def _labels(self) -> list[Path]:
+        return [part.with_name(CHUNK.sub(r"\1_label\2.npy", part.name)) for part in self.parts]
+
+    def _stated(self, field: str) -> list[str]:
+        found = re.search(rf"{field}({TYPE}(?:_{TYPE})*)", _folder_names(self.path.parent))
+        return found[1].split("_") if found else []
+
+    def _rate(self, settings: VideoSettings) -> tuple[float, list[str]]:
+        if settings.image_fps:
+            return settings.image_fps, []
+        fps = ORIGINS[self.origin].fps if self.origin else settings.fps
+        whose = f"{self.origin}'s " if self.origin else ""
+        remedy = "If that is wrong, so is the heart rate: set --video.image_fps."
+        return fps, [f"A Toolbox cache has no timestamps; {whose}{fps:g} fps was assumed. {remedy}"]
+
+    def _figures(self, shape: tuple[int, ...], depth: int, channels: slice) -> list[float]:
+        """The mean, deviation, lowest and highest value, with every chunk checked on the way."""
         numbers = [int(part.stem.rpartition("_input")[2]) for part in self.parts]
         if missing := sorted(set(range(numbers[0], numbers[0] + len(numbers))) - set(numbers)):
             raise InputError(self.path, f"chunk {missing[0]} of this recording is missing", REMEDY)
-        shape, sums, lowest = _load(self.path).shape, np.zeros(2), np.inf
+        rows = []
         for part in self.parts:
             chunk = _load(part)
-            if chunk.shape != shape or len(shape) != 4 or shape[-1] != 3 or not chunk.size:
-                cause = f"has shape {list(chunk.shape)}, where every chunk must be one [T, H, W, 3]"
-                raise InputError(part, cause, REMEDY)
-            sums += chunk.mean(dtype=float), np.square(chunk, dtype=float).mean()
-            lowest = min(lowest, chunk.min())
-            if not np.isfinite(sums).all():
+            if chunk.shape != shape or len(shape) != 4 or shape[-1] != depth or not chunk.size:
+                cause = f"has shape {list(chunk.shape)}, where each must be one [T, H, W, {depth}]"
+                raise InputError(part, cause, f"{REMEDY}, and keep its folder's name")
+            chunk = chunk[..., channels].astype(float)
+            rows.append((chunk.mean(), np.square(chunk).mean(), chunk.min(), chunk.max()))
+            if not np.isfinite(rows[-1]).all():
                 raise InputError(part, "holds values that are not finite", REMEDY)
-        mean, mean_square = sums / len(self.parts)
-        deviation = max(mean_square - mean**2, 0) ** 0.5
-        if lowest < 0:  # Already standardised, over a recording that included the dropped tail.
-            mean, deviation = 0.0, 1.0
-        notes = [f"A toolbox cache has no timestamps; {settings.fps:g} fps was assumed."]
-        if shape[1:3] != (settings.size, settings.size):
-            notes.append(f"Its {shape[2]}x{shape[1]} crops were resized to {settings.size} pixels.")
-        times = np.arange(shape[0] * len(self.parts)) / settings.fps
-        return ToolboxCrops(times, 0, mean, deviation, False, notes, self.parts, shape[0], settings)
-
-    def pulse(self, settings: VideoSettings) -> Pulse | None:
-        labels = [part.with_name(CHUNK.sub(r"\1_label\2.npy", part.name)) for part in self.parts]
-        if not any(label.exists() for label in labels):
-            return None
-        return Pulse(labels[0], np.concatenate([_load(one).ravel() for one in labels], dtype=float))
+        means, squares, lows, highs = np.transpose(rows)
+        deviation = max(squares.mean() - means.mean() ** 2, 0) ** 0.5
+        return [float(one) for one in (means.mean(), deviation, lows.min(), highs.max())]
 
 
 def _load(path: Path) -> np.ndarray:
@@ -89,8 +198,23 @@ def _load(path: Path) -> np.ndarray:
     return array
 
 
-def _subject(name: str) -> str:
-    """The toolbox's names: subject5 (UBFC-rPPG), s5_T1 or the like, and 501 (subject 5, take 1)."""
+def _folder_names(folder: Path) -> str:
+    """Its long name invites a short link, so the link's target counts too."""
+    return f"{folder.name}/{folder.resolve().name}"
+
+
+def _origin(folder: Path, name: str) -> tuple[str, str]:
+    """The data set that the folder or else the recording's name gives, and the subject."""
+    names = _folder_names(folder)
+    stated = [key for key in ORIGINS if re.search(rf"(?i:(^|/){key}(Plus)?)(?![a-z])", names)]
+    for key in [*stated, *(key for key, origin in ORIGINS.items() if origin.is_distinct)]:
+        if match := re.fullmatch(ORIGINS[key].recording, name):
+            return key, ORIGINS[key].subject.format(match[1])
+    return "", _any_subject(name)
+
+
+def _any_subject(name: str) -> str:
+    """Of an unknown data set: subject5, s5_T1 or the like, or 501 (subject 5, take 1)."""
     if SUBJECT.fullmatch(name):
         return name
     if name.isdecimal() and len(name) > 2:
@@ -104,7 +228,8 @@ def find_toolbox(folder: Path, files: list[Path]) -> list[Source]:
     for file in files:  # They come in natural order.
         if match := CHUNK.fullmatch(file.name):
             chunks[match[1]].append(file)
-    return [
-        Toolbox(name, _subject(name), parts[0], parts=tuple(parts))
-        for name, parts in chunks.items()
-    ]
+    sources: list[Source] = []
+    for name, parts in chunks.items():
+        origin, subject = _origin(folder, name)
+        sources.append(ToolboxCache(name, subject, parts[0], parts=tuple(parts), origin=origin))
+    return sources

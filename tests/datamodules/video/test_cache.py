@@ -26,7 +26,9 @@ def video(tmp_path, monkeypatch):
 @pytest.fixture
 def decoded(monkeypatch):
     paths, decode = [], source.decode_video
-    monkeypatch.setattr(source, "decode_video", lambda path: paths.append(path) or decode(path))
+    monkeypatch.setattr(
+        source, "decode_video", lambda *given: paths.append(given) or decode(*given)
+    )
     return paths
 
 

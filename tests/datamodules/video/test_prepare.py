@@ -9,7 +9,8 @@ from PIL import Image
 
 from attriscope.datamodules.pulse.heart_rate import heart_rate
 from attriscope.datamodules.video import decoding
-from attriscope.datamodules.video.prepare import open_clips
+from attriscope.datamodules.video.layouts import find_sources
+from attriscope.datamodules.video.prepare import open_clips, open_sources
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 from tests.support import videos
@@ -165,7 +166,7 @@ def test_a_folder_with_nothing_usable_gives_each_reason(tmp_path):
 def test_subjects_left_out_are_never_opened(tmp_path, plain):
     (tmp_path / "good.mp4").write_bytes(plain.read_bytes())
     (tmp_path / "bad.mp4").touch()
-    clips = open_clips(tmp_path, VideoSettings(size=16), lambda group: group.startswith("good"))
+    clips = open_sources(find_sources(tmp_path)[1:], tmp_path, VideoSettings(size=16))
     assert [one.name for one in clips.recordings] == ["good"]
 
 
