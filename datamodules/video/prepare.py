@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import track
 
 from attriscope.datamodules.cache import CacheError
-from attriscope.datamodules.pulse.alignment import align
+from attriscope.datamodules.pulse.alignment import Aligned, align, true_frame_times
 from attriscope.datamodules.pulse.heart_rate import has_signal
 from attriscope.datamodules.pulse.resampling import mean_rate, resampling_weights
 from attriscope.datamodules.video.clips import (
@@ -36,7 +36,11 @@ class Footage:
         pulse = source.pulse(settings)  # First, since a bad label is found sooner than a bad video.
         self.crops = source.crops(settings)
         self.content = source.content()
-        self.crop_times = self.crops.times[self.crops.first :]
+        frame_times, notes = self.crops.times, self.crops.notes
+        if pulse is not None and settings.resample:
+            frame_times, corrections = true_frame_times(pulse, frame_times)
+            notes = notes + corrections
+        self.crop_times = frame_times[self.crops.first :]
         self.times = times = self._model_times()
         clips, tail = divmod(len(times), settings.frames)
         self._check(source, times)
@@ -46,14 +50,11 @@ class Footage:
         indices = np.searchsorted(self.crop_times, clip_times + 1e-6).clip(min=1) - 1
         self.first_crops = indices[:, 0]
         self.lost = self.crops.lost[indices].mean(axis=1) > LOST_SHARE
-        notes = self.crops.notes + self._lost_notes(source, clip_times) + self._timing_notes(tail)
+        notes = notes + self._lost_notes(source, clip_times) + self._timing_notes(tail)
         self.labels = np.full(clip_times.shape, np.nan, np.float32)
+        self.true_rates = np.full(clips, np.nan)
         if pulse is not None:
-            aligned = align(pulse, self.crops.times, clip_times.ravel())
-            notes += aligned.notes
-            for position, label in enumerate(aligned.values.reshape(clip_times.shape)):
-                if has_signal(label):
-                    self.labels[position] = (label - label.mean()) / label.std()
+            notes += self._take_label(align(pulse, frame_times, clip_times.ravel()))
         labelled = int(np.isfinite(self.labels[:, 0]).sum())
         if 0 < labelled < clips:
             notes.append(f"Only {labelled} of {clips} clips have a usable label.")
@@ -64,7 +65,7 @@ class Footage:
             source.group,
             "done",
             clips,
-            fps=round(mean_rate(self.crops.times), 3),
+            fps=round(mean_rate(frame_times), 3),
             labelled=labelled > 0,
             note=" ".join(notes),
             conditions=source.conditions(),
@@ -86,6 +87,7 @@ class Footage:
             planted_area=torch.empty(0),
             planted_time=torch.empty(0),
             still=self.crops.still,
+            true_rate=float(self.true_rates[position]),
             identity=f"{self.content}:{start:.2f}-{end:.2f}",
             face_lost=bool(self.lost[position]),
             difference_deviation=self.difference_deviation,
@@ -137,6 +139,14 @@ class Footage:
         if rate < needed:
             cause = f"{rate:.1f} frames a second are too few to show a pulse"
             raise InputError(source.path, cause, f"Record at {needed:g} fps or more")
+
+    def _take_label(self, aligned: Aligned) -> list[str]:
+        for position, label in enumerate(aligned.values.reshape(self.labels.shape)):
+            if has_signal(label):
+                self.labels[position] = (label - label.mean()) / label.std()
+        if aligned.rates is not None:
+            self.true_rates = aligned.rates.reshape(self.labels.shape).mean(axis=1)
+        return aligned.notes
 
     def _lost_notes(self, source: Source, clip_times: np.ndarray) -> list[str]:
         remedy = "Keep the face in view" if self.settings.track else "Add --video.track true"

@@ -149,10 +149,10 @@ def place(sources: list[Source], root: Path) -> list[Source]:
 def _labels(files: list[Path]) -> dict[str, Path]:
     """By stem. A .csv wins over a .txt, which may be only notes."""
     return {
-        file.stem.lower(): file
+        file.name.lower().removesuffix(suffix): file
         for suffix in reversed(LABEL_SUFFIXES)
         for file in files
-        if file.suffix.lower() == suffix
+        if file.name.lower().endswith(suffix)
     }
 
 
