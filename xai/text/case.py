@@ -1,6 +1,6 @@
 """One text being explained, and what a method says of it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
@@ -12,15 +12,16 @@ from attriscope.errors import InputError
 from attriscope.xai.case import Case, Explanation, NoExplanation
 from attriscope.xai.declarations import Method
 from attriscope.xai.faithfulness import levelled
-from attriscope.xai.gutek import fit_effects
 from attriscope.xai.score import Arrays, Sample, Score
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.shared_work import SharedWork
+from attriscope.xai.text import doubts, zoom
 from attriscope.xai.text.models import BlackBox, Meter, Window
 from attriscope.xai.text.segments import Span, join, split
 
 GROUPS = 5
-ZOOM_CUTS = (2, 4, 8, 16, 32)
+HALVES = 20
+FEWEST_TO_HALVE = 4  # Segments. With fewer, a method needs every subset for itself.
 
 
 @dataclass
@@ -31,6 +32,14 @@ class Attribution(Explanation):
     unprobed: tuple[int, ...] = ()  # Segments that the method never tried: they score 0.
     words: "Attribution | None" = None  # The key segment's after a zoom; or every word's.
     scale: str = ""  # Of the scores: "probability", "log-odds", "score", or "" if arbitrary.
+    worth_words: bool = False  # Its pieces are fine enough that a run keeps every word's score.
+    asked: Collection[str] = field(default=(), repr=False)  # The texts that it was fitted on.
+
+    def adding_up_to(self, change: float) -> "Attribution":
+        """With its completeness gap, and a note where that is large."""
+        gap = Score(abs(float(self.scores.sum() - change)))
+        note = doubts.joined(self.note, doubts.incomplete(self.scores, change))
+        return replace(self, note=note, measures={**self.measures, "completeness_gap": gap})
 
     def pooled(self, segments: list[Span], pooling: str) -> np.ndarray:
         """Each segment's score: the "sum" or "max" of the pieces that overlap it, or 0."""
@@ -65,14 +74,42 @@ class TextCase(Case):
         words = "".join(word.of(self.text) for word in self.words)
         # Seeded by its words, a text gets the same scores under any id, encoding or line ending.
         self.seed = derive_seed(self.run_seed, self.purpose, self.question, words)
+        self._text_seed = derive_seed(self.run_seed, self.question, words)
 
     @property
     def words(self) -> list[Span]:
         return self.work.once(("words", self.text), lambda: split(self.text, "word"))
 
+    @property
+    def additive_scale(self) -> str:
+        """What `model.log_odds` gives."""
+        return "log-odds" if self.box.scale == "probability" else self.box.scale
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The forecast's masks [m, n], the same for every method: each segment stays by a coin.
+
+        They are distinct, and at most half of all subsets, which leaves a method enough to fit.
+        """
+        if (n := len(self.spans)) < FEWEST_TO_HALVE:
+            return np.zeros((0, n), dtype=bool)
+        coins = np.random.default_rng(derive_seed(self._text_seed, "held out"))
+        halves: dict[bytes, np.ndarray] = {}
+        while len(halves) < min(HALVES, 2 ** min(n - 1, HALVES) - 1):
+            if 0 < (mask := coins.random(n) < 0.5).sum() < n:
+                halves[mask.tobytes()] = mask
+        return np.array(list(halves.values()))
+
+    def joined(self, masks: Iterable[np.ndarray], parts: list[Span] | None = None) -> list[str]:
+        """The text with only each mask's segments kept, or other parts such as its words."""
+        return [join(self.text, parts or self.spans, mask) for mask in masks]
+
     def keeping(self, masks: Iterable[np.ndarray]) -> np.ndarray:
         """The probability [m] with only each mask's segments kept."""
-        return self.model([join(self.text, self.spans, mask) for mask in masks])
+        return self.model(self.joined(masks))
+
+    def log_odds_keeping(self, masks: Iterable[np.ndarray]) -> np.ndarray:
+        return self.model.log_odds(self.joined(masks))
 
     def score_tokens(self, passes: int, score: Callable[[Window], Tensor]) -> Attribution:
         """Every window's token scores [T] in a row. Of overlapping ones, the earlier counts."""
@@ -94,10 +131,15 @@ class TextCase(Case):
         return Attribution(np.array(scores), spans)
 
     def attempt(self, method: Method) -> Explanation:
-        own = replace(self, purpose=method.family)
-        return own.billed(Case.attempt(own, method))
+        own = replace(self, purpose=method.family, zoomed=False)
+        found = Case.attempt(own, method)
+        assert isinstance(found, Attribution)
+        if found.scale == "probability":
+            whole = self.box([self.text])[0, self.label]
+            found.note = doubts.joined(found.note, doubts.saturated(whole, found.scores))
+        return own.billed(replace(found, asked=found.asked or own.model.asked))
 
-    def billed(self, found: Explanation) -> Explanation:
+    def billed(self, found: Attribution) -> Attribution:
         """With what this copy of the case has spent added to its costs."""
         for name, spent in (("calls", self.model.calls), ("tokens", self.model.tokens)):
             earlier = found.measures.get(name, Score(0)).value or 0
@@ -112,31 +154,34 @@ class TextCase(Case):
             found = replace(
                 pieces, scores=pieces.pooled(self.spans, method.pooling), spans=self.spans
             )
-            if self.by_word:
+            if self.by_word or pieces.worth_words:
                 found.words = Attribution(pieces.pooled(self.words, method.pooling), self.words)
         if not np.isfinite(found.scores).all():
             raise NoExplanation("its scores are not finite numbers")
         return self._zoomed(found) if self.zoomed and method.zooms else found
 
     def _zoomed(self, found: Attribution) -> Attribution:
-        """Word effects in the key segment alone, from removing its halves, quarters and so on.
+        """With the words of one segment: the chosen one, or else the key one."""
+        start, own = perf_counter(), replace(self)
+        index = self.zoom_at
+        if index is None:
+            index = zoom.key_segment(found.scores, found.unprobed, own.log_odds_keeping)
+        if index is None:
+            found = replace(found, note=doubts.joined(found.note, doubts.NOTHING_TO_ZOOM))
+        else:
+            found = replace(found, words=own._words_of(self.spans[index], found))
+        return own.billed(replace(found, seconds=found.seconds + perf_counter() - start))
 
-        Runs of words show what single words would not: a model often guesses one missing word.
-        """
-        start, key = perf_counter(), self.spans[found.scores.argmax()]
+    def _words_of(self, key: Span, found: Attribution) -> Attribution:
         words = [
             Span(key.start + word.start, key.start + word.end)
             for word in split(key.of(self.text), "word")
         ]
-        indices = np.arange(len(words))
-        runs = {tuple(run) for count in ZOOM_CUTS for run in np.array_split(indices, count)} | {()}
-        masks = np.array([~np.isin(indices, run) for run in sorted(runs)])
-        within = replace(self, spans=words)
-        effects = Attribution(fit_effects(masks, within.keeping(masks)), words)
-        seconds = found.seconds + perf_counter() - start
-        billed = within.billed(replace(found, words=effects, seconds=seconds))
-        assert isinstance(billed, Attribution)
-        return billed
+        if found.words:
+            return Attribution(found.words.pooled(words, "sum"), words)
+        ask = self.model.log_odds if found.scale == "log-odds" else self.model
+        effects = zoom.word_effects(len(words), lambda masks: ask(self.joined(masks, words)))
+        return Attribution(effects, words)
 
     @property
     def groups(self) -> int:
@@ -177,6 +222,7 @@ class TextCase(Case):
             "scores": explanation.scores.tolist(),
             "unprobed": explanation.unprobed,
             "words": words and {"spans": words.spans, "scores": words.scores.tolist()},
+            "scales": explanation.scale,
             "notes": explanation.note or None,
         }
         for key, value in kept.items():

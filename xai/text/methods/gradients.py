@@ -1,5 +1,7 @@
 """Captum's gradient methods over the text's word embeddings, summed over their dimension."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -31,13 +33,21 @@ def saliency(case: TextCase) -> Attribution:
 def integrated_gradients(case: TextCase, samples: int) -> Attribution:
     from captum.attr import IntegratedGradients
 
+    changes = []
+
     def score(window: Window) -> Tensor:
+        embeddings = window.text_embeddings
         from_zero = IntegratedGradients(window.probability).attribute(
-            window.text_embeddings, n_steps=samples, internal_batch_size=window.batch_size
+            embeddings, n_steps=samples, internal_batch_size=window.batch_size
         )
+        with torch.no_grad():
+            changes.append(
+                float(window.probability(embeddings) - window.probability(0 * embeddings))
+            )
         return from_zero[0].sum(-1)
 
-    return case.score_tokens(samples, score)
+    found = case.score_tokens(samples, score)
+    return replace(found, scale=case.box.scale).adding_up_to(sum(changes))
 
 
 @TEXT.method(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from attriscope.xai.gutek import fit_effects, neighbourhood, probed
+from attriscope.xai.text import doubts
 from attriscope.xai.text.case import Attribution, TextCase
 from attriscope.xai.text.catalogue import TEXT
 
@@ -14,8 +15,13 @@ FINALISTS = 2
 @TEXT.method("A linear fit to the fewest removals of segments", samples=10, signed=True)
 def gutek(case: TextCase, samples: int) -> Attribution:
     masks = neighbourhood(len(case.spans), samples, case.seed)
-    effects = fit_effects(masks, case.keeping(masks))
-    return Attribution(effects, case.spans, tuple(np.flatnonzero(~probed(masks)).tolist()))
+    outputs = case.keeping(masks)
+    effects = fit_effects(masks, outputs)
+    unprobed = tuple(np.flatnonzero(~probed(masks)).tolist())
+    note = doubts.joined(
+        doubts.inseparable("segments") if unprobed else "", doubts.poor_fit(masks, outputs, effects)
+    )
+    return Attribution(effects, case.spans, unprobed, scale=case.box.scale, note=note)
 
 
 @TEXT.method("A linear fit to a coarse-to-fine search", samples=10, signed=True, zooms=True)
@@ -23,10 +29,15 @@ def adaptive(case: TextCase, samples: int) -> Attribution:
     """Scoring a run of segments alone costs only its tokens, and a few runs cover any text."""
     alone, leaves = _search(case, samples)
     masks = _masks(case, list(alone))
-    effects = fit_effects(masks, np.array(list(alone.values())))
+    outputs = np.array(list(alone.values()))
+    effects = fit_effects(masks, outputs)
+    note = doubts.joined(
+        doubts.inseparable("top segments") if len(leaves[0]) > 1 else "",
+        doubts.poor_fit(masks, outputs, effects),
+    )
     if len(leaves) >= FINALISTS and samples - len(alone) >= FINALISTS:
         _compare_in_context(case, effects, *leaves[:FINALISTS])
-    return Attribution(effects, case.spans)
+    return Attribution(effects, case.spans, scale=case.box.scale, note=note)
 
 
 def _search(case: TextCase, samples: int) -> tuple[dict[Run, float], list[Run]]:

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from attriscope.xai.case import NoExplanation
+from attriscope.xai.text import doubts
 from attriscope.xai.text.case import Attribution, TextCase
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.segments import Span
@@ -24,7 +25,7 @@ def lime(case: TextCase, samples: int) -> Attribution:
     explanation = LimeTextExplainer(random_state=case.seed).explain_instance(
         case.text, lambda texts: case.model(texts)[:, None], labels=[0], num_samples=samples
     )
-    return _at_every_occurrence(case.text, dict(explanation.as_list(label=0)))
+    return _at_every_occurrence(case, dict(explanation.as_list(label=0)), samples)
 
 
 @TEXT.method("Kernel SHAP over words", samples=10, pooling="sum", signed=True, package="shap")
@@ -45,7 +46,7 @@ def shap(case: TextCase, samples: int) -> Attribution:
             lambda masks: case.model([keeping(mask) for mask in masks]), np.zeros((1, len(words)))
         )
         values = explainer.shap_values(np.ones(len(words)), nsamples=samples, silent=True)
-    return _at_every_occurrence(case.text, dict(zip(words, values, strict=True)))
+    return _at_every_occurrence(case, dict(zip(words, values, strict=True)), samples)
 
 
 def _vocabulary(text: str) -> list[str]:
@@ -54,10 +55,13 @@ def _vocabulary(text: str) -> list[str]:
     return words
 
 
-def _at_every_occurrence(text: str, weights: Mapping[str, float]) -> Attribution:
-    found = list(WORD.finditer(text))
+def _at_every_occurrence(case: TextCase, weights: Mapping[str, float], samples: int) -> Attribution:
+    found = list(WORD.finditer(case.text))
     scores = np.array([weights.get(word[0], 0.0) for word in found])
-    return Attribution(scores, [Span(*word.span()) for word in found])
+    too_few = samples <= len({word[0] for word in found})
+    note = doubts.inseparable("words") if too_few else ""
+    spans = [Span(*word.span()) for word in found]
+    return Attribution(scores, spans, scale=case.box.scale, note=note)
 
 
 @contextmanager

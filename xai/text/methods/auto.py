@@ -1,0 +1,18 @@
+"""The best signed method that a model allows."""
+
+from dataclasses import replace
+
+from attriscope.xai.case import Explanation
+from attriscope.xai.declarations import Method
+from attriscope.xai.text.case import TextCase
+from attriscope.xai.text.catalogue import TEXT
+
+
+def chosen_for(case: TextCase) -> Method:
+    first = next(iter(case.windows()), None) if case.windows else None
+    return TEXT.methods["presence" if first and first.log_odds else "surrogate"]
+
+
+@TEXT.method("`presence` where the network is at hand, and else `surrogate`", signed=True)
+def auto(case: TextCase) -> Explanation:
+    return replace(case.explain(chosen_for(case)), seconds=0.0)  # The shared work is timed once.
