@@ -1,100 +1,54 @@
 """Explaining a user's own pulse model, in the user's own Trainer."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any
 
 import pytorch_lightning as pl
 import torch
 import yaml
-from torch import Tensor, nn
+from torch import Tensor
 
 from attriscope.callbacks.clips import ExplainClips
-from attriscope.datamodules.video.clips import Clip, Recording, clip_id
+from attriscope.datamodules.video.clips import Recording, clip_id
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
-from attriscope.files import write_text
-from attriscope.lightning_modules.video.module import RhythmFormerModule
-from attriscope.lightning_modules.video.wrapping import wrap
+from attriscope.files import digest, write_text
+from attriscope.lightning_modules.video.borrowing import borrowed
+from attriscope.lightning_modules.video.own_clips import (
+    as_label,
+    check_frames,
+    is_picture,
+    own_clip,
+    shows_a_scene,
+)
+from attriscope.lightning_modules.video.wrapping import caveats, plan_for, wrap
 from attriscope.report.publish import publish
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.settings.reporting import WandbSettings
 from attriscope.settings.video_data import SkinSettings, VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.catalogue import Choice
 from attriscope.xai.plan import Plan
-from attriscope.xai.video.case import standardise
 from attriscope.xai.video.catalogue import VIDEO
-from attriscope.xai.video.models import PulseNetwork
 
-FEWEST_FRAMES, FEWEST_PIXELS = 16, 8
-UNGROUPED = "No subjects were given, so each clip counts as its own: intervals may be too narrow."
-
-
-@contextmanager
-def evaluating(model: nn.Module) -> Iterator[None]:
-    """Evaluation mode, outside inference mode so that gradients can be taken."""
-    modes = {module: module.training for module in model.modules()}
-    try:
-        model.eval()
-        with torch.inference_mode(False), torch.no_grad():
-            yield
-    finally:
-        for module, training in modes.items():
-            module.training = training
-
-
-def check_clips(clips: Tensor, model: nn.Module) -> None:
-    shape = tuple(clips.shape[1:])
-    if (
-        len(shape) != 4
-        or shape[1] != 3
-        or shape[0] < FEWEST_FRAMES
-        or min(shape[2:]) < FEWEST_PIXELS
-    ):
-        raise InputError(
-            "clip",
-            f"it has the shape {shape}",
-            f"Give [T, 3, H, W], with at least {FEWEST_FRAMES} frames of {FEWEST_PIXELS} pixels",
-        )
-    if not clips.isfinite().all():
-        raise InputError("clip", "it has NaN or infinite values", "Check its normalisation")
-    if isinstance(model, RhythmFormerModule):
-        if shape[2] != shape[3]:
-            raise InputError("clip", f"its frames are {shape[2:]}", "Give square frames")
-        model.size.check_clip(shape[2], shape[0])
-
-
-def waveforms_of(model: PulseNetwork, clips: Tensor) -> Tensor:
-    with model.precision():
-        waveforms = model.network(clips)
-    if not isinstance(waveforms, Tensor) or waveforms.shape != clips.shape[:2]:
-        raise InputError(
-            type(model.network).__name__,
-            f"it does not give waveforms of the shape {tuple(clips.shape[:2])}",
-            "Wrap it in a module from [B, T, 3, H, W] to [B, T]",
-        )
-    return waveforms.float()
-
-
-def as_label(label: Tensor, clip: Tensor) -> Tensor:
-    if label.shape != clip.shape[:1]:
-        raise InputError("label", f"it has the shape {tuple(label.shape)}", f"Give ({len(clip)},)")
-    return standardise(label.to(clip))
-
-
-def _face(clip: Tensor) -> Tensor:
-    """The first frame as a picture. One stretch for all channels keeps what colour is left."""
-    frame = clip[0].movedim(0, -1)
-    return (255 * (frame - frame.min()) / (frame.max() - frame.min()).clamp_min(1e-12)).byte()
+PARTS = ("clips", "labels", "subjects", "recordings", "positions", "ids")
+UNGROUPED = "No subjects were given, so each {} counts as its own: intervals may be too narrow."
+UNJOINED = (
+    "No recordings were given, so each clip counts as one. A clip's rate is far less exact than a "
+    "whole recording's, which papers report."
+)
+NO_SCENE = "The frames show no scene, as differences between frames do not, so no skin is marked."
 
 
 class PulseExplainer(pl.Callback):
     """Explains every clip of `Trainer.predict` or `Trainer.test`, and writes a run folder.
 
     The module's `forward` takes `[B, T, 3, H, W]` and gives `[B, T]`. A batch is such a tensor,
-    or a sequence of it and then, optionally, labels `[B, T]` and the subjects' names.
+    a sequence of the `parts`, or a dict with those as its keys. All but `clips` are optional:
+    `labels` are `[B, T]`; `subjects`, `recordings` and `ids` are names; `positions` count a
+    recording's clips, which otherwise follow each other as they come.
 
     Args:
         out: A new folder for the results.
@@ -102,37 +56,39 @@ class PulseExplainer(pl.Callback):
         metrics: As for `--metrics`. `skin_coverage` needs frames that keep their colour.
         fps: The clips' frame rate.
         seed: The seed of the methods' random choices.
+        parts: What a sequence holds, in order. None passes over a part.
+        layer: Grad-CAM's layer.
     """
 
     def __init__(
         self,
         out: str | PathLike[str],
         *,
-        methods: Sequence[str] | None = None,
-        metrics: Sequence[str] = ("saco",),
+        methods: Sequence[Choice] | None = None,
+        metrics: Sequence[Choice] = ("saco",),
         fps: float = 30.0,
         seed: int = 0,
+        parts: Sequence[str | None] = PARTS[:3],
+        layer: str | None = None,
     ) -> None:
-        self._run = RunFolder(out)
-        self._plan = Plan.of(VIDEO, methods, metrics, PulseNetwork.offers)
-        self._video, self._seed = VideoSettings(fps=fps), seed
+        if "clips" not in parts or set(parts) - {*PARTS, None}:
+            remedy = f"Name clips, and any of {', '.join(PARTS[1:])}"
+            raise InputError("parts", f"{parts!r} cannot be used", remedy)
+        # A wrong name is refused at once.
+        Plan.of(VIDEO, methods, metrics, ("gradients", "weights", "layers", "pictures"))
+        self._run, self._choices, self._parts = RunFolder(out), (methods, metrics), parts
+        self._video, self._seed = VideoSettings(fps=fps, normalise="none"), seed
+        self._settings = ExplainSettings(layer=layer)
 
     def on_predict_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if trainer.world_size > 1:
             raise InputError("PulseExplainer", "it runs in one process", "Give Trainer(devices=1)")
         if self._run.path.exists() and any(self._run.path.iterdir()):
             raise InputError(self._run.path, "it is not empty", "Give another folder, or delete it")
-        self._manifest = Manifest("video", "evaluate", **self._plan.described())
-        self._manifest.model = type(pl_module).__name__
-        masker = SkinMasker(SkinSettings()) if self._plan.has("skin_coverage") else None
-        self._manifest.notes += [masker.note] if masker and masker.note else []
-        settings = ExplainSettings()
-        self._writer = ExplainClips(
-            self._run.samples, self._plan, self._video, settings, masker, self._seed
-        )
-        with evaluating(pl_module):
-            precision = trainer.precision_plugin.forward_context
-            self._writer.model = wrap(pl_module, precision)
+        with borrowed(pl_module):
+            self._model = wrap(pl_module, trainer.precision_plugin.forward_context)
+        self._recordings: dict[str, Recording] = {}
+        self._places: set[tuple[str, int]] = set()
 
     def on_predict_batch_end(
         self,
@@ -143,35 +99,88 @@ class PulseExplainer(pl.Callback):
         batch_idx: int,
         dataloader_idx: int = 0,
     ) -> None:
-        parts = [batch] if isinstance(batch, Tensor) else batch
-        if not isinstance(parts, Sequence) or not isinstance(parts[0], Tensor):
-            raise InputError("batch", f"it is a {type(batch).__name__}", "Give (clips, labels)")
-        clips, (labels, subjects) = parts[0], [*parts[1:], None, None][:2]
-        if subjects is None and UNGROUPED not in self._manifest.notes:
-            self._manifest.notes.append(UNGROUPED)
-        with evaluating(pl_module):
-            clips = clips.clone().float()
-            check_clips(clips, pl_module)
-            for index, frames in enumerate(clips):
-                label = None if labels is None else as_label(labels[index].clone(), frames)
-                self._explain(frames, label, None if subjects is None else subjects[index])
+        given = self._named(batch)
+        with borrowed(pl_module):
+            for index, frames in enumerate(given.pop("clips").clone().float()):
+                check_frames(frames)
+                if not self._recordings:
+                    self._begin(frames, given)
+                self._explain(frames, {name: part[index] for name, part in given.items()})
 
-    def _explain(self, frames: Tensor, label: Tensor | None, subject: Any) -> None:
-        name = f"clip{len(self._manifest.recordings):05d}"
-        group = str(subject.item() if isinstance(subject, Tensor) else subject or name)
-        recording = Recording(name, group, "done", 1, self._video.fps, label is not None)
-        self._manifest.recordings.append(asdict(recording))
-        known = torch.full((len(frames),), torch.nan) if label is None else label
-        nothing = torch.empty(0)
-        clip = Clip(
-            clip_id(name, 0), name, group, 0, frames, known, _face(frames), nothing, nothing
+    def _named(self, batch: Any) -> dict[str, Any]:
+        if isinstance(batch, Mapping):
+            given = {name: batch.get(name, batch.get(name[:-1])) for name in PARTS}
+        else:
+            items = batch if isinstance(batch, Sequence) else [batch]
+            given = {name: item for name, item in zip(self._parts, items, strict=False) if name}
+        if not torch.is_tensor(given.get("clips")):
+            remedy = "Give (clips, labels), or a dict with the key clips"
+            raise InputError("batch", f"this {type(batch).__name__} has no clips", remedy)
+        return {name: part for name, part in given.items() if part is not None}
+
+    def _begin(self, frames: Tensor, given: Mapping[str, Any]) -> None:
+        """What can be done depends on the model's answer, and on what the clips hold."""
+        self._model.check(frames)
+        self._pictures, has_scene = is_picture(frames), shows_a_scene(frames)
+        self._video.frames, self._video.size = len(frames), frames.shape[-1]
+        plan = plan_for(self._model, *self._choices, self._pictures)
+        manifest = self._manifest = Manifest("video", "evaluate", **plan.described())
+        manifest.model = manifest.facts["model/architecture"] = self._model.name
+        manifest.notes += caveats(self._model)
+        if "subjects" not in given:
+            manifest.notes.append(
+                UNGROUPED.format("recording" if "recordings" in given else "clip")
+            )
+        if "recordings" not in given and "labels" in given:
+            manifest.notes.append(UNJOINED)
+        masker = None
+        if plan.has("skin_coverage"):
+            masker = SkinMasker(SkinSettings()) if has_scene else None
+            manifest.notes += filter(None, [masker.note if masker else NO_SCENE])
+        self._writer = ExplainClips(
+            self._run.samples, plan, self._video, self._settings, masker, self._seed
         )
-        assert self._writer.model is not None
-        waveform = waveforms_of(self._writer.model, frames[None])[0]
-        self._run.samples.write(*self._writer.carry_out(self._writer.prepare(clip, waveform)))
-        self._video.frames = len(frames)
+        self._writer.model = self._model
+
+    def _explain(self, frames: Tensor, given: dict[str, Any]) -> None:
+        clip = own_clip(frames, self._model, self._pictures)
+        if "labels" in given:
+            clip = clip._replace(label=as_label(given.pop("labels").clone(), frames))
+        names = {
+            key: str(one.item() if torch.is_tensor(one) else one) for key, one in given.items()
+        }
+        recording, position = self._place(names, labelled=bool(clip.label.isfinite().all()))
+        clip = clip._replace(
+            id=names.get("ids", clip_id(recording.name, position)),
+            recording=recording.name,
+            group=recording.group,
+            position=position,
+            identity=digest(frames.cpu().contiguous().numpy().data),
+        )
+        if clip.id in self._run.samples:
+            raise InputError("ids", f"two clips are named {clip.id}", "Give each clip its own")
+        self._run.samples.write(*self._writer.carry_out(self._writer.prepare(clip)))
+
+    def _place(self, names: dict[str, str], labelled: bool) -> tuple[Recording, int]:
+        name = names.get("recordings") or names.get("ids") or f"clip{len(self._recordings):05d}"
+        group = names.get("subjects") or name
+        new = Recording(name, group, "done", 0, self._video.fps, labelled)
+        recording = self._recordings.get(name, new)
+        if recording.group != group:
+            cause = f"{name} is a recording of both {recording.group} and {group}"
+            raise InputError("recordings", cause, "Give each recording its own name")
+        place = names.get("positions", str(recording.clips))
+        if not place.isdecimal() or (name, int(place)) in self._places:
+            cause = f"{name} cannot have a clip, or a second one, at {place}"
+            raise InputError("positions", cause, "Count each recording's clips from 0")
+        self._places.add((name, int(place)))
+        self._recordings[name] = replace(recording, clips=recording.clips + 1)
+        return recording, int(place)
 
     def on_predict_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        if not self._recordings:
+            raise InputError("PulseExplainer", "the loader gave no clips", "Check the loader")
+        self._manifest.recordings = [asdict(one) for one in self._recordings.values()]
         self._run.write_manifest(self._manifest)
         write_text(self._run.config_path, yaml.safe_dump({"video": asdict(self._video)}))
         publish(self._run, WandbSettings(mode="disabled"))

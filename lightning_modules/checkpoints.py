@@ -22,6 +22,10 @@ FORMAT_VERSION = 1
 KEY = "attriscope"
 PUBLISHED_GRID = 8
 EXPECTED = "Give a checkpoint from train.py, a published RhythmFormer .pth, or `demo`"
+OTHER_ARCHITECTURE = (
+    "For a model of rPPG-Toolbox, add --toolbox.path CHECKOUT --toolbox.config THEIR.yaml. For one "
+    "of your own, give --ckpt package.module:function, which returns it"
+)
 
 
 def stamp(task: str, recipe: dict[str, Any], trained_on: list[str]) -> dict[str, Any]:
@@ -38,7 +42,7 @@ def read_checkpoint(path: str | Path, mapped: bool = True) -> dict[str, Any]:
 
     Tensors are mapped from the file, so that reading only the recipe is quick.
     """
-    content = _load(Path(path), mapped)
+    content = load_plain(Path(path), mapped)
     if isinstance(content, dict) and isinstance(content.get(KEY), dict):
         version = content[KEY].get("format_version")
         if not isinstance(version, int) or version > FORMAT_VERSION:
@@ -51,19 +55,20 @@ def read_checkpoint(path: str | Path, mapped: bool = True) -> dict[str, Any]:
         return content
     if isinstance(content, dict) and is_published(content):
         return _from_published(path, content)
-    raise InputError(path, "it holds a model of another architecture", EXPECTED)
+    raise InputError(path, "it holds a model of another architecture", OTHER_ARCHITECTURE)
 
 
 def export_weights(source: str | Path, target: str | Path) -> None:
     """Copy a video checkpoint without its optimiser, or the paths of the machine that made it."""
     content = read_checkpoint(source)
-    recipe = {**content[KEY]["recipe"], "data": None, "out": None}
+    recipe = {**content[KEY]["recipe"], "ckpt": None, "data": None, "out": None}
     slim = {KEY: {**content[KEY], "recipe": recipe}, "state_dict": content["state_dict"]}
     with atomic_path(Path(target)) as scratch, scratch.open("wb") as file:
         torch.save(slim, file)
 
 
-def _load(path: Path, mapped: bool) -> object:
+def load_plain(path: Path, mapped: bool) -> object:
+    """Tensors and plain values only."""
     try:
         with warnings.catch_warnings(action="ignore"):  # About pickle protocols.
             mapped = mapped and zipfile.is_zipfile(path)
@@ -87,10 +92,13 @@ def _from_published(path: str | Path, state: dict[str, Any]) -> dict[str, Any]:
         size, weights = import_published(state)
     except (KeyError, ValueError, AttributeError, TypeError) as error:
         raise InputError(
-            path, f"it is not the published RhythmFormer's architecture (at {error})", EXPECTED
+            path,
+            f"it is not the published RhythmFormer's architecture (at {error})",
+            OTHER_ARCHITECTURE,
         ) from error
     video = {"size": STEM_STRIDE * size.patch * PUBLISHED_GRID, "normalise": "recording"}
+    recipe = {"model": asdict(size), "video": video}
     return {
-        KEY: stamp("video", {"model": asdict(size), "video": video}, trained_on=[]),
+        KEY: {**stamp("video", recipe, trained_on=[]), "published": True},
         "state_dict": {f"network.{name}": value for name, value in weights.items()},
     }

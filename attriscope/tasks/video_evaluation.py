@@ -1,42 +1,74 @@
-"""Explaining RhythmFormer on videos."""
+"""Explaining a pulse model on videos."""
+
+from torch import Tensor
 
 from attriscope.callbacks.clips import ArtefactAblation, ExplainClips, lowest_saco
 from attriscope.datamodules.video.clips import clip_id
 from attriscope.datamodules.video.module import VideoPrediction
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
-from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.files import digest
+from attriscope.importing import names_code
+from attriscope.lightning_modules.video.borrowing import borrowed
+from attriscope.lightning_modules.video.loading import Loaded, load_pulse_model, trial_clip
+from attriscope.lightning_modules.video.wrapping import caveats, plan_for
 from attriscope.resolve import checkpoint_file
 from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.identity import weights_digest
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
-from attriscope.settings.training import ModelSettings
+from attriscope.settings.video_models import PulseModel
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
 from attriscope.trainers import predict
 from attriscope.xai.plan import Plan
-from attriscope.xai.video.catalogue import VIDEO
-from attriscope.xai.video.models import AttentionNetwork
+from attriscope.xai.video.case import standardise
+from attriscope.xai.video.methods.layers import chosen_layer
+from attriscope.xai.video.models import PulseNetwork
 
-DEMO_NOTE = "The demo model learned from rendered video only. It is no medical device."
+ANSWER_FRAMES, ANSWER_DIGITS = 8, 2  # Few enough that another machine's rounding changes none.
 
 
 def evaluate(settings: Settings) -> RunFolder:
-    path = checkpoint_file(settings.ckpt or "")
-    if path is None:
-        raise InputError(settings.ckpt or "--ckpt", "this is no video checkpoint", "Check --ckpt")
-    module, stamp = load_video_module(path)
-    settings.model = ModelSettings(**stamp["recipe"]["model"])
-    settings.model.check_clip(settings.video.size, settings.video.frames)
-    plan = Plan.of(VIDEO, *settings.choices(), [*AttentionNetwork.offers, "pictures"])
+    model = load_pulse_model(settings, checkpoint_file(settings.ckpt or ""))
+    with borrowed(model.network.network):
+        return _evaluate(model, settings)
+
+
+def _planned(model: Loaded, settings: Settings) -> tuple[Plan, Manifest]:
+    """Whatever is wrong with the model is told before any video is read."""
+    network, trial = model.network, trial_clip(settings.video)
+    network.check(trial)
+    plan = plan_for(network, *settings.choices(), pictures=True)
+    if plan.has("grad_cam"):
+        chosen_layer(network, trial, settings.explain.layer)
     manifest = Manifest("video", "evaluate", **plan.described())
-    if settings.ckpt == "demo":
-        manifest.notes.append(DEMO_NOTE)
+    manifest.notes += [*model.notes, *caveats(network)]
+    manifest.facts["model/architecture"] = network.name
+    own = settings.objects.model
+    if own is not None and not names_code(settings.ckpt or ""):
+        manifest.model = own.name
+    if not model.checkpoint:
+        manifest.identity["weights"] = _model_digest(network, trial, own)
+    return plan, manifest
+
+
+def _model_digest(network: PulseNetwork, trial: Tensor, own: PulseModel | None) -> str:
+    """Its answer shows a change to its code or settings, which its weights would not."""
+    answer = standardise(network(trial[None])[0]).nan_to_num()
+    step = len(answer) // ANSWER_FRAMES
+    rounded = (answer[step // 2 :: step] * 10**ANSWER_DIGITS).round().long().tolist()
+    tokens = own and own.tokens and list(own.tokens)
+    return digest(weights_digest(network.network), rounded, tokens)
+
+
+def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
+    plan, manifest = _planned(model, settings)
     masker = None
     if plan.methods:
         masker = SkinMasker(settings.skin)
         manifest.identity["skin mask"] = manifest.facts["mask/name"] = masker.name
         manifest.notes += [masker.note] if masker.note else []
-    clips = evaluation_clips(settings, stamp["trained_on"], manifest)
+    clips = evaluation_clips(settings, model.trained_on, manifest)
     manifest.identity |= data_identity(settings)
     chosen = chosen_clips(clips, settings)
     ids = [clip_id(recording.name, position) for recording, position in clips.entries]
@@ -47,7 +79,7 @@ def evaluate(settings: Settings) -> RunFolder:
 
     options = (plan, settings.video, settings.explain, masker, settings.seed)
     data = VideoPrediction(clips, sorted({*chosen, *named}), run.samples)
-    predict(module, data, [ExplainClips(run.samples, *options)], settings)
+    predict(model.module, data, [ExplainClips(run.samples, *options)], settings)
 
     if settings.ablate.clips or settings.ablate.worst:
         ablation = ArtefactAblation(run.ablations, *options)
@@ -57,7 +89,7 @@ def evaluate(settings: Settings) -> RunFolder:
             for name in lowest_saco(run.samples, settings.ablate.worst, manifest.controls)
         ]
         data = VideoPrediction(clips, sorted({*named, *worst}), ablation.finished())
-        predict(module, data, [ablation], settings)
+        predict(model.module, data, [ablation], settings)
     return run
 
 

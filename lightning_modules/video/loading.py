@@ -1,13 +1,84 @@
-"""From a checkpoint to a RhythmFormer that is ready to predict."""
+"""From what `--ckpt` names to a pulse model that is ready to predict."""
 
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import pytorch_lightning as pl
+import torch
+from torch import Tensor
+
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.video.adapter import AdaptedModule, AdaptedNetwork
 from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.lightning_modules.video.routed_network import RoutedNetwork
+from attriscope.lightning_modules.video.toolbox import load_toolbox
+from attriscope.lightning_modules.video.toolbox_config import ToolboxConfig
+from attriscope.settings import Settings
 from attriscope.settings.training import ModelSettings
 from attriscope.settings.video_data import VideoSettings
+from attriscope.settings.video_models import ESTIMATORS, PulseModel
+from attriscope.xai.video.estimators import Estimator
+from attriscope.xai.video.models import PulseNetwork
+
+DEMO_NOTE = "The demo model learned from rendered video only. It is no medical device."
+UNKNOWN_SUBJECTS = (
+    "The model's training subjects are unknown. If it was trained on this data, its errors here "
+    "are too low."
+)
+UNCROPPED = (
+    "The YAML file asks for whole frames, but the face was cropped. --video.box sets a crop."
+)
+
+
+@dataclass
+class Loaded:
+    module: pl.LightningModule
+    network: PulseNetwork
+    notes: list[str] = field(default_factory=list)
+    trained_on: list[str] = field(default_factory=list)
+    checkpoint: bool = False  # Whether a file pins down all that it does.
+
+
+def load_pulse_model(settings: Settings, path: Path | None) -> Loaded:
+    """`path` is the file that `--ckpt` names, if it names one."""
+    model, video = settings.objects.model, settings.video
+    if model is not None:
+        return _adapted(AdaptedNetwork(replace(model, fps=video.fps)), video, [UNKNOWN_SUBJECTS])
+    if settings.ckpt in ESTIMATORS:
+        estimator = Estimator(settings.ckpt, video.fps, video.band)
+        name = "Green" if settings.ckpt == "green" else settings.ckpt.upper()
+        return _adapted(AdaptedNetwork(PulseModel(estimator, name=name)), video, [])
+    if path is None:
+        raise InputError(settings.ckpt or "--ckpt", "this is no file of weights", "Check --ckpt")
+    if settings.toolbox.path or settings.toolbox.config:
+        config = ToolboxConfig(settings.toolbox)
+        is_cropped = config.preprocessing("CROP_FACE.DO_CROP_FACE", True) or video.box
+        notes = [UNKNOWN_SUBJECTS] + [UNCROPPED] * (not is_cropped)
+        return _adapted(load_toolbox(path, config, video), video, notes)
+    module, stamp = load_video_module(path)
+    settings.model, notes = module.size, [DEMO_NOTE] * (settings.ckpt == "demo")
+    is_published = stamp.get("published", False)
+    network = RoutedNetwork(module.network, module.size, nullcontext, is_published)
+    notes += [UNKNOWN_SUBJECTS] * is_published
+    return Loaded(module, network, notes, stamp["trained_on"], checkpoint=True)
+
+
+def _adapted(network: AdaptedNetwork, video: VideoSettings, notes: list[str]) -> Loaded:
+    if video.normalise != "none":
+        cause = f"{network.name} has its own preprocessing"
+        raise InputError("--video.normalise", cause, "Leave it out, or give none")
+    return Loaded(AdaptedModule(network), network, notes)
+
+
+def trial_clip(video: VideoSettings) -> Tensor:
+    """The same on every run: the colour of skin, with grain, noise and unsteady light."""
+    generator = torch.Generator().manual_seed(0)
+    noise = torch.rand(video.frames, 3, video.size, video.size, generator=generator)
+    swing = torch.rand(video.frames, 3, 1, 1, generator=generator)
+    return torch.tensor([180.0, 130.0, 100.0])[:, None, None] + 30 * noise[0] + 4 * (noise + swing)
 
 
 def load_video_module(path: Path) -> tuple[RhythmFormerModule, dict[str, Any]]:

@@ -1,16 +1,21 @@
-"""Preprocessing that needs a whole recording, done for one clip `[T, 3, H, W]` in 0..255.
+"""Before and after a network, for one clip `[T, 3, H, W]` in 0..255. All is differentiable.
 
-A clip is scaled by its own statistics and then by how these stand to the recording's. That gives
-the recording's scaling exactly, and lets a changed clip stand for a recording changed throughout.
+Where a model expects a whole recording's scaling, a clip is scaled by its own statistics and then
+by how these stand to the recording's. That gives the same values, and lets a changed clip stand for
+a recording that is changed throughout.
 """
 
-from math import isfinite
+from collections.abc import Callable
+from functools import lru_cache
+from math import isfinite, nan
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from attriscope.datamodules.video.clips import SMALLEST_DEVIATION, Clip
+from attriscope.datamodules.video.clips import SMALLEST_DEVIATION, Clip, normalised
+
+SMOOTHING, UP_TO_FPS = 100, 35  # rPPG-Toolbox's λ. At higher rates it would cut into the pulse.
 
 
 class Standing(NamedTuple):
@@ -23,6 +28,8 @@ class Standing(NamedTuple):
     @classmethod
     def of(cls, clip: Clip) -> Self:
         picture, found = clip.picture, {}
+        if not picture.numel():
+            return cls()
         if isfinite(clip.deviation):
             deviation = max(float(clip.deviation), SMALLEST_DEVIATION)
             found["offset"] = (float(picture.mean()) - float(clip.mean)) / deviation
@@ -43,6 +50,30 @@ def diff_normalized(picture: Tensor, standing: Standing) -> Tensor:
     differences = _relative_differences(picture)
     scaled = differences * (standing.change / _deviation(differences))
     return torch.cat([scaled, torch.zeros_like(picture[:1])])
+
+
+STEPS: dict[str, Callable[[Tensor, Standing], Tensor]] = {
+    "raw": lambda picture, _: picture,
+    "unit": lambda picture, _: picture / 255,
+    "clip": lambda picture, _: normalised(picture, "clip", nan, nan),
+    "standardized": standardized,
+    "diff_normalized": diff_normalized,
+}
+
+
+def integrated(derivative: Tensor, fps: float) -> Tensor:
+    """The running sum `[T]`, less its trend (Tarvainen, Ranta-aho and Karjalainen 2002)."""
+    smoothing = SMOOTHING * max(1, fps / UP_TO_FPS) ** 2
+    return (_integration(len(derivative), smoothing).to(derivative.device) * derivative).sum(1)
+
+
+@lru_cache(maxsize=4)
+def _integration(frames: int, smoothing: float) -> Tensor:
+    """(I - (I + λ² DᵀD)⁻¹) Σ, with D the second difference and Σ the running sum."""
+    identity = torch.eye(frames, dtype=torch.float64)
+    second, running = identity.diff(2, dim=0), identity.cumsum(0)
+    trend = torch.linalg.solve(identity + smoothing**2 * second.T @ second, running)
+    return (running - trend).float()
 
 
 def _relative_differences(picture: Tensor) -> Tensor:

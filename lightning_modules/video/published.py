@@ -5,10 +5,12 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
+from attriscope.errors import InputError
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
-from attriscope.settings.training import ModelSettings
+from attriscope.settings.training import REGION_SIDE, STEM_STRIDE, ModelSettings
 
 HEAD_WIDTH = 16
+REGIONS_A_SIDE = 4
 RENAMES = {
     r"^module\.": "",
     r"^Fusion_Stem\.stem11": "stem.frames",
@@ -57,3 +59,14 @@ def import_published(state: Mapping[str, Tensor]) -> tuple[ModelSettings, dict[s
         if value.squeeze().shape != ours[name].squeeze().shape:
             raise ValueError(f"{name} has the shape {tuple(value.shape)}")
     return size, {name: value.reshape(ours[name].shape) for name, value in renamed.items()}
+
+
+def check_published_size(model: ModelSettings, size: int) -> None:
+    """Their regions are a quarter of the grid's side, and ours a fixed number of tokens."""
+    token = STEM_STRIDE * model.patch
+    if size // token // REGIONS_A_SIDE != REGION_SIDE:
+        raise InputError(
+            "--video.size",
+            f"at {size} pixels our attention's regions differ from the published network's",
+            f"Give {token * REGIONS_A_SIDE * REGION_SIDE}, or run theirs with --toolbox.path",
+        )

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from typing import Any, Self
@@ -13,20 +13,27 @@ from torch import Tensor, nn
 from attriscope.xai.video.routed import RoutedLayer
 
 Objective = Callable[[Tensor], Tensor]  # From waveforms `[B, T]` to one number each.
+Loss = Callable[[Tensor, Tensor], Tensor]  # Likewise, against one target.
+Precision = Callable[[], AbstractContextManager[Any]]
+SIDE = 8
 
 
 class PulseNetwork:
     """Any module from video `[B, T, 3, H, W]` to waveforms `[B, T]`, in evaluation mode."""
 
-    offers: Collection[str] = ("gradients", "weights")
+    offers: Collection[str] = ("gradients", "weights")  # What methods and metrics may need.
+    lacks: str = ""  # Why it offers no gradients.
+    name: str = ""  # Of its architecture.
+    normalise: str = "none"  # What `prepare` does, as the setting `video.normalise`.
 
     def __init__(
         self,
         network: nn.Module,
         batch: int = 1,
-        precision: Callable[[], AbstractContextManager[Any]] = nullcontext,
+        precision: Precision = nullcontext,
     ) -> None:
         self.network, self.batch, self.precision = network, batch, precision
+        self.layers: dict[str, int] = {}  # Those that give a picture, with its rows, once known.
         self._randomised: dict[tuple[str, int], nn.Module | None] = {}
 
     def __call__(self, video: Tensor) -> Tensor:
@@ -43,6 +50,34 @@ class PulseNetwork:
 
     def from_pictures(self, pictures: Tensor) -> Tensor:
         return self(self.prepare(pictures))
+
+    def check(self, clip: Tensor) -> None:
+        """Refuse a clip that this model cannot take. `offers` is certain only after this."""
+
+    def side(self, clip: Tensor) -> int:
+        """Of the grid, for methods that have none of their own."""
+        return SIDE
+
+    def loss(self, fps: float, band: Sequence[float]) -> Loss | None:
+        """What it was trained on, if that is known."""
+        return None
+
+    def dense_attention(self, clip: Tensor) -> list[Tensor]:
+        """Each layer's mean over heads, as `[frames, cells, frames, cells]`, queries first."""
+        return []
+
+    def as_volume(self, output: Tensor, clip: Tensor) -> Tensor | None:
+        """A layer's output as `[channels, time, rows, columns]`; None if it is no picture."""
+        if output.ndim == 5 and len(output) == 1:
+            time_first = output.shape[1] == len(clip) != output.shape[2]
+            volume = output[0].transpose(0, 1) if time_first else output[0]
+        elif output.ndim == 4 and len(output) > 1:  # The frames as a batch.
+            volume = output.transpose(0, 1)
+        else:
+            return None
+        (rows, columns), (height, width) = volume.shape[2:], clip.shape[2:]
+        fits = 1 < rows <= height and abs(rows * width / height - columns) < 1
+        return volume if fits else None
 
     def in_batches(self, tensors: Iterable[Tensor]) -> Iterator[Tensor]:
         remaining = iter(tensors)
@@ -61,7 +96,7 @@ class PulseNetwork:
         twin = copy.copy(self)
         twin._randomised = {}
         if (stage, seed) not in self._randomised:
-            twin.network = copy.deepcopy(self.network)
+            twin.network = _copy_of(self.network)
             parts, generator = twin.parts_from(stage), torch.Generator().manual_seed(seed)
             for weight in nn.ModuleList(parts).parameters():
                 if weight.ndim > 1:
@@ -74,10 +109,16 @@ class PulseNetwork:
         return twin
 
 
+def _copy_of(network: nn.Module) -> nn.Module:
+    """A module may have kept a result of its last pass, which cannot be copied with its graph."""
+    kept = [one for module in network.modules() for one in vars(module).values()]
+    return copy.deepcopy(network, {id(one): one.detach() for one in kept if torch.is_tensor(one)})
+
+
 class AttentionNetwork(PulseNetwork, ABC):
     """A pulse model whose routed attention can be read. Clips are `[T, 3, H, W]`."""
 
-    offers: Collection[str] = ("gradients", "weights", "attention", "routing")
+    offers: Collection[str] = ("gradients", "weights", "attention", "routing", "layers")
 
     @abstractmethod
     def attention(self, clip: Tensor, top_k: int | None = None) -> list[RoutedLayer]:

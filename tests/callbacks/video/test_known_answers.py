@@ -17,6 +17,7 @@ from attriscope.xai.max_flow import all_pairs_max_flow
 from attriscope.xai.plan import Plan
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.methods.attention import capacities
+from attriscope.xai.video.models import AttentionNetwork
 from tests.known_answers.rhythmformer import recipe
 
 EXPECTED = dict(np.load(Path(recipe.__file__).with_name("expected.npz")))
@@ -56,7 +57,7 @@ def arrays(published, clip, tmp_path_factory):
     methods = [name for name in VIDEO.default_methods if not name.startswith("pulse_")]
     unscored = [name for name in methods if name not in ("rollout", "beyond_intuition")]
     video, settings = VideoSettings(size=128), ExplainSettings()
-    plan = Plan.of(VIDEO, methods, ["saco"], ["attention", "gradients"])
+    plan = Plan.of(VIDEO, methods, ["saco"], AttentionNetwork.offers)
     plan.unperturbed = unscored
     store = SampleStore(tmp_path_factory.mktemp("samples"))
     callback = ExplainClips(store, plan, video, settings, None, 0)

@@ -11,6 +11,7 @@ from attriscope.xai.hooks import tapped
 from attriscope.xai.plan import Plan
 from attriscope.xai.video import catalogue
 from attriscope.xai.video.case import standardise
+from attriscope.xai.video.models import AttentionNetwork
 from tests.support.tiny import VIDEO, tiny_case, tiny_clip, tiny_module
 
 METHODS = catalogue.VIDEO.methods
@@ -34,7 +35,7 @@ def predict(module, *callbacks):
 
 @pytest.fixture
 def callback(tmp_path):
-    plan = Plan.of(catalogue.VIDEO, list(METHODS), ["leakage"], ["attention", "gradients"])
+    plan = Plan.of(catalogue.VIDEO, list(METHODS), ["leakage"], AttentionNetwork.offers)
     settings = ExplainSettings(steps=2, top_k=[2])
     return ExplainClips(SampleStore(tmp_path), plan, VIDEO, settings, None, seed=0)
 

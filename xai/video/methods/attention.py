@@ -13,26 +13,44 @@ from attriscope.xai.video.case import ClipCase, Stage, standardise
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.maps import Map
 
-ATTENTION = ("attention",)
-ATTENTION_AND_GRADIENTS = ("attention", "gradients")
+ATTENTION, ROUTING = ("attention",), ("routing",)  # Any transformer's; RhythmFormer's.
+ROUTING_AND_GRADIENTS = ("routing", "gradients")
 REFINED, PRE = {"stage": "refined"}, {"stage": "pre"}
 Baseline = Literal["mean", "black", "noise"]
 LAST_LEVEL = 3
 NO_LABEL = "no label: the target is the model's own waveform"
 
 
+def pooled_in_time(layer: Tensor, bins: int) -> Tensor:
+    """Dense attention as a matrix: the mean over a bin's queries and the sum over its keys."""
+    frames, cells = layer.shape[:2]
+    ticks = torch.eye(frames, device=layer.device).repeat_interleave(bins, 0)
+    shares = ticks.view(bins, frames, frames).sum(1) / bins  # Of each frame, in each bin.
+    pooled = torch.einsum("at,tqsk,bs->aqbk", shares * bins / frames, layer, shares)
+    return pooled.reshape(bins * cells, -1)
+
+
+def attention_matrices(case: ClipCase, stage: Stage, bins: int) -> list[Tensor]:
+    if "routing" in case.model.offers:
+        return case.matrices(stage, bins)
+    layers = case.work.once("dense", lambda: case.model.dense_attention(case.clip))
+    return [pooled_in_time(one, bins) for one in layers]
+
+
 @VIDEO.method(
     "Raw attention between regions, before top-k.",
     name="raw_pre",
     given=PRE,
-    needs=ATTENTION,
+    needs=ROUTING,
     side=True,
 )
 @VIDEO.method(
     "The attention that each cell receives.", given=REFINED, needs=ATTENTION, array="raw_refined"
 )
 def raw(case: ClipCase, stage: Stage) -> Map:
-    layers = torch.stack(case.matrices(stage, case.bins))
+    layers = torch.stack(attention_matrices(case, stage, case.bins))
+    if "routing" not in case.model.offers:
+        return Map.of_columns(layers.mean(0), case.bins)
     levels = layers.unflatten(0, (-1, 2)).mean(1)  # Each has two blocks.
     explanation = Map.of_columns(levels.mean(0), case.bins)
     explanation.levels = torch.stack([Map.of_columns(one, case.bins).map for one in levels])
@@ -44,20 +62,20 @@ def raw(case: ClipCase, stage: Stage) -> Map:
     "Rollout between regions, before top-k.",
     name="rollout_pre",
     given=PRE,
-    needs=ATTENTION,
+    needs=ROUTING,
     side=True,
 )
 @VIDEO.method(
-    "Attention multiplied through all six layers.",
+    "Attention multiplied through all the layers.",
     given=REFINED,
     needs=ATTENTION,
     array="rollout_refined",
 )
 def rollout(case: ClipCase, stage: Stage) -> Map:
-    return Map.of_columns(attention.rollout(case.matrices(stage, case.bins)), case.bins)
+    return Map.of_columns(attention.rollout(attention_matrices(case, stage, case.bins)), case.bins)
 
 
-@VIDEO.method("Rollout of the attention that strengthens the pulse.", needs=ATTENTION_AND_GRADIENTS)
+@VIDEO.method("Rollout of the attention that strengthens the pulse.", needs=ROUTING_AND_GRADIENTS)
 def gradient_rollout(case: ClipCase) -> Map:
     """R ← R + Ā R from R = I (Chefer, Gur and Wolf 2021), with the amplitude as the logit."""
     shape = standardise(case.waveform)
@@ -85,12 +103,13 @@ def max_flows(matrices: list[Tensor], solver: str) -> Tensor:
 
 def pair_flows(case: ClipCase, stage: Stage) -> Tensor:
     return case.work.once(
-        ("flows", stage), lambda: max_flows(case.matrices(stage, 1), case.settings.flow_solver)
+        ("flows", stage),
+        lambda: max_flows(attention_matrices(case, stage, 1), case.settings.flow_solver),
     )
 
 
 @VIDEO.method(
-    "Flow between regions, before top-k.", name="flow_pre", given=PRE, needs=ATTENTION, side=True
+    "Flow between regions, before top-k.", name="flow_pre", given=PRE, needs=ROUTING, side=True
 )
 @VIDEO.method(
     "The most attention that can flow from each cell to the outputs.",
@@ -145,7 +164,7 @@ def _with_target_note(case: ClipCase, matrix: Tensor) -> Map:
 
 @VIDEO.method(
     "Value-weighted rollout (P) times the loss's integrated gradient (F).",
-    needs=ATTENTION_AND_GRADIENTS,
+    needs=ROUTING_AND_GRADIENTS,
 )
 def beyond_intuition(case: ClipCase, level: int = LAST_LEVEL, baseline: Baseline = "mean") -> Map:
     """Eq. 2: T = P ⊙ F (Chen et al. 2023)."""
@@ -163,15 +182,15 @@ for _variant, _given, _meaning in (
         f"Beyond Intuition{_meaning}.",
         f"beyond_intuition_{_variant}",
         _given,
-        needs=ATTENTION_AND_GRADIENTS,
+        needs=ROUTING_AND_GRADIENTS,
     )(beyond_intuition)
 
 
-@VIDEO.method("Beyond Intuition's P alone.", needs=ATTENTION, side=True)
+@VIDEO.method("Beyond Intuition's P alone.", needs=ROUTING, side=True)
 def bi_perception(case: ClipCase) -> Map:
     return Map.of_columns(perception_matrix(case, LAST_LEVEL), case.bins)
 
 
-@VIDEO.method("Beyond Intuition's F alone.", needs=ATTENTION_AND_GRADIENTS, side=True)
+@VIDEO.method("Beyond Intuition's F alone.", needs=ROUTING_AND_GRADIENTS, side=True)
 def bi_feedback(case: ClipCase) -> Map:
     return _with_target_note(case, feedback_matrix(case, LAST_LEVEL, "mean"))

@@ -1,0 +1,75 @@
+"""What RhythmFormer declares to the methods: its preprocessing, grid, loss and clips."""
+
+import copy
+from collections.abc import Sequence
+from math import nan
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.video.clips import Clip, normalised
+from attriscope.errors import InputError
+from attriscope.lightning_modules.video.folded import fold
+from attriscope.lightning_modules.video.loss import HybridLoss
+from attriscope.lightning_modules.video.preprocessing import Standing, standardized
+from attriscope.lightning_modules.video.probe import RhythmFormerProbe
+from attriscope.lightning_modules.video.published import check_published_size
+from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.settings.training import STEM_STRIDE, ModelSettings
+from attriscope.xai.video.models import Loss, Precision
+
+
+class RoutedNetwork(RhythmFormerProbe):
+    """Its clips are normalised already, since the paper's methods mask and integrate there."""
+
+    name = "RhythmFormer"
+    standing: Standing | None = None  # None where the clip's picture is unknown.
+
+    def __init__(
+        self,
+        network: RhythmFormer,
+        size: ModelSettings,
+        precision: Precision,
+        published: bool = False,
+    ) -> None:
+        super().__init__(fold(network), precision=precision)
+        self.size, self.published = size, published
+
+    def seeing(self, clip: Clip) -> Self:
+        seen = copy.copy(self)
+        seen.standing = Standing.of(clip) if clip.picture.numel() else None
+        return seen
+
+    def prepare(self, pictures: Tensor) -> Tensor:
+        if self.standing is None:
+            return pictures
+        if self.normalise == "recording":
+            return torch.stack([standardized(one, self.standing) for one in pictures])
+        return torch.stack([normalised(one, self.normalise, nan, nan) for one in pictures])
+
+    def check(self, clip: Tensor) -> None:
+        frames, _, height, width = clip.shape
+        if height != width:
+            raise InputError("clip", f"its frames are {(height, width)}", "Give square frames")
+        self.size.check_clip(height, frames)
+        if self.published:
+            check_published_size(self.size, height)
+
+    def side(self, clip: Tensor) -> int:
+        return clip.shape[-1] // STEM_STRIDE // self.size.patch
+
+    def as_volume(self, output: Tensor, clip: Tensor) -> Tensor | None:
+        is_tokens = output.ndim == 5 and output.shape[2:4] == (self.side(clip),) * 2
+        return output[0].movedim(-1, 0) if is_tokens else None
+
+    def loss(self, fps: float, band: Sequence[float]) -> Loss:
+        hybrid, (low, high) = HybridLoss(fps, band), band
+
+        def papers_loss(waveforms: Tensor, target: Tensor) -> Tensor:
+            bpm = heart_rate(target.cpu().numpy(), fps, (low, high))
+            rates = target.new_full((len(waveforms),), bpm).nan_to_num()
+            return hybrid(waveforms, target, rates).total
+
+        return papers_loss

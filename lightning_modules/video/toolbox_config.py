@@ -1,0 +1,86 @@
+"""What rPPG-Toolbox's YAML files say of a model and its clips. Nothing here imports torch."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from attriscope.errors import InputError
+from attriscope.settings.video_models import ToolboxSettings
+
+REMEDY = "Give the model's file from the checkout's configs/infer_configs, or one like it"
+REQUIRED = object()
+
+
+class ToolboxConfig:
+    """Values by their dotted names. A default given here is the one in their `config.py`."""
+
+    def __init__(self, settings: ToolboxSettings) -> None:
+        if not (settings.path and settings.config):
+            missing = "--toolbox.config THEIR.yaml" if settings.path else "--toolbox.path CHECKOUT"
+            raise InputError("--toolbox", "it needs a checkout and a YAML file", f"Add {missing}")
+        self.checkout = Path(settings.path).expanduser().resolve()
+        if not (self.checkout / "neural_methods" / "model").is_dir():
+            cause = "it has no folder neural_methods/model"
+            raise InputError(settings.path, cause, "Give the top folder of rPPG-Toolbox")
+        given = Path(settings.config).expanduser()
+        within = self.checkout / given
+        self.path = within if within.is_file() and not given.is_file() else given
+        self.values = _read(self.path, [])
+        has_test = any(name.startswith("TEST.DATA.PREPROCESS.") for name in self.values)
+        self.part = "TEST" if has_test else "TRAIN"
+
+    def get(self, name: str, default: Any = REQUIRED) -> Any:
+        value = self.values.get(name, default)
+        if value is REQUIRED or value is None:
+            raise InputError(self.path, f"it has no {name}", REMEDY)
+        kind = int | float if type(default) is float else type(default)
+        if default is not REQUIRED and not isinstance(value, kind):
+            raise InputError(
+                self.path, f"its {name} cannot be {value!r}", f"Give one like {default}"
+            )
+        return value
+
+    def preprocessing(self, name: str, default: Any = REQUIRED) -> Any:
+        return self.get(f"{self.part}.DATA.PREPROCESS.{name}", default)
+
+    def video(self) -> dict[str, Any]:
+        """The `video` settings that make the model's clips."""
+        height, width = (self.preprocessing(f"RESIZE.{side}", 128) for side in "HW")
+        if height != width:
+            cause = f"its frames of {height} x {width} are not square, as our crops are"
+            raise InputError(self.path, cause, "Wrap the network in an attriscope.PulseModel")
+        is_large = self.preprocessing("CROP_FACE.USE_LARGE_FACE_BOX", True)
+        return {
+            "size": height,
+            "frames": self.preprocessing("CHUNK_LENGTH", 180),
+            "fps": float(self.get(f"{self.part}.DATA.FS", 30.0)),
+            "box_scale": self.preprocessing("CROP_FACE.LARGE_BOX_COEF", 1.5) if is_large else 1.0,
+            "normalise": "none",
+        }
+
+
+def _read(path: Path, within: list[Path]) -> dict[str, Any]:
+    """With the files that it names as its BASE beneath it."""
+    if path.resolve() in within:
+        raise InputError(path, "it is its own BASE", "Remove that entry")
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InputError(path, f"it cannot be read ({error.strerror})", REMEDY) from error
+    except yaml.YAMLError as error:
+        raise InputError(path, f"it is not valid YAML ({error})", REMEDY) from error
+    if not isinstance(content, dict):
+        raise InputError(path, "it holds no settings", REMEDY)
+    bases, values = content.get("BASE") or [], {}
+    for base in filter(None, bases if isinstance(bases, list) else [bases]):
+        values |= _read(path.parent / str(base), [*within, path.resolve()])
+    return values | _dotted(content)
+
+
+def _dotted(section: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in section.items():
+        is_section = isinstance(value, dict)
+        values |= _dotted(value, f"{prefix}{name}.") if is_section else {f"{prefix}{name}": value}
+    return values
