@@ -1,0 +1,121 @@
+"""Twins: copies of a pulse model that have learned a known shortcut.
+
+A planted pulse rewards finding the pulse, which needs no model. A twin and the honest model see
+the same clip and give the same rate, so only a method that follows the model tells them apart.
+"""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from attriscope.xai.video import rivals
+from attriscope.xai.video.case import standardise
+from attriscope.xai.video.models import PulseNetwork
+
+CELLS = 8  # A shortcut fills whole cells of this grid, so that a coarse map can score 1.
+EDGE_CELLS = 16
+SMALLEST_WEIGHT = 0.01  # A layer of zeros can still learn.
+
+
+@dataclass
+class Shortcut(ABC):
+    strength: float
+
+    @abstractmethod
+    def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
+        """The picture with the shortcut beating as `own`, where the face beats as `pulse`."""
+
+    @abstractmethod
+    def area(self, picture: Tensor) -> Tensor:
+        """`[H, W]`: 1 where the shortcut is."""
+
+
+class Lamp(Shortcut):
+    def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
+        return rivals.lamp(picture, own, self.strength, side=1 / CELLS)
+
+    def area(self, picture: Tensor) -> Tensor:
+        area = picture.new_zeros(picture.shape[2:])
+        area[rivals.square(picture, side=1 / CELLS)] = 1
+        return area
+
+
+class Nod(Shortcut):
+    def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
+        pixels = self.strength * picture.shape[2] / 64
+        return rivals.nod(picture, own, pixels, where=rivals.head(picture))
+
+    def area(self, picture: Tensor) -> Tensor:
+        """A nod shows at edges: the quarter of the cells that it changes most."""
+        change = picture.mean((0, 1)).diff(dim=0) * rivals.head(picture)[1:]
+        energy = F.adaptive_avg_pool2d(change.square()[None], CELLS)[0]
+        return _pixels(energy >= energy.flatten().topk(EDGE_CELLS).values[-1], picture)
+
+
+class Cheek(Shortcut):
+    """A real pulse is too weak in one cheek, so a stronger one is painted over the whole head."""
+
+    def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
+        cheek = self.area(picture)
+        rest = rivals.head(picture) * (1 - cheek)
+        painted = rivals.coloured_light(picture, pulse, self.strength, rivals.BLOOD, rest)
+        return rivals.coloured_light(painted, own, self.strength, rivals.BLOOD, cheek)
+
+    def area(self, picture: Tensor) -> Tensor:
+        cells = picture.new_zeros(CELLS, CELLS)
+        cells[4:6, 2] = 1
+        return _pixels(cells, picture)
+
+
+SHORTCUTS: dict[str, type[Shortcut]] = {"lamp": Lamp, "nod": Nod, "cheek": Cheek}
+
+
+def _pixels(cells: Tensor, picture: Tensor) -> Tensor:
+    return F.interpolate(cells[None, None].to(picture.dtype), picture.shape[2:])[0, 0]
+
+
+def with_network(model: PulseNetwork, network: nn.Module) -> PulseNetwork:
+    twin = copy.copy(model)
+    twin.network = network
+    return twin
+
+
+def rival_rate(bpm: float, band: Sequence[float]) -> float:
+    """The rate well inside the band that is farthest from this one, its half and its double."""
+    rates = np.linspace(*band, 22)[3:-3]
+    distances = np.abs(rates[:, None] - np.array([0.5, 1, 2]) * bpm).min(1)
+    return float(rates[distances.argmax()])
+
+
+def teach(
+    twin: PulseNetwork, lessons: Iterable[tuple[Tensor, Tensor]], steps: int, learning_rate: float
+) -> None:
+    """Fit its waveform to each prepared clip's wave. Its norms stay as they are, as in evaluation.
+
+    Each layer's rate follows the size of its weights, so that one setting suits any network.
+    """
+    weights = [one.requires_grad_() for one in twin.network.parameters() if one.is_floating_point()]
+    sizes = [max(float(one.detach().square().mean().sqrt()), SMALLEST_WEIGHT) for one in weights]
+    optimiser = torch.optim.Adam(
+        {"params": [one], "lr": learning_rate * size}
+        for one, size in zip(weights, sizes, strict=True)
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: math.sin(math.pi * ((step + 1) / (steps + 1)) ** 0.5)
+    )
+    with torch.enable_grad():
+        for clip, wave in lessons:
+            pearson = (standardise(twin(clip[None])[0]) * standardise(wave)).mean()
+            (-pearson).backward()
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
+    twin.network.requires_grad_(False)
