@@ -13,9 +13,8 @@ from attriscope.cli import prefer_huge_pages
 ROWS = {
     "startup": ("commands:measure_startup", "repeats"),
     "scaling": ("commands:measure_scaling",),
-    "forward": ("network:measure_forward", "rhythmformer", "repeats"),
+    "inference": ("network:measure_inference", "rhythmformer", "repeats"),
     "training": ("network:measure_training", "rhythmformer", "repeats"),
-    "explanation": ("network:measure_explanation", "rhythmformer", "repeats"),
     "flow": ("flow:measure", "video", "repeats"),
     "caching": ("caching:measure", "video", "repeats"),
     "gutek": ("gutek:measure", "gutek", "squad", "questions", "repeats"),
@@ -25,11 +24,13 @@ ROWS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--rhythmformer", type=Path, help="a checkout of zizheng-guo/RhythmFormer")
+    parser.add_argument(
+        "--rhythmformer", type=Path, help="a checkout of RhythmFormer or rPPG-Toolbox"
+    )
     parser.add_argument("--gutek", type=Path, help="a checkout of axa-rev-research/gutek")
     parser.add_argument("--video", type=Path, help="a face video; by default one is generated")
     parser.add_argument("--squad", type=Path, help="a SQuAD file; by default the built-in texts")
-    parser.add_argument("--questions", type=int, default=12)
+    parser.add_argument("--questions", type=int, default=6)
     parser.add_argument("--repeats", type=int, default=3)
     options = vars(parser.parse_args())
     for path in options.values():

@@ -1,4 +1,4 @@
-"""The real command: how soon it answers, and how it grows from 10 to 100 clips."""
+"""The real command: how soon it answers, and how it grows from 4 to 40 clips."""
 
 import os
 import subprocess
@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 EVALUATE = [sys.executable, "-m", "attriscope", "evaluate"]
-# All four methods and SaCo, with few passes each so that 100 clips take minutes.
+# All four methods and SaCo, with few passes each so that 40 clips take under a minute.
 LIGHT = [
     *("--ckpt=demo", "--methods=raw,rollout,flow,beyond_intuition", "--wandb.mode=disabled"),
-    *("--explain.steps=2", "--explain.groups=2", "--video.frames=80", "--render.recordings=50"),
+    *("--explain.steps=2", "--explain.groups=2", "--video.frames=80", "--render.recordings=20"),
     "--render.compressed_share=0",
 ]
 
@@ -39,7 +39,7 @@ def measure_startup(repeats: int) -> dict[str, float]:
 
 def measure_scaling() -> dict[str, float]:
     results: dict[str, float] = {}
-    for clips in (10, 100):
+    for clips in (4, 40):
         with TemporaryDirectory() as out:
             seconds, peak = _run([*LIGHT, f"--limit={clips}", f"--out={out}"], 0)
             finished = [path.stat().st_mtime for path in Path(out).glob("samples/*.json")]

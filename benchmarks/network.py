@@ -1,4 +1,4 @@
-"""RhythmFormer at the paper's size: a forward pass, a training step, and explaining one clip.
+"""RhythmFormer at the paper's size: a forward pass, explaining one clip, and a training step.
 
 Both sides get the seeded weights and clip of the known-answer tests.
 """
@@ -13,8 +13,6 @@ import torch
 from torch import Tensor
 
 from attriscope.datamodules.pulse.heart_rate import heart_rate
-from attriscope.datamodules.video.augment import augment
-from attriscope.lightning_modules.text.linear import product
 from attriscope.lightning_modules.video.folded import fold
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.published import import_published
@@ -22,11 +20,9 @@ from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import PAPER_MODEL
 from attriscope.settings.video_data import VideoSettings
 from benchmarks import published
-from benchmarks.turns import Job, in_turn
+from benchmarks.turns import Job, Timing, in_turn
 from tests.known_answers.rhythmformer import recipe
 
-CLIP_GFLOP = 77.7
-MATRIX_SIDE = 3072
 BATCH = 4
 FOUR_METHODS = ["raw", "rollout", "flow", "beyond_intuition"]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -49,14 +45,6 @@ def _clips(count: int) -> tuple[Tensor, Tensor]:
     )
 
 
-def _matrix_product(by_onednn: bool) -> Job:
-    matrix = torch.randn(MATRIX_SIDE, MATRIX_SIDE, device=DEVICE)
-    if by_onednn and DEVICE == "cpu":
-        return lambda: product(matrix, matrix)
-    result = torch.empty_like(matrix)
-    return lambda: float(torch.mm(matrix, matrix, out=result)[0, 0])
-
-
 def _forward(peer: Path | None) -> Job:
     network = published.network(peer, _weights()).to(DEVICE).eval() if peer else fold(_ours())
     clip = _clips(1)[0].to(DEVICE)
@@ -76,16 +64,14 @@ def _published_step(peer: Path) -> Job:
 
 
 def _our_step() -> Job:
-    network, loss, random = _ours(), HybridLoss(30, (45, 150)), np.random.default_rng(0)
+    network, loss = _ours(), HybridLoss(30, (45, 150))
     optimiser = torch.optim.AdamW(network.parameters(), 1e-4, weight_decay=0)
-    pairs = list(zip(*_clips(BATCH), strict=True))
+    clips, labels = _clips(BATCH)
 
     def job() -> float:
-        changed = [augment(x, y, heart_rate(y.numpy(), 30), random) for x, y in pairs]
-        bpm = torch.tensor([heart_rate(label.numpy(), 30) for _, label in changed]).to(DEVICE)
-        clips, labels = (torch.stack(part).to(DEVICE) for part in zip(*changed, strict=True))
+        bpm = torch.tensor([heart_rate(label.numpy(), 30) for label in labels]).to(DEVICE)
         optimiser.zero_grad()
-        total = loss(network(clips), labels, bpm).total.mean()
+        total = loss(network(clips.to(DEVICE)), labels.to(DEVICE), bpm).total.mean()
         total.backward()
         optimiser.step()
         return total.item()
@@ -117,42 +103,59 @@ def _explanation() -> Job:
     return job
 
 
-def measure_forward(peer: Path | None, repeats: int) -> dict[str, float]:
+def _timing_share() -> Job:
+    """With its cues and regions, on a rendered face, since the regions hang on one."""
+    from attriscope.callbacks.clips import ExplainClips
+    from attriscope.datamodules.render.clips import rendered_clips
+    from attriscope.lightning_modules.video.module import RhythmFormerModule
+    from attriscope.lightning_modules.video.wrapping import wrap
+    from attriscope.runs.samples import SampleStore
+    from attriscope.settings.rendering import RenderSettings
+    from attriscope.settings.video_explaining import ExplainSettings
+    from attriscope.xai.plan import Plan
+    from attriscope.xai.video.catalogue import VIDEO
+
+    module, video = RhythmFormerModule(PAPER_MODEL), VideoSettings(128)
+    module.network = _ours()
+    model = wrap(module)
+    plan = Plan.of(VIDEO, ["timing_share"], ["cues", "regions"], [*model.offers, "pictures"])
+    callback = ExplainClips(SampleStore(Path()), plan, video, ExplainSettings(), None, 0)
+    callback.model = model
+    clip = rendered_clips(RenderSettings(), video, "test", 0, None)[0]
+    clip = clip._replace(video=clip.video.to(DEVICE), picture=clip.picture.to(DEVICE))
+    return lambda: callback.carry_out(callback.prepare(clip))
+
+
+def measure_inference(peer: Path | None, repeats: int) -> dict[str, float]:
+    """Passes are the published network's, or without it our own."""
     jobs: dict[str, Callable[[], Job]] = {
-        "ours": partial(_forward, None),
-        "matrix": partial(_matrix_product, False),
-        "onednn": partial(_matrix_product, True),  # Twice as fast on some processors.
+        "forward": partial(_forward, None),
+        "timing_share": _timing_share,
+        "four_methods": _explanation,
     }
-    times = in_turn(jobs | ({"peer": partial(_forward, peer)} if peer else {}), 3 * repeats)
-    rate = 2 * MATRIX_SIDE**3 / 1e9 / min(times["matrix"].seconds, times["onednn"].seconds)
-    results = {
-        "ours_seconds": times["ours"].seconds,
-        "ours_peak_mb": times["ours"].peak_mb,
-        "matrix_gflops": rate,
-        "torch_mm_gflops": 2 * MATRIX_SIDE**3 / 1e9 / times["matrix"].seconds,
-        "share_of_matrix_rate": CLIP_GFLOP / times["ours"].seconds / rate,
+    times = in_turn(jobs | ({"peer": partial(_forward, peer)} if peer else {}), repeats)
+    unit = times["peer" if peer else "forward"]
+    return _figures(times) | {
+        f"{name}_{prefix}passes": getattr(times[name], field) / getattr(unit, field)
+        for name in jobs
+        for prefix, field in (("", "seconds"), ("cpu_", "cpu_seconds"))
     }
-    if peer:
-        results |= {"peer_seconds": times["peer"].seconds, "peer_peak_mb": times["peer"].peak_mb}
-        results["speedup"] = times["peer"].seconds / times["ours"].seconds
-    return results
 
 
 def measure_training(peer: Path | None, repeats: int) -> dict[str, float]:
     jobs = {"ours": _our_step} | ({"peer": partial(_published_step, peer)} if peer else {})
-    times = in_turn(jobs, repeats)
-    results = {
-        f"{name}_{field}": value
-        for name, timing in times.items()
-        for field, value in timing._asdict().items()
-    }
+    times = in_turn(jobs, max(1, repeats // 2))  # A published step takes a third of a minute.
+    results = _figures(times)
     if peer:
         results["speedup"] = times["peer"].seconds / times["ours"].seconds
+        results["cpu_speedup"] = times["peer"].cpu_seconds / times["ours"].cpu_seconds
         results["memory_ratio"] = times["ours"].peak_mb / times["peer"].peak_mb
     return results
 
 
-def measure_explanation(peer: Path | None, repeats: int) -> dict[str, float]:
-    times = in_turn({"ours": _explanation, "forward": partial(_forward, peer)}, repeats)
-    passes = f"{'published' if peer else 'our'}_forward_passes"
-    return {**times["ours"]._asdict(), passes: times["ours"].seconds / times["forward"].seconds}
+def _figures(times: dict[str, Timing]) -> dict[str, float]:
+    return {
+        f"{name}_{field}": value
+        for name, timing in times.items()
+        for field, value in timing._asdict().items()
+    }

@@ -1,11 +1,11 @@
-"""Calling the published RhythmFormer, from a checkout that the user gives."""
+"""Calling the published RhythmFormer, from a checkout of its own or of rPPG-Toolbox."""
 
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -25,13 +25,11 @@ class _CudaMeansCpu(TorchFunctionMode):
 
 
 def _module(checkout: Path, name: str) -> ModuleType:
-    """Import one file without timm, or the trainers and metrics of the other models."""
+    """Import one file without timm."""
     stand_ins: dict[str, dict[str, Any]] = {
         "timm": {},
         "timm.models": {},
         "timm.models.layers": {"trunc_normal_": nn.init.trunc_normal_, "DropPath": nn.Identity},
-        "evaluation.metrics": {"calculate_metrics": None},
-        "neural_methods.trainer": {"__path__": [str(checkout / "neural_methods" / "trainer")]},
     }
     for package, names in stand_ins.items():
         vars(sys.modules.setdefault(package, ModuleType(package))).update(names)
@@ -46,15 +44,14 @@ def network(checkout: Path, weights: dict[str, Tensor]) -> nn.Module:
 
 
 def training_step(checkout: Path, model: nn.Module) -> Callable[[Tensor, Tensor], None]:
-    """Its augmentation, network and loss, with the same optimiser as ours."""
-    augment = _module(checkout, "trainer.RhythmFormerTrainer").RhythmFormerTrainer.data_augmentation
-    criterion = _module(checkout, "loss.TorchLossComputer").RhythmFormer_Loss()
-    config = SimpleNamespace(VALID=SimpleNamespace(DATA=SimpleNamespace(FS=30)))
+    """Its network and loss, with the same optimiser as ours."""
+    in_toolbox = (checkout / "neural_methods" / "loss" / "RythmFormerLossComputer.py").is_file()
+    losses = "loss.RythmFormerLossComputer" if in_toolbox else "loss.TorchLossComputer"
+    criterion = _module(checkout, losses).RhythmFormer_Loss()
     optimiser = torch.optim.AdamW(model.parameters(), 1e-4, weight_decay=0)
     device = next(model.parameters()).device
 
     def step(clips: Tensor, labels: Tensor) -> None:
-        clips, labels = augment(SimpleNamespace(config=config, diff_flag=0), clips, labels)
         optimiser.zero_grad()
         waveforms = model(clips.to(device))
         waveforms = (waveforms - waveforms.mean(-1, True)) / waveforms.std(-1, keepdim=True)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from time import perf_counter, sleep
+from time import perf_counter, process_time, sleep
 from typing import NamedTuple
 
 Job = Callable[[], object]
@@ -16,6 +16,7 @@ _jobs: list[Job] = []
 
 class Timing(NamedTuple):
     seconds: float  # The median.
+    cpu_seconds: float  # Of all threads. On one thread, it bears a busy machine.
     peak_mb: float
 
 
@@ -28,10 +29,10 @@ def _prepare(make: Callable[[], Job]) -> None:
     _jobs.append(make())
 
 
-def _time() -> float:
-    start = perf_counter()
+def _time() -> tuple[float, float]:
+    start, spent = perf_counter(), process_time()
     _jobs[0]()
-    return perf_counter() - start
+    return perf_counter() - start, process_time() - spent
 
 
 def in_turn(makers: dict[str, Callable[[], Job]], repeats: int) -> dict[str, Timing]:
@@ -43,12 +44,16 @@ def in_turn(makers: dict[str, Callable[[], Job]], repeats: int) -> dict[str, Tim
         }
         for ready in [workers[name].submit(_prepare, make) for name, make in makers.items()]:
             ready.result()
-        seconds: dict[str, list[float]] = {name: [] for name in makers}
+        seconds: dict[str, list[tuple[float, float]]] = {name: [] for name in makers}
         for _ in range(1 + repeats):
             for name, worker in workers.items():
                 sleep(0.1)  # The previous worker's threads spin for a moment.
                 seconds[name].append(worker.submit(_time).result())
         return {
-            name: Timing(median(seconds[name][1:]), worker.submit(peak_mb).result())
+            name: Timing(
+                median(wall for wall, _ in seconds[name][1:]),
+                median(cpu for _, cpu in seconds[name][1:]),
+                worker.submit(peak_mb).result(),
+            )
             for name, worker in workers.items()
         }

@@ -17,9 +17,9 @@ CLEAR_GAP = 0.25  # Of a map's mass.
 INTRODUCTION = (
     "A twin is a copy of the model that was taught to read a shortcut. In a conflict test the "
     "shortcut beats at another rate than the face: a twin is proven if it reads the shortcut while "
-    "the model still reads the face, on three clips of four. Both then see the same clips, with the "
-    "shortcut in step with the face. A good method puts the twin's map on the shortcut, and not the "
-    "model's. The model may rightly use a cheek, or the edges where a nod shows, among other skin."
+    "the model still reads the face, on three clips of four. Both then see the same clips, with "
+    "the shortcut in step with the face. A good method puts the twin's map on the shortcut, and "
+    "not the model's. The model may rightly use a cheek, or the edges where a nod shows, too."
 )
 
 Conflicts = list[dict[str, Any]]
