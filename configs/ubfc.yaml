@@ -9,5 +9,6 @@ video:
   frames: 160
   fps: 30
   resample: false  # The protocol takes every video as 30 fps, even subjects 25 to 27 at 23.3.
+  track: false  # It also keeps the first frame's box.
   normalise: clip
 optimiser: {epochs: 30, batch_size: 4, learning_rate: 9.0e-3, augment: true, time_weight: 0.2}

@@ -8,5 +8,6 @@ video:
   frames: 160
   fps: 30
   resample: false  # As in the paper's protocol.
+  track: false
   normalise: clip
 optimiser: {epochs: 24, batch_size: 4, learning_rate: 9.0e-3, augment: true, time_weight: 0.2}

@@ -10,7 +10,7 @@ from torch import Tensor
 GRID = 32  # Light and motion are measured on pictures of this side.
 BLUR = 0.6  # Pixels. Unlike linear interpolation, it blurs alike at every fraction of a pixel.
 FACE_RADIUS = 0.7  # Of half the picture's side.
-NOISE = 0.1  # Grey levels. No pixel counts as quieter than this.
+LEAST_NOISE = 1e-4  # A variance, in grey levels.
 SATURATED = 250
 
 
@@ -42,11 +42,13 @@ def _light(frames: Tensor) -> Tensor:
     """Gains `[T, 3]`, read from the quiet pixels round the face (after Li et al. 2014)."""
     change, causes = _change_and_causes(frames)
     with torch.no_grad():
-        usable = (_radius(frames) > FACE_RADIUS) & (frames.amax(0).flatten(1) < SATURATED)
+        around = _radius(frames) > FACE_RADIUS
+        usable = around & (frames.amax(0).flatten(1) < SATURATED)
         weights = usable.to(frames.dtype)
         for _ in range(2):
             unexplained = change - (_fit(change, causes, weights)[..., None] * causes).sum(-2)
-            weights = usable / (1 + unexplained.square().mean((0, 1)) / NOISE**2)
+            unrest = unexplained.square().mean((0, 1))  # A lamp or a moving edge has much.
+            weights = usable / (1 + unrest / (unrest[around].median() + LEAST_NOISE)) ** 2
     return _integrate(_fit(change, causes, weights)[..., 0]).exp()
 
 
