@@ -11,7 +11,6 @@ from attriscope.datamodules.render.signals import Timeline, log_uniform
 from attriscope.datamodules.video.frames import yuv_to_rgb
 
 BT601 = yuv_to_rgb(0.299, 0.114, full_range=False, bits=8)
-QUALITY = (14, 21)  # x264's rate factor. Small pictures need a low one to keep as much as webcams.
 
 
 class Camera:
@@ -40,7 +39,7 @@ class Camera:
 
 
 def compress(
-    pictures: Iterable[np.ndarray], side: int, fps: float, rng: np.random.Generator
+    pictures: Iterable[np.ndarray], side: int, fps: float, crf: float, key_frames: int
 ) -> Iterator[np.ndarray]:
     """Through x264 and back, for its halved colour, held blocks, B-frames and key-frame jumps."""
     encoder = av.CodecContext.create("libx264", "w")
@@ -49,8 +48,8 @@ def compress(
     encoder.framerate = Fraction(fps).limit_denominator(1001)
     encoder.time_base = 1 / encoder.framerate
     encoder.thread_count = 1  # The result depends on the number of threads.
-    encoder.gop_size = int(rng.integers(80, 400))
-    encoder.options = {"preset": "veryfast", "crf": f"{rng.uniform(*QUALITY):.1f}"}
+    encoder.gop_size = key_frames
+    encoder.options = {"preset": "veryfast", "crf": f"{crf:.1f}"}
     decoder = av.CodecContext.create("h264", "r")
     decoder.thread_count = 1
 

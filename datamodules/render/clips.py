@@ -1,6 +1,6 @@
 """Rendered recordings as a set of clips, each made when it is asked for."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from attriscope.datamodules.video.clips import (
     relative_differences,
 )
 from attriscope.errors import InputError
+from attriscope.files import digest
 from attriscope.settings.rendering import STRONGEST_PULSE, RenderSettings
 from attriscope.settings.video_data import VideoSettings
 
@@ -55,8 +56,11 @@ class RenderedClips(ClipSet):
         portrait = load_portrait(self.faces[recording.group])
         scene = Scene(portrait, recording.clips, settings, self.video, rng, planting)
         frames, label, face = scene.film(position)
+        name = clip_id(recording.name, position)
+        made_of = asdict(settings), self.seed, self.video.fps, self.video.frames, recording.group
         return Clip(
-            id=clip_id(recording.name, position),
+            id=name,
+            identity=f"{digest(*made_of)}:{name}",
             recording=recording.name,
             group=recording.group,
             position=position,

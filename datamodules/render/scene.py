@@ -17,6 +17,7 @@ from attriscope.settings.video_data import VideoSettings
 SMALLEST_SIDE = 128  # Of the camera's picture, which is then shrunk to the model's size.
 LEAD_IN = 8  # At most this many frames precede a clip, so that the codec's rhythm starts anywhere.
 RATES = (48.0, 147.0)  # Mean bpm, leaving room to vary within 45 to 150.
+QUALITY = (14, 21)  # x264's rate factor. Small pictures need a low one to keep as much as webcams.
 KINDS = ("forehead", "cheek", "off-centre face", "stretch of time")
 
 
@@ -101,7 +102,8 @@ class Scene:
             pictures = actor.draw(frames, pictures)
         pictures = self.camera.expose(pictures, frames, self.side, rng)
         if self.compressed:
-            pictures = compress(pictures, self.side, self.video.fps, rng)
+            key_frames, crf = int(rng.integers(80, 400)), rng.uniform(*QUALITY)
+            pictures = compress(pictures, self.side, self.video.fps, crf, key_frames)
         kept = list(islice(pictures, lead_in, None))
         crops = np.stack([self._shrink(picture) for picture in kept])
         face = kept[0].clip(0, 255).round().astype(np.uint8)

@@ -11,6 +11,7 @@ from attriscope.lightning_modules.video.layers import (
     TemporalDifferenceConv,
     TokenNorm,
 )
+from attriscope.lightning_modules.video.switching import switching_gates
 from attriscope.settings.training import REGION_SIDE
 
 
@@ -28,6 +29,7 @@ class RoutingAttention(nn.Module):
         self.value = nn.Linear(width, width, bias=False)
         self.local_context = DepthwiseConv(width)
         self.output = nn.Linear(width, width)
+        self.switching = False  # Whether gradients also pass through the choice of regions.
         self.hook_input = HookPoint()  # [B, T, H, W, C]
         self.hook_scores = HookPoint()  # [B, R, R]
         self.hook_routing = HookPoint()  # [B, R, k]
@@ -37,24 +39,29 @@ class RoutingAttention(nn.Module):
         tokens = self.hook_input(tokens)
         queries, keys = self.to_regions(self.query(tokens)), self.to_regions(self.key(tokens))
         values = self.value(tokens)
-        attended = self.attend(queries, keys, self.to_regions(values), self.route(queries, keys))
+        routing = self.route(queries, keys)
+        gates = switching_gates(_region_scores(queries, keys), routing) if self.switching else None
+        attended = self.attend(queries, keys, self.to_regions(values), routing, gates)
         return self.output(self.to_tokens(attended, tokens.shape) + self.local_context(values))
 
     @torch.no_grad()
     def route(self, queries: Tensor, keys: Tensor) -> Tensor:
         """Pre-attention: each region's top-k regions, shared by all heads."""
-        query_means, key_means = (x.mean(3).transpose(1, 2).flatten(2) for x in (queries, keys))
-        scores = self.hook_scores(query_means @ key_means.mT)
+        scores = self.hook_scores(_region_scores(queries, keys))
         kept = min(self.top_k, scores.shape[-1])
         return self.hook_routing(scores.topk(kept, sorted=False).indices)
 
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, routing: Tensor) -> Tensor:
-        """Refined attention over the tokens of the kept regions."""
+    def attend(
+        self, queries: Tensor, keys: Tensor, values: Tensor, routing: Tensor, gates: Tensor | None
+    ) -> Tensor:
+        """Refined attention over the tokens of the kept regions. Gates `[B, R, k]` are zeros."""
         queries = queries * self.scale
         if applies_to(queries) and not self.hook_weights.is_tapped:
-            return RoutedAttention.apply(queries, keys, values, routing)  # The same, but faster.
-        weights = (queries @ gather_regions(keys, routing).mT).softmax(-1)
-        return self.hook_weights(weights) @ gather_regions(values, routing)
+            return RoutedAttention.apply(queries, keys, values, routing, gates)  # Only faster.
+        logits = queries @ gather_regions(keys, routing).mT
+        if gates is not None:
+            logits = logits + gates.repeat_interleave(keys.shape[3], -1)[:, None, :, None]
+        return self.hook_weights(logits.softmax(-1)) @ gather_regions(values, routing)
 
     def to_regions(self, tokens: Tensor) -> Tensor:
         """`[B, T, H, W, C]` to `[B, heads, R, n, C / heads]`."""
@@ -71,6 +78,11 @@ class RoutingAttention(nn.Module):
             batch, self.heads, frames // t, rows // h, columns // w, t, h, w, -1
         )
         return split.permute(0, 2, 5, 3, 6, 4, 7, 1, 8).reshape(shape)
+
+
+def _region_scores(queries: Tensor, keys: Tensor) -> Tensor:
+    query_means, key_means = (x.mean(3).transpose(1, 2).flatten(2) for x in (queries, keys))
+    return query_means @ key_means.mT
 
 
 def gather_regions(regions: Tensor, routing: Tensor) -> Tensor:

@@ -26,11 +26,17 @@ class RhythmFormerProbe(AttentionNetwork):
         first = int(stage.removeprefix("level")) - 1
         return [self.network.levels[first:], self.network.head]
 
+    def from_pictures(self, pictures: Tensor) -> Tensor:
+        """Its gradient also passes through the routing, which carries a part of any delay."""
+        layers = self.network.attention_layers()
+        with _set(layers, "switching", torch.is_grad_enabled()):
+            return super().from_pictures(pictures)
+
     @torch.no_grad()
     def attention(self, clip: Tensor, top_k: int | None = None) -> list[RoutedLayer]:
         layers = self.network.attention_layers()
         with (
-            _keeping(layers, top_k),
+            _set(layers, "top_k", top_k or layers[0].top_k),
             tapped([layer.hook_input for layer in layers]) as inputs,
             tapped([layer.hook_scores for layer in layers]) as scores,
             tapped([layer.hook_routing for layer in layers]) as routings,
@@ -111,12 +117,12 @@ def _routed(
 
 
 @contextmanager
-def _keeping(layers: list[RoutingAttention], top_k: int | None) -> Iterator[None]:
-    own = layers[0].top_k
+def _set(layers: list[RoutingAttention], name: str, value: object) -> Iterator[None]:
+    own = getattr(layers[0], name)
     try:
         for layer in layers:
-            layer.top_k = top_k or own
+            setattr(layer, name, value)
         yield
     finally:
         for layer in layers:
-            layer.top_k = own
+            setattr(layer, name, own)

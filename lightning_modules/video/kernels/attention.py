@@ -20,10 +20,20 @@ EXP2_SERIES = np.array([np.log(2) ** n / factorial(n) for n in range(7, -1, -1)]
 
 
 class RoutedAttention(torch.autograd.Function):
-    """softmax(Q Kᵀ) V for `[B, heads, R, n, d]`, over the regions in `routing [B, R, k]`."""
+    """softmax(Q Kᵀ) V for `[B, heads, R, n, d]`, over the regions in `routing [B, R, k]`.
+
+    `gates [B, R, k]` stand for zeros added to each kept region's logits, and only take a gradient.
+    """
 
     @staticmethod
-    def forward(ctx: Any, queries: Tensor, keys: Tensor, values: Tensor, routing: Tensor) -> Tensor:
+    def forward(
+        ctx: Any,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        routing: Tensor,
+        gates: Tensor | None,
+    ) -> Tensor:
         ctx.save_for_backward(queries, keys, values, routing)
         result = queries.new_empty(queries.shape)
         _forward(as_array(routing), *_by_head(queries, keys, values, result))
@@ -34,8 +44,10 @@ class RoutedAttention(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         *inputs, routing = ctx.saved_tensors
         gradients = [gradient.new_zeros(gradient.shape) for _ in inputs]
-        _backward(as_array(routing), *_by_head(*inputs, gradient, *gradients))
-        return *gradients, None
+        gated = ctx.needs_input_grad[4]
+        by_gates = gradient.new_zeros(*gradient.shape[:3], routing.shape[-1] if gated else 0)
+        _backward(as_array(routing), *_by_head(*inputs, gradient, *gradients, by_gates))
+        return *gradients, None, by_gates.sum(1) if gated else None
 
 
 def _by_head(*tensors: Tensor) -> list[np.ndarray]:
@@ -66,6 +78,7 @@ def _backward(
     d_q: np.ndarray,
     d_k: np.ndarray,
     d_v: np.ndarray,
+    d_gates: np.ndarray,
 ) -> None:
     for head in prange(len(q)):  # Heads write to separate rows, so threads never collide.
         rows = routing[np.int64(head) * len(routing) // len(q)]
@@ -77,6 +90,7 @@ def _backward(
             _gather(v[head], rows[region], other)
             np.dot(d_result[head, region], other.T, d_logits)
             _through_softmax(weights, d_logits)
+            _sum_by_region(d_logits, d_gates[head, region])
             np.dot(d_logits, keys, d_q[head, region])
             np.dot(d_logits.T, q[head, region], other)
             _scatter_add(other, rows[region], d_k[head])
@@ -145,3 +159,14 @@ def _through_softmax(weights: np.ndarray, gradient: np.ndarray) -> None:
             mean += weights[token, key] * gradient[token, key]
         for key in range(weights.shape[1]):
             gradient[token, key] = weights[token, key] * (gradient[token, key] - mean)
+
+
+@njit(cache=True, fastmath=True)
+def _sum_by_region(gradient: np.ndarray, sums: np.ndarray) -> None:
+    tokens = len(gradient)
+    for kept in range(len(sums)):
+        total = np.float32(0)
+        for token in range(tokens):
+            for key in range(tokens):
+                total += gradient[token, kept * tokens + key]
+        sums[kept] = total

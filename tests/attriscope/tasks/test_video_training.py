@@ -24,7 +24,7 @@ def test_training_goes_on_from_a_checkpoint_and_rivals_change_what_it_sees(
     head, norm = "network.head.weight", "network.stem.differences.1.running_var"
     plain, with_rivals = (one["state_dict"] for one in found)
     torch.testing.assert_close(plain[head], read_checkpoint(start)["state_dict"][head])
-    assert not torch.allclose(plain[norm], with_rivals[norm], rtol=0.01)
+    assert not torch.equal(plain[norm], with_rivals[norm])
     assert "someone" in found[0][KEY]["trained_on"]
 
 

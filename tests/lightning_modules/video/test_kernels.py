@@ -14,15 +14,17 @@ def test_routed_attention_and_its_gradients_equal_dense_masked_attention(tokens,
     inputs = torch.randn(3, 2, 2, 10, tokens, width)
     inputs[0] *= sharpness
     routing = torch.rand(2, 10, 10).topk(3).indices
-    kept = torch.zeros(2, 10, 10, dtype=torch.bool).scatter(-1, routing, True)
+    exact, gates = inputs.double().requires_grad_(), torch.zeros(2, 10, 3, requires_grad=True)
+    kept = torch.full((2, 10, 10), -torch.inf).scatter(-1, routing, gates).double()
     mask = kept.repeat_interleave(tokens, 1).repeat_interleave(tokens, 2)[:, None]
-    exact = inputs.double().requires_grad_()
     expected = F.scaled_dot_product_attention(*exact.flatten(3, 4), mask, scale=1)
-    found = RoutedAttention.apply(*inputs.requires_grad_(), routing).flatten(2, 3)
+    found = RoutedAttention.apply(*inputs.requires_grad_(), routing, gates).flatten(2, 3)
     torch.testing.assert_close(found, expected.float(), rtol=0, atol=2e-6 * sharpness)
     upstream = torch.randn_like(found)
-    ours, theirs = torch.autograd.grad([found, expected], [inputs, exact], [upstream] * 2)
-    assert (ours - theirs).norm() < 1e-6 * sharpness * theirs.norm()
+    by_kernel = torch.autograd.grad(found, [inputs, gates], upstream)
+    by_torch = torch.autograd.grad(expected, [exact, gates], upstream)
+    for ours, theirs in zip(by_kernel, by_torch, strict=True):
+        assert (ours - theirs).norm() < 1e-6 * sharpness * theirs.norm()
 
 
 @pytest.mark.parametrize(("frames", "sides"), [(3, (8, 12)), (1, (4, 4)), (1, (20, 8))])
