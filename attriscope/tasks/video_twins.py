@@ -1,39 +1,51 @@
 """Scoring the methods on telling a pulse model from its twins."""
 
+import copy
 from collections.abc import Sequence
 
 from attriscope.callbacks.twins import ExplainTwins
 from attriscope.datamodules.video.module import VideoPrediction
 from attriscope.errors import InputError
-from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.lightning_modules.video.borrowing import borrowed
+from attriscope.lightning_modules.video.loading import Loaded, load_pulse_model
 from attriscope.resolve import checkpoint_file
-from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.folder import RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
+from attriscope.tasks.video_evaluation import _planned
 from attriscope.trainers import predict
-from attriscope.xai.plan import Plan
 from attriscope.xai.score import MetricInfo
-from attriscope.xai.video.catalogue import VIDEO
-from attriscope.xai.video.models import AttentionNetwork
 
 
 def evaluate(settings: Settings) -> RunFolder:
-    methods, metrics = settings.choices()
-    if metrics:
+    if settings.metrics:
         raise InputError("--metrics", "twins have a score of their own", "Leave it out")
-    module, stamp = load_video_module(checkpoint_file(settings.ckpt))
-    plan = Plan.of(VIDEO, methods, ["planted_mass"], [*AttentionNetwork.offers, "pictures"])
+    model = load_pulse_model(settings, checkpoint_file(settings.ckpt or ""))
+    with borrowed(model.network.network):
+        return _evaluate(model, settings)
+
+
+def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
+    scored = copy.copy(settings)
+    scored.metrics = ["planted_mass"]
+    plan, manifest = _planned(model, scored)
+    if not {"gradients", "weights"} <= set(model.network.offers):
+        raise InputError(
+            manifest.model or settings.ckpt or "--ckpt",
+            "a twin is taught by gradients on its weights, and this model has none",
+            "Give a torch network, or use --config audit",
+        )
     plan.methods = [one for one in plan.methods if one.name not in plan.unperturbed]
-    manifest = Manifest("video_twins", "evaluate", **plan.described())
-    manifest.metrics = _scores(settings.twins.shortcuts)
-    clips = evaluation_clips(settings, stamp["trained_on"], manifest)
+    manifest.task, manifest.metrics = "video_twins", _scores(settings.twins.shortcuts)
+    manifest.methods = {one.name: one.description for one in plan.methods}
+    clips = evaluation_clips(settings, model.trained_on, manifest)
     manifest.identity |= data_identity(settings)
     chosen = chosen_clips(clips, settings)
     manifest.planned = len(chosen)
     run = start_run(settings, manifest)
     twins = ExplainTwins(run, plan, settings, clips, chosen)
-    predict(module, VideoPrediction(clips, chosen, run.samples), [twins], settings)
+    predict(model.module, VideoPrediction(clips, chosen, run.samples), [twins], settings)
     return run
 
 

@@ -22,7 +22,9 @@ from attriscope.datamodules.video.module import LabelledBatch
 from attriscope.lightning_modules.video.folded import fold
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
+from attriscope.lightning_modules.video.routed_network import RoutedNetwork
 from attriscope.settings.training import ModelSettings
+from attriscope.xai.video.models import Precision
 
 
 class RhythmFormerModule(pl.LightningModule):
@@ -48,6 +50,9 @@ class RhythmFormerModule(pl.LightningModule):
 
     def forward(self, video: Tensor) -> Tensor:
         return self.predictor(video)
+
+    def pulse_network(self, precision: Precision) -> RoutedNetwork:
+        return RoutedNetwork(self.network, self.size, precision)
 
     def training_step(self, batch: LabelledBatch) -> Tensor:
         terms = self.loss(self.network(batch.video), batch.label, batch.bpm)
