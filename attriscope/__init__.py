@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from attriscope.callbacks.pulse_explainer import PulseExplainer
     from attriscope.errors import InputError
     from attriscope.run_api import Run, evaluate, train
+    from attriscope.settings.video_models import PulseModel
     from attriscope.text_api import explain_text
     from attriscope.video_api import explain_video
     from attriscope.xai.declarations import method, metric
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "PulseExplainer",
+    "PulseModel",
     "Run",
     "evaluate",
     "explain_text",
@@ -36,6 +38,7 @@ __all__ = [
 _HOMES = {
     "InputError": "attriscope.errors",
     "PulseExplainer": "attriscope.callbacks.pulse_explainer",
+    "PulseModel": "attriscope.settings.video_models",
     "Run": "attriscope.run_api",
     "evaluate": "attriscope.run_api",
     "explain_text": "attriscope.text_api",

@@ -10,6 +10,7 @@ from attriscope.datamodules.text.layouts import could_be_hub_name, looks_like_te
 from attriscope.errors import InputError
 from attriscope.importing import call_named, names_code
 from attriscope.launchers import check_launch
+from attriscope.lightning_modules.video.toolbox_config import ToolboxConfig
 from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
 from attriscope.settings.recipes import experiment_recipe, merge, read_recipe
@@ -109,7 +110,7 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
             return {"task": settings.task}  # An experiment that fits a model of its own.
         raise InputError("evaluate", "no model is named", "Give --ckpt, such as `--ckpt demo`")
     if (task := _task_without_checkpoint(settings, settings.ckpt)) is not None:
-        return {"task": task}
+        return {"task": task, "video": _own_video(settings) if task == "video" else {}}
     _check_path("--ckpt", None if settings.ckpt == "demo" else settings.ckpt, may_be_name=True)
     is_video = settings.ckpt == "demo" or settings.ckpt.endswith(".pth")
     _check_data(settings, is_video)
@@ -140,8 +141,25 @@ def _task_without_checkpoint(settings: Settings, ckpt: str) -> str | None:
         objects.model = model
     if objects.model is not None:
         # A PulseModel says so itself. Texts come with too many kinds of model for a list.
-        return getattr(type(objects.model), "attriscope_task", "text")
-    return "video" if ckpt in ESTIMATORS or settings.toolbox.path else None
+        task = getattr(type(objects.model), "attriscope_task", "text")
+        is_file = objects.data is None and settings.data and Path(settings.data).exists()
+        if task == "text" and is_file and not _has_texts(settings):
+            cause = (
+                f"{settings.data} holds no texts, and a pulse model must say what clips it takes"
+            )
+            raise InputError(ckpt, cause, "Give attriscope.PulseModel(model, size=72, frames=160)")
+        return task
+    is_toolbox = settings.toolbox.path or settings.toolbox.config
+    return "video" if ckpt in ESTIMATORS or is_toolbox else None
+
+
+def _own_video(settings: Settings) -> dict[str, Any]:
+    """The clips that a pulse model without a checkpoint of ours asks for."""
+    if settings.objects.model is not None:
+        return settings.objects.model.video()
+    if settings.ckpt in ESTIMATORS:
+        return {"normalise": "none"}
+    return ToolboxConfig(settings.toolbox).video()
 
 
 def _is_own_data(data: str | None, own: str) -> bool:
