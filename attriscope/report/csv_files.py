@@ -29,6 +29,11 @@ def record_rows(run: RunFolder) -> Iterable[list[Cell]]:
     return ([one.id, one.group, *record] for one in run.samples for record in one.records)
 
 
+def from_csv(cell: str) -> str:
+    """A text as it was before `write_csv` made it safe."""
+    return cell[1:] if cell[:1] == "'" and _inert(cell[1:]) == cell else cell
+
+
 def _inert(cell: Cell) -> Cell:
     """A leading apostrophe is how spreadsheets mark text that only looks like a formula."""
     if isinstance(cell, str):

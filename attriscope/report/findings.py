@@ -2,13 +2,16 @@
 
 from attriscope.report.blocks import Cell, Finding, Table
 
-ERRORS = "errors"  # The kind of a finding that only counts the errors against the labels.
+ACCURACY = "accuracy"  # The kind of the finding that only counts the errors against the labels.
+SUPERSEDED_BY = {ACCURACY: "errors", "deletion": "phrase"}  # Kinds of an audit that say more.
 COLUMNS = ["finding", "evidence", "phrase", "kind", "importance", "samples"]
 
 
 def ranked(findings: list[Finding]) -> list[Finding]:
     """The most important first. Why the model errs comes before the count of its errors."""
-    return sorted(findings, key=lambda one: (one.kind == ERRORS, -one.importance))
+    kinds = {one.kind for one in findings}
+    findings = [one for one in findings if SUPERSEDED_BY.get(one.kind) not in kinds]
+    return sorted(findings, key=lambda one: (one.kind == ACCURACY, -one.importance))
 
 
 def findings_table(findings: list[Finding]) -> Table:

@@ -1,6 +1,7 @@
 """The GUTEK paper's Figure 3: each method at its own granularity, side by side."""
 
 import heapq
+from functools import partial
 
 from attriscope.report.blocks import Analysis, Block, Section
 from attriscope.report.page import fill
@@ -21,15 +22,7 @@ def analyse(results: Results) -> Analysis:
     if not shown:
         return Analysis()
     # A method's last panel is its finest.
-    texts = [
-        (
-            one,
-            [
-                list(panels(one.details, [name], MOST_CHARACTERS, results.manifest.signed))[-1]
-                for name in methods
-            ],
-        )
-        for one in shown
-    ]
+    finest = partial(panels, characters=MOST_CHARACTERS, signed=results.manifest.signed)
+    texts = [(one, [[*finest(one.details, [name])][-1] for name in methods]) for one in shown]
     blocks: list[Block] = [HOW_TO_READ, fill("text_examples.html", texts=texts, opened=OPEN_TEXTS)]
     return Analysis(sections=[Section("Sentences beside words", blocks, "papers", personal=True)])

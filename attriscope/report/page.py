@@ -11,7 +11,8 @@ from markupsafe import Markup
 
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
-from attriscope.report.formatting import cell_text, counted, typeset
+from attriscope.report.browsing import Packed
+from attriscope.report.formatting import cell_text, counted, signed_text, typeset
 from attriscope.report.privacy import PRIVATE
 from attriscope.report.scores import Results
 
@@ -41,7 +42,12 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters |= {"cell": cell_text, "counted": counted, "typeset": typeset}
+TEMPLATES.filters |= {
+    "cell": cell_text,
+    "signed": signed_text,
+    "counted": counted,
+    "typeset": typeset,
+}
 
 
 def fill(template: str, **values: Any) -> Markup:
@@ -52,14 +58,15 @@ def data_uri(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def write_report(results: Results, analysis: Analysis) -> None:
+def write_report(results: Results, analysis: Analysis, samples: Packed | None) -> None:
     manifest = results.manifest
     kind = "training" if manifest.command == "train" else "report"
     title = f"{manifest.task.capitalize().replace('_', ' ')} {kind}"
     notices = [results.unfinished, PRIVATE if results.settings.private else ""]
     facts = report_facts(results, analysis.summary)
     figures = results.run.path / "figures"
-    write_page(results.run.report_path, title, facts, analysis, figures, notices=notices)
+    path = results.run.report_path
+    write_page(path, title, facts, analysis, figures, notices=notices, samples=samples)
 
 
 def write_page(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from attriscope.report.blocks import Analysis
+from attriscope.report.browsing import pack_samples
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows, write_csv
 from attriscope.report.drawing import FORMATS, save_figure
 from attriscope.report.findings import findings_table, ranked
@@ -32,6 +33,12 @@ ANALYSES = {
     "shift": "attriscope.report.shift",
     "forest": "attriscope.report.forest",
 }
+# By task, the module whose `viewer(results)` shows single samples.
+VIEWERS = {
+    "video": "attriscope.report.video.player",
+    "text": "attriscope.report.text.reader",
+    "forest": "attriscope.report.text.reader",
+}
 
 
 def publish(run: RunFolder, wandb_settings: WandbSettings) -> None:
@@ -53,7 +60,10 @@ def render(results: Results, analysis: Analysis) -> None:
         save_figure(figure, folder / "figures")
     for table in analysis.tables():
         write_latex(folder / "tables" / f"{table.name}.tex", table)
-    write_report(results, analysis)
+    samples = None
+    if home := VIEWERS.get(results.manifest.task):
+        samples = pack_samples(results, import_module(home).viewer(results), analysis.findings)
+    write_report(results, analysis, samples)
 
 
 def _read(run: RunFolder, **chosen: Any) -> Results:

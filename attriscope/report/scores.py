@@ -105,15 +105,25 @@ class Results:
         self.scores = Scores(run.samples, self.manifest.metrics)
         self.unfinished = ""  # How much is done, where that is not all.
 
+    def best_methods(self) -> list[str]:
+        """All but the controls, the best first by the score that leads the verdict."""
+        methods = [one for one in self.manifest.methods if one not in self.manifest.controls]
+        for metric, info in self.manifest.metrics.items():
+            scored = self.scores.having(methods, metric)
+            if scored and info.kind == "score" and info.higher_is_better is not None:
+                sign = -1 if info.higher_is_better else 1
+                scored.sort(key=lambda one: sign * (self.scores.average(one, metric) or 0.0))
+                return list(dict.fromkeys(scored + methods))
+        return methods
+
     def note_if_unfinished(self) -> None:
-        done, planned = self.scores.count, getattr(self.manifest, "planned", None)
-        if planned and done >= planned:
-            return
-        summary = self.run.summary() if self.run.summary_path.exists() else None
-        if planned or summary is None or summary.get("run/unfinished"):
-            count = (
-                f"{done:,} of {counted(planned, 'sample')}" if planned else counted(done, "sample")
-            )
+        done, planned = self.scores.count, self.manifest.planned
+        if planned:
+            count = f"{done:,} of {counted(planned, 'sample')}" if done < planned else ""
+        else:  # In format 1, and in training, only a finished run has a summary.
+            ended = self.run.summary_path.exists() and not self.run.summary().get("run/unfinished")
+            count = "" if ended else counted(done, "sample")
+        if count:
             self.unfinished = (
                 f"This run is unfinished, with {count} done. To finish it, repeat its command "
                 "with the same --out."

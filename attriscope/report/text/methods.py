@@ -5,10 +5,11 @@ from itertools import cycle
 
 import numpy as np
 
-from attriscope.report.blocks import Analysis, Canvas, Cell, Section, Table, figure
+from attriscope.report.blocks import Analysis, Canvas, Cell, Finding, Section, Table, figure
 from attriscope.report.drawing import GREY
-from attriscope.report.formatting import interval_text
+from attriscope.report.formatting import cell_text, counted, interval_text
 from attriscope.report.scores import Results, Scores, summary_keys
+from attriscope.report.text.texts import FEWEST_TEXTS
 from attriscope.runs.folder import Manifest, RunFolder
 
 REFERENCES = ("gutek", "gutek_10")
@@ -19,7 +20,7 @@ CAPTION = (
 
 
 def analyse(results: Results) -> Analysis:
-    return _costs(results.manifest, results.scores) + _deletion(results.run, results.manifest)
+    return _costs(results.manifest, results.scores) + _deletion(results)
 
 
 def _costs(manifest: Manifest, scores: Scores) -> Analysis:
@@ -48,7 +49,8 @@ def _costs(manifest: Manifest, scores: Scores) -> Analysis:
     return Analysis(summary, [Section("Against GUTEK", [table.without_empty_columns()])])
 
 
-def _deletion(run: RunFolder, manifest: Manifest) -> Analysis:
+def _deletion(results: Results) -> Analysis:
+    run, manifest = results.run, results.manifest
     curves = _mean_curves(run) if "deletion" in manifest.metrics else {}
     if not curves:
         return Analysis()
@@ -69,7 +71,31 @@ def _deletion(run: RunFolder, manifest: Manifest) -> Analysis:
     rows: list[list[Cell]] = [[method, *curve.tolist()] for method, curve in curves.items()]
     columns = ["Method", *(f"{share:.0f}%" for share in removed)]
     table = Table("deletion", "The curves as numbers.", columns, rows, folded=True)
-    return Analysis(sections=[Section("Deletion curves", [block, table])])
+    section = Section("Deletion curves", [block, table])
+    return Analysis(sections=[section], findings=_concentration(results, curves))
+
+
+def _concentration(results: Results, curves: dict[str, np.ndarray]) -> list[Finding]:
+    """How much of the answer the first step of the best curve takes away."""
+    controls = results.manifest.controls
+    methods = [one for one in curves if one not in controls]
+    rivals = [curves[one][1] for one in curves if one in controls]
+    if not methods or not rivals:
+        return []
+    best = min(methods, key=lambda method: curves[method][1])
+    (whole, left, *rest), count = curves[best], results.scores.estimate(best, "deletion").n
+    if count < FEWEST_TEXTS or left >= min(whole, *rivals):
+        return []
+    share = f"{1 / (len(rest) + 1):.0%}"
+    sentence = (
+        f"Without the top {share} of a text's segments, the model's mean output for its answer "
+        f"falls from {cell_text(whole)} to {cell_text(left)}."
+    )
+    evidence = (
+        f"Deleted in the order of {best}, in {counted(count, 'text')}; in the best control's order "
+        f"it is {cell_text(min(rivals))}. --config audit finds which phrases decide."
+    )
+    return [Finding(sentence, evidence, "deletion", float(min(1, whole - left)))]
 
 
 def _mean_curves(run: RunFolder) -> dict[str, np.ndarray]:

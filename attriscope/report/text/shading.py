@@ -1,23 +1,28 @@
 """An explained text as pieces to colour, for the page and the terminal alike."""
 
+import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rich.console import Console
 from rich.text import Text
 
-from attriscope.report.formatting import printable, signed_text
+from attriscope.report.drawing import COLOURS
+from attriscope.report.formatting import cell_text, printable, signed_text
 from attriscope.runs.folder import RunFolder
 
 FOR, AGAINST = (0, 114, 178), (213, 94, 0)  # Blue and orange, as in the figures.
 DEEPEST = 0.6  # Dark text must stay readable on the strongest colour.
+# By scale, the least effect that gets full colour, so that tiny effects look tiny.
+LARGE_EFFECTS = {"probability": 0.3, "log-odds": 3.0, "score": 1.0}
 MOST_CHARACTERS = 20_000  # Enough for a whole film review.
 
 
 class Piece(NamedTuple):
     text: str
     score: float | None = None  # None between segments.
-    strength: float = 0.0  # The score as a share of the method's largest, from -1 to 1.
+    strength: float = 0.0  # The score as a share of full colour's, from -1 to 1.
     gold: bool = False
     unprobed: bool = False
     omitted: bool = False  # It stands for segments that are not shown.
@@ -37,6 +42,37 @@ class Panel(NamedTuple):
     failure: str = ""
 
 
+def scale_of(details: dict[str, Any], method: str, signed: bool) -> str:
+    """Empty where it is arbitrary. Format 1 names none, and its signed methods use probability."""
+    return details.get("scales", {}).get(method, "probability" if signed else "")
+
+
+def full_scale(scores: Sequence[float], scale: str) -> float:
+    """The score that gets full colour."""
+    sizes = [abs(score) for score in scores if math.isfinite(score)]
+    return max([LARGE_EFFECTS.get(scale, 0.0), *sizes]) or 1.0
+
+
+def class_colours(classes: Counter[str]) -> dict[str, str]:
+    """One for each of the commonest classes, by name: "negative" is orange and "positive" blue."""
+    names = sorted(name for name, _ in classes.most_common(len(COLOURS)))
+    return dict(zip(names, [COLOURS[1], COLOURS[0], *COLOURS[2:]], strict=False))
+
+
+def prediction_text(details: dict[str, Any]) -> str:
+    label, value = printable(details["label"], 60), details["prediction"]
+    if details.get("output") == "score":
+        return f"{label} = {cell_text(value)}"
+    return f"P({label}) = {value:.3f}"
+
+
+def top_segment(details: dict[str, Any], method: str) -> int | None:
+    """The place of the probed segment with the highest score."""
+    scores = details["scores"].get(method, [])
+    probed = sorted(set(range(len(scores))) - set(details["unprobed"].get(method, [])))
+    return max(probed, key=scores.__getitem__, default=None)
+
+
 def panels(
     details: dict[str, Any], methods: Sequence[str], characters: int, signed: Sequence[str] = ()
 ) -> Iterator[Panel]:
@@ -47,20 +83,22 @@ def panels(
         if method in details["failures"]:
             yield Panel(method, [], failure=details["failures"][method])
             continue
-        scores, unprobed = details["scores"][method], set(details["unprobed"][method])
-        pieces = _pieces(text, spans, scores, shown, characters, details["gold"], unprobed)
+        scores, unprobed = details["scores"][method], set(details["unprobed"].get(method, []))
+        scale = scale_of(details, method, method in signed)
+        pieces = _pieces(text, spans, scores, scale, shown, characters, details["gold"], unprobed)
         title = method if method in signed else f"{method} (has no sign)"
+        title += f", in {scale}" if scale else ""
         yield Panel(title, list(pieces), max(scores, key=abs))
         if words := details["words"].get(method):
             stop = words["spans"][0][0] + characters
             first = [index for index, (start, _) in enumerate(words["spans"]) if start < stop]
-            pieces = _pieces(text, words["spans"], words["scores"], first, characters)
+            pieces = _pieces(text, words["spans"], words["scores"], scale, first, characters)
             yield Panel(f"{method}, by word", list(pieces), max(words["scores"], key=abs))
 
 
-def _strengths(scores: Sequence[float]) -> list[float]:
-    largest = max(map(abs, scores)) or 1
-    return [score / largest for score in scores]
+def _strengths(scores: Sequence[float], scale: str = "") -> list[float]:
+    full = full_scale(scores, scale)
+    return [score / full for score in scores]
 
 
 def _strongest(details: dict[str, Any], methods: Sequence[str], characters: int) -> list[int]:
@@ -82,12 +120,13 @@ def _pieces(
     text: str,
     spans: Sequence[Sequence[int]],
     scores: Sequence[float],
+    scale: str,
     shown: Sequence[int],
     characters: int,
     gold: Collection[int] = (),
     unprobed: Collection[int] = (),
 ) -> Iterator[Piece]:
-    strengths, previous = _strengths(scores), -1
+    strengths, previous = _strengths(scores, scale), -1
     for index in shown:
         start, end = spans[index]
         if index > previous + 1:
@@ -109,6 +148,7 @@ def _omission(count: int, what: str) -> Piece:
 
 def print_text(run: RunFolder) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
+    manifest = run.manifest()
     coloured = console.color_system is not None and not console.no_color
 
     def safe(text: str) -> str:
@@ -121,12 +161,12 @@ def print_text(run: RunFolder) -> None:
         details = sample.details
         if details["question"]:
             console.print(safe(f"\nQuestion: {details['question']}"), end="")
-        console.print(safe(f"\nP({details['label']}) = {details['prediction']:.3f}"), style="bold")
+        console.print(safe(f"\n{prediction_text(details)}"), style="bold")
         legend = "A positive score raises it, and a negative one lowers it."
         console.print(f"{legend} {details['note']}".strip())
-        for panel in panels(
-            details, list(run.manifest().methods), MOST_CHARACTERS, run.manifest().signed
-        ):
+        methods = [one for one in manifest.methods if one not in manifest.controls]
+        shown = methods or list(manifest.methods)
+        for panel in panels(details, shown, MOST_CHARACTERS, manifest.signed):
             console.print(f"\n{panel.title}", style="bold")
             line = Text(panel.failure and f"No explanation: {panel.failure}.")
             for piece in panel.pieces:
@@ -134,6 +174,8 @@ def print_text(run: RunFolder) -> None:
                 line.append(safe(piece.text), f"black on {piece.colour}" if shaded else "")
                 line.append(_score(piece), "dim")
             console.print(line)
+        for method, note in details.get("notes", {}).items():
+            console.print(safe(f"Note on {method}: {note}"))
 
 
 def _score(piece: Piece) -> str:

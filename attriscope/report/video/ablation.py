@@ -88,7 +88,7 @@ def _replaced_frames(clips: Clips) -> Analysis:
         changes.append([TITLES[metric], method, *cells])
         summary[f"ablation/{method}_{metric}_change"] = cells[0]
     if pairs:
-        blocks.append(_table_3(pairs, lowest, case))
+        blocks.append(_table_3(clips, pairs, lowest, case))
     if pairs and len(ablated) > 1:
         caption = f"After less before, over the {len(ablated)} ablated clips."
         table = Table("ablation_summary", caption, ["Metric", "Method", *PAIRED_COLUMNS], changes)
@@ -103,13 +103,13 @@ def _replaced_frames(clips: Clips) -> Analysis:
     return Analysis(summary, [Section("Artefact ablation", blocks + untouched, "papers")])
 
 
-def _table_3(pairs: Pairs, index: int, case: str) -> Table:
+def _table_3(clips: Clips, pairs: Pairs, index: int, case: str) -> Table:
     rows: list[list[Cell]] = [
         [
             TITLES[metric],
             method,
             *map(_cell, [before[index], after[index], after[index] - before[index]]),
-            *published.ABLATION[metric].get(method, (None, None)),
+            *clips.paper(published.ABLATION[metric]).get(method, (None, None)),
         ]
         for (method, metric), (before, after) in pairs.items()
     ]

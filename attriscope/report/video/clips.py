@@ -1,7 +1,7 @@
 """A video run, read once for all the sections of its report."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,11 @@ from attriscope.report.video.published import VARIANTS
 from attriscope.runs.folder import RunFolder
 
 FEWEST_CLIPS = 5  # For a distribution or a correlation to be worth drawing.
+WRONG_BPM = 5  # A clip whose rate is further than this from its label's counts as an error.
 TITLES = {"saco": "SaCo", "skin_coverage": "Skin coverage"}
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 class ClipResult(NamedTuple):
@@ -69,6 +73,13 @@ class Clips(Results):
             for method in self.scores.having(self.manifest.methods, *metrics)
             if method not in VARIANTS
         ]
+
+    def paper(self, values: dict[Key, Value]) -> dict[Key, Value]:
+        """Published values, which are RhythmFormer's and stand beside no other model's."""
+        # Format 1 names no architecture, and has a checkpoint only for RhythmFormer.
+        earlier = "RhythmFormer" if self.manifest.identity.get("ckpt") else ""
+        is_same = self.manifest.facts.get("model/architecture", earlier) == "RhythmFormer"
+        return values if is_same else {}
 
     def is_barred(self, clip: ClipResult) -> bool:
         return is_barred(clip.group, clip.recording, self.manifest.data)

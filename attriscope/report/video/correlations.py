@@ -31,14 +31,16 @@ def analyse(clips: Clips) -> Analysis:
             continue
         for method in methods:
             found = spearman(scores.values(method, metric), scores.values("model", accuracy))
-            paper = published.CORRELATIONS[accuracy, metric].get(method)
+            paper = clips.paper(published.CORRELATIONS[accuracy, metric]).get(method)
             rows.append([ACCURACY[accuracy], TITLES[metric], method, *found, paper])
             summary[f"correlation/{method}_{metric}_{accuracy}"] = found.rho
         blocks.append(_scatter(clips, methods[:MOST_PANELS], accuracy, metric, number))
     if rows:
-        caption = "Spearman correlations beside the paper's; p treats clips as independent."
+        caption = "Spearman correlations; p treats clips as independent."
         columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]
-        blocks.append(Table("correlations", caption, columns, rows, folded=True))
+        blocks.append(
+            Table("correlations", caption, columns, rows, folded=True).without_empty_columns()
+        )
     return Analysis(summary, [Section("Scores against accuracy", blocks, "papers")])
 
 
@@ -67,7 +69,7 @@ def _scatter(clips: Clips, methods: list[str], accuracy: str, metric: str, numbe
                 axes.plot(*dots, MARKERS[shape], color=COLOURS[colour], markersize=2.5)
             rho, p, _ = spearman(values, heights)
             lines = [method, "no correlation" if rho is None else f"ρ = {rho:.2f}, {p_text(p)}"]
-            if paper := published.CORRELATIONS[accuracy, metric].get(method):
+            if paper := clips.paper(published.CORRELATIONS[accuracy, metric]).get(method):
                 lines.append(f"paper: {paper}")
             axes.set_title("\n".join(lines), fontsize=7)
             axes.set_xlabel(TITLES[metric])

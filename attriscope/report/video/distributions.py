@@ -56,7 +56,7 @@ def _table_2(clips: Clips) -> Table:
 
     def beside(method: str, metric: str, paper: dict[str, float]) -> list[Cell]:
         ours = scores.average(method, metric)
-        return [ours, None if ours is None else paper.get(method)]
+        return [ours, None if ours is None else clips.paper(paper).get(method)]
 
     rows: list[list[Cell]] = [
         [
@@ -69,7 +69,9 @@ def _table_2(clips: Clips) -> Table:
     ]
     columns = ["Method", "Pre coverage", "Pre coverage, paper", "Coverage", "Coverage, paper"]
     columns += ["SaCo", "SaCo, paper"]
-    caption = "Medians beside the paper's, which are for 141 clips of UBFC-rPPG (Table 2)."
+    caption = "Medians over the clips (Table 2)."
+    if clips.paper(published.SACO):
+        caption += " The paper's are for 141 clips of UBFC-rPPG."
     if (share := scores.average("mask", "share")) is not None:
         caption += f" A map spread evenly has a coverage of {share:.2f}, the mask's share."
     return Table("table2_coverage_saco", caption, columns, rows).without_empty_columns()
@@ -83,18 +85,19 @@ def _violins(clips: Clips, metric: str, name: str) -> Figure:
         for variant in scores.having([f"{method}_pre", method], metric)
     ]
     is_coverage = metric == "skin_coverage"
-    paper = published.SKIN_COVERAGE if is_coverage else published.SACO
+    paper = clips.paper(published.SKIN_COVERAGE if is_coverage else published.SACO)
     chance = scores.average("mask", "share") if is_coverage else 0.0
     caption = (
-        f"{TITLES[metric]} by clip (Figure {3 if is_coverage else 4}). Bars are medians, orange "
-        "diamonds the paper's medians, and the dashed line is chance. Controls are grey."
+        f"{TITLES[metric]} by clip (Figure {3 if is_coverage else 4}). Bars are medians, and "
+        "the dashed line is chance. Controls are grey."
     )
+    caption += " Orange diamonds are the paper's medians." if paper else ""
 
     @figure(name, caption, 0.55 + 0.22 * len(methods))
     def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         for place, method in enumerate(methods):
-            colour = COLOURS[5 if method.endswith("_pre") else 0]
+            colour = COLOURS[5 if method in published.VARIANTS else 0]
             colour = GREY if method in clips.manifest.controls else colour
             _violin(axes, place, scores.values(method, metric), colour)
             if method in paper:
@@ -178,7 +181,7 @@ def _decomposition(clips: Clips) -> Analysis:
         ]
         for metric, title in TITLES.items()
         for method in clips.scores.having(clips.manifest.methods, metric)
-        if method.startswith(f"{METHOD}_")
+        if method in published.VARIANTS and method.startswith(METHOD)
     ]
 
     blocks: list[Block] = []

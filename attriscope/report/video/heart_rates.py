@@ -5,12 +5,23 @@ from typing import Any
 import numpy as np
 
 from attriscope.datamodules.pulse.heart_rate import spectrum
-from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.blocks import (
+    Analysis,
+    Block,
+    Canvas,
+    Cell,
+    Figure,
+    Finding,
+    Section,
+    Table,
+    figure,
+)
 from attriscope.report.drawing import COLOURS, GREY
+from attriscope.report.findings import ACCURACY
 from attriscope.report.formatting import counted, printable
 from attriscope.report.scores import summary_keys
 from attriscope.report.video import published
-from attriscope.report.video.clips import TITLES, Clips
+from attriscope.report.video.clips import TITLES, WRONG_BPM, Clips
 from attriscope.report.video.recordings import RecordingResult, read_recordings, write_recordings
 from attriscope.xai.statistics import group_interval
 
@@ -49,10 +60,31 @@ def _heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
             summary |= summary_keys(
                 "waveform/pearson", group_interval(pearson, clips.scores.groups)
             )
-        blocks.append(_table_1(summary, clips.scores.skipped.total()))
+        blocks.append(_table_1(clips, summary))
     if len(compared) >= 3:
         blocks.append(_bland_altman(compared))
-    return Analysis(summary, [Section("Heart rate", blocks, "model")])
+    return Analysis(summary, [Section("Heart rate", blocks, "model")], findings=_accuracy(clips))
+
+
+def _accuracy(clips: Clips) -> list[Finding]:
+    errors = {
+        clip.id: error
+        for clip in clips.worst_first()
+        if (error := clip.values.get(("model", "hr_error"))) is not None
+    }
+    if not errors:
+        return []
+    wrong = [name for name, error in errors.items() if error > WRONG_BPM]
+    labelled = counted(len(errors), "labelled clip")
+    sentence = f"The rate is within {WRONG_BPM} bpm of the label on {len(errors):,} of {labelled}."
+    if wrong:
+        sentence = f"The rate is over {WRONG_BPM} bpm off on {len(wrong):,} of {labelled}."
+    name, worst = next(iter(errors.items()))
+    evidence = (
+        f"The median error is {np.median(list(errors.values())):.1f} bpm, and the largest "
+        f"{worst:.1f}, on {printable(name)}."
+    )
+    return [Finding(sentence, evidence, ACCURACY, len(wrong) / len(errors), wrong or list(errors))]
 
 
 def _rate_tables(read: list[RecordingResult]) -> list[Table]:
@@ -95,19 +127,19 @@ def _errors(compared: list[RecordingResult]) -> dict[str, float | None]:
     }
 
 
-def _table_1(summary: dict[str, Any], skipped: int) -> Table:
+def _table_1(clips: Clips, summary: dict[str, Any]) -> Table:
+    skipped, beside = clips.scores.skipped.total(), clips.paper(published.HEART_RATE)
     ours = ["hr/mae", "hr/rmse", "hr/mape", "hr/pearson"]
     ours += ["hr/mae_low", "hr/mae_high", "waveform/pearson"]
     rows: list[list[Cell]] = [
         [f"This run, {counted(summary['hr/mae_n'], 'recording')}", *map(summary.get, ours)],
-        *([name, *values, None, None, None] for name, values in published.HEART_RATE.items()),
+        *([name, *values, None, None, None] for name, values in beside.items()),
     ]
     columns = ["Source", "MAE", "RMSE", "MAPE %", "Pearson", "MAE low", "MAE high", "Waveform r"]
     left_out = f", leaving out {counted(skipped, 'skipped clip')}" if skipped else ""
-    caption = (
-        f"Heart-rate error, in bpm{left_out} (Table 1). The published rows compare with this run "
-        "only if it used the same data and split."
-    )
+    caption = f"Heart-rate error, in bpm{left_out}."
+    if beside:
+        caption += " The published rows (Table 1) compare only if the data and split are the same."
     return Table("table1_heart_rate", caption, columns, rows, True).without_empty_columns()
 
 

@@ -1,0 +1,152 @@
+"""What the page needs to play a clip: its picture, its maps and its curves, made small."""
+
+import base64
+import io
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from attriscope.datamodules.pulse.heart_rate import spectrum
+from attriscope.report.browsing import Entry, Viewer, rounded
+from attriscope.report.page import data_uri
+from attriscope.report.privacy import BARRED, PRIVATE
+from attriscope.report.video.clips import WRONG_BPM, ClipResult, Clips
+from attriscope.report.video.pictures import flat
+from attriscope.report.video.recordings import RecordingResult, read_recordings
+from attriscope.runs.samples import Sample
+
+MOST_BINS, MOST_CELLS, MOST_POINTS = 20, 32, 320
+LEVELS = 63  # Of a map's colours.
+CLIPS_AT_FULL_RATE = 120  # With more, every second frame is left out, so that 200 fit.
+ONE_FRAME = "This run kept only the clip's first frame."
+
+
+def viewer(clips: Clips) -> Viewer:
+    results = {one.id: one for one in clips.results}
+    recordings = {one.recording: one for one in read_recordings(clips) if one.stretch}
+    ranked = [(one.id, one.group) for one in clips.worst_first()]
+    entry = partial(_entry, clips, results, recordings)
+    shared = {"band": clips.band, "levels": LEVELS, "best": clips.best_methods()}
+    return Viewer("clip", ranked, entry, shared, has_charts=bool(clips.explained))
+
+
+def _entry(
+    clips: Clips,
+    results: dict[str, ClipResult],
+    recordings: dict[str, RecordingResult],
+    sample: Sample,
+) -> Entry:
+    clip = results[sample.id]
+    source = clips.recordings.get(clip.recording, {})
+    facets = {
+        "Doubt": clip.details.get("doubt") or [],
+        "Subject": [clip.group],
+        **{name: [str(value)] for name, value in source.get("conditions", {}).items()},
+    }
+    if clip.skipped:
+        return Entry(clip.skipped, facets=facets)
+    rate, true, error = (
+        clip.values.get(("model", one)) for one in ("hr_pred", "hr_true", "hr_error")
+    )
+    line = "no rate" if rate is None or source.get("still") else f"{rate:.1f} bpm"
+    if true is not None:
+        line += f", true {true:.1f}"
+    arrays = clips.run.samples.arrays(clip.id)
+    details = {
+        **_picture(clips, clip, arrays),
+        **_curves(clips, clip, arrays, recordings.get(clip.recording)),
+        "maps": {
+            method: _maps(arrays, name, timeless=method in clips.manifest.timeless)
+            for method, name in clip.details.get("maps", {}).items()
+            if name in arrays
+        },
+        "masks": {
+            title: _cells(arrays[name][None], 1.0)
+            for name, title in [("mask", "skin mask"), ("planted_area", "planted pulse")]
+            if name in arrays and arrays[name].size
+        },
+    }
+    return Entry(line, (error or 0.0) > WRONG_BPM, facets, details=details)
+
+
+def _picture(clips: Clips, clip: ClipResult, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """The frames side by side in one image."""
+    if clips.settings.private or clips.is_barred(clip):
+        return {"remark": PRIVATE if clips.settings.private else BARRED}
+    if "movie" in arrays:
+        shown = min(len(clips.explained), clips.settings.most or math.inf)
+        frames = arrays["movie"][:: 1 if shown <= CLIPS_AT_FULL_RATE else 2]
+    elif "face" in arrays:
+        frames = arrays["face"][None]
+    else:
+        return {"remark": "This run kept no picture."}
+    content = io.BytesIO()
+    Image.fromarray(np.hstack(list(frames))).save(content, "jpeg", quality=78, optimize=True)
+    picture = data_uri(content.getvalue(), "image/jpeg")
+    return {"picture": picture, "frames": len(frames), "remark": ONE_FRAME * (len(frames) == 1)}
+
+
+def _curves(
+    clips: Clips, clip: ClipResult, arrays: dict[str, np.ndarray], whole: RecordingResult | None
+) -> dict[str, Any]:
+    duration = len(arrays["waveform"]) / clip.fps
+    signals = {"true": clip.label, "predicted": clip.waveform}
+    waves = {name: signal for name, signal in signals.items() if signal is not None}
+    spectra = {name: spectrum(one, clip.fps, clips.band)[1] for name, one in waves.items()}
+    if len(np.unique(arrays.get("planted_time", []))) > 1:
+        waves["planted"] = arrays["planted_time"]
+    curves = {
+        "start": clip.position * duration,
+        "duration": duration,
+        "waves": {name: _points(one) for name, one in waves.items()},
+        "spectra": {name: _points(one / one.max()) for name, one in spectra.items() if one.any()},
+    }
+    if "cue_time" in arrays:
+        cues = zip(("colour", "brightness", "motion"), arrays["cue_time"], strict=True)
+        curves["cues"] = {name: _points(one) for name, one in cues}
+    if over_time := getattr(whole, "over_time", None):
+        rates = zip(("seconds", "predicted", "true"), over_time, strict=True)
+        curves["rates"] = {name: _points(one, 5) for name, one in rates if one is not None}
+    return curves
+
+
+def _points(values: np.ndarray, digits: int = 2) -> list[float | None]:
+    kept = np.linspace(0, len(values) - 1, min(len(values), MOST_POINTS)).round().astype(int)
+    return rounded(np.asarray(values, dtype=float)[kept].round(4).tolist(), digits)
+
+
+def _maps(arrays: dict[str, np.ndarray], name: str, timeless: bool) -> dict[str, Any]:
+    """A method's map of the whole clip, and through it where the method says when."""
+    signed = arrays.get(f"{name}_signed")
+    whole = flat(arrays[name]) if signed is None else signed.sum(axis=0)
+    bins = arrays.get(f"{name}_time") if signed is None else signed
+    maps = {"whole": _cells(whole[None], whole.size, signed is not None)}
+    if bins is not None and len(bins) > 1 and not timeless:
+        maps["time"] = _cells(bins, bins.size, signed is not None)
+    return maps
+
+
+def _cells(values: np.ndarray, even: float, signed: bool = False) -> dict[str, Any]:
+    """`[bins, rows, columns]` as levels, in multiples of `1 / even`, the share of an even map."""
+    values = np.nan_to_num(values.astype(float), posinf=0, neginf=0) * even
+    for axis, most in enumerate((MOST_BINS, MOST_CELLS, MOST_CELLS)):
+        if values.shape[axis] > most:
+            parts = np.array_split(values, most, axis)
+            values = np.stack([part.mean(axis) for part in parts], axis)
+    # One blink would otherwise leave every other moment black.
+    sizes = abs(values) if signed else values
+    high = np.quantile(sizes, 0.99) if len(values) > 1 else sizes.max()
+    high = high if high > sizes.min() else sizes.max()
+    low = -high if signed else values.min()
+    span = high - low
+    levels = ((values - low) / span).clip(0, 1) if span else np.full(values.shape, 0.5 * signed)
+    content = (levels * LEVELS).round().astype(np.uint8).tobytes()
+    return {
+        "shape": values.shape,
+        "range": rounded([low, high], 2),
+        "signed": signed,
+        "levels": base64.b64encode(content).decode(),
+    }
