@@ -55,6 +55,7 @@ STYLE: dict[Any, Any] = {
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+    "font.enable_last_resort": False,  # Or each PDF embeds a second font.
     "svg.hashsalt": "attriscope",
 }
 

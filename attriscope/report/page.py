@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Mapping
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +77,7 @@ def write_page(
         for name, words in CHAPTERS.items()
         if (
             sections := [
-                (section.title, _html(section.blocks, figures))
+                (section.title, [_html(block, figures) for block in section.blocks])
                 for section in analysis.sections
                 if section.chapter == name
             ]
@@ -111,16 +110,7 @@ def report_facts(results: Results, summary: Mapping[str, Any]) -> dict[str, str]
     return {name: value for name, value in facts.items() if value}
 
 
-def _html(blocks: list[Block], figures: Path) -> Markup:
-    """Figures that follow one another stand side by side."""
-    parts = []
-    for are_figures, alike in groupby(blocks, key=lambda block: isinstance(block, Figure)):
-        html = Markup().join(_block(block, figures) for block in alike)
-        parts.append(Markup('<div class="figures">{}</div>').format(html) if are_figures else html)
-    return Markup().join(parts)
-
-
-def _block(block: Block, figures: Path) -> Markup:
+def _html(block: Block, figures: Path) -> Markup:
     if isinstance(block, Table):
         return fill("table.html", table=block)
     if isinstance(block, Figure):

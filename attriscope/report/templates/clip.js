@@ -26,13 +26,26 @@ function rampOf(map) {
   return RAMPS[map.signed ? "signed" : "unsigned"];
 }
 
+function levelsOf(map) {
+  return (map.bytes ??= Uint8Array.from(atob(map.levels), (one) => one.charCodeAt(0)));
+}
+
+/** The moment at which a method's map has the most to show. */
+function strongest(clip, method) {
+  const map = clip.maps[method]?.time;
+  if (!map) return 0;
+  const [bins, height, width] = map.shape;
+  const totals = Array(bins).fill(0);
+  levelsOf(map).forEach((level, cell) => (totals[Math.floor(cell / (height * width))] += level));
+  return ((totals.indexOf(Math.max(...totals)) + 0.5) / bins) * clip.duration;
+}
+
 function heatImage(map, bin) {
-  map.bytes ??= Uint8Array.from(atob(map.levels), (one) => one.charCodeAt(0));
   const [, height, width] = map.shape;
   const image = new ImageData(width, height);
   const ramp = rampOf(map);
   for (let cell = 0; cell < width * height; cell++) {
-    const place = (map.bytes[bin * width * height + cell] / index.levels) * (ramp.length - 1);
+    const place = (levelsOf(map)[bin * width * height + cell] / index.levels) * (ramp.length - 1);
     const below = Math.min(Math.floor(place), ramp.length - 2);
     const mix = (low, channel) => low + (ramp[below + 1][channel] - low) * (place - below);
     image.data.set(ramp[below].map(mix), 4 * cell);
@@ -162,18 +175,16 @@ function clipCharts(clip, seek) {
   return made;
 }
 
-/** Bars for a clip's shares by cue and by region. */
-function shares(row) {
-  const named = (prefix, only) => index.scores
-    .filter(([method, metric]) => method.startsWith(prefix) && (only ?? metric) === metric)
-    .map(([method, metric]) => [only ? method.slice(prefix.length) : metric, scoreOf(row, method, metric)])
+function regionShares(row) {
+  const regions = index.scores
+    .filter(([method, metric]) => method.startsWith("region/") && metric === "share")
+    .map(([method]) => [method.split("/")[1], scoreOf(row, method, "share")])
     .filter(([, share]) => share != null)
     .sort((first, second) => second[1] - first[1]);
   const bar = ([name, share]) => [
     make("span", {}, name.replaceAll("_", " ")),
     make("i", { style: `width: ${100 * Math.min(1, Math.max(0, share))}%` }),
     make("span", {}, share.toFixed(2))];
-  const regions = named("region/", "share");
   return regions.length > 0 &&
     [make("h4", {}, "Share by region"), make("div", { class: "shares" }, regions.flatMap(bar))];
 }
@@ -186,7 +197,7 @@ async function showSample(row, clip, body) {
     clip.image = make("img", { src: clip.picture });
     await clip.image.decode();
   }
-  let time = Math.min(Math.max(Number(state.get("t")) || 0, 0), clip.duration);
+  let time = 0;
   let playing = false;
 
   function show() {
@@ -228,7 +239,7 @@ async function showSample(row, clip, body) {
     const canvas = make("canvas", { width: 96, height: 96 });
     paint(canvas, clip, maps.whole, 0);
     const onclick = () => { remember({ method: name }); choose(); };
-    const control = index.controls.includes(name) && make("span", { class: "ends" }, "control");
+    const control = index.controls.includes(name) && make("small", {}, "control");
     return make("button", { type: "button", value: name, onclick }, canvas,
       name.replaceAll("_", "_\u200b"), control);
   });
@@ -249,10 +260,12 @@ async function showSample(row, clip, body) {
         make("div", { class: "transport" }, button, slider, clock),
         ranked.length > 0 && make("label", { class: "inline" }, whole, "Sum the maps over the clip"),
         clip.remark && make("p", { class: "muted" }, clip.remark),
-        shares(row)),
+        regionShares(row)),
       make("div", { onpointerup: keepTime }, curves.map((one) => one.element))),
     make("h4", { hidden: !ranked.length }, "Every method, over the whole clip"),
     make("div", { class: "thumbnails" }, thumbnails));
+  const begin = state.has("t") ? Number(state.get("t")) || 0 : strongest(clip, screens[0].chosen());
+  time = Math.min(Math.max(begin, 0), clip.duration);
   choose();
   await loadCharts();
   if (!body.isConnected) return;

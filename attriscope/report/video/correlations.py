@@ -15,7 +15,7 @@ FIGURES = {
     ("waveform_pearson", "skin_coverage"): 7,
 }
 ACCURACY = {"hr_error": "Heart-rate error (bpm)", "waveform_pearson": "Waveform r"}
-MOST_PANELS = 4
+FEWEST_DOTS, MOST_PANELS = 10, 4
 MOST_IN_LEGEND = 12
 MARKERS = "os^v"  # With the colours, these tell subjects apart.
 
@@ -34,7 +34,8 @@ def analyse(clips: Clips) -> Analysis:
             paper = clips.paper(published.CORRELATIONS[accuracy, metric]).get(method)
             rows.append([ACCURACY[accuracy], TITLES[metric], method, *found, paper])
             summary[f"correlation/{method}_{metric}_{accuracy}"] = found.rho
-        blocks.append(_scatter(clips, methods[:MOST_PANELS], accuracy, metric, number))
+        if len(clips.explained) >= FEWEST_DOTS:
+            blocks.append(_scatter(clips, methods[:MOST_PANELS], accuracy, metric, number))
     if rows:
         caption = "Spearman correlations; p treats clips as independent."
         columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]

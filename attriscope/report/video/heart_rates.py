@@ -170,7 +170,7 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
                 over_rate.plot(bpm, power / (power.max() or 1), color=colour, label=legend)
             over_time.set_title(printable(one.recording, 32), loc="left")
             over_time.set(yticks=[], xmargin=0)
-            over_rate.set(yticks=[], xlim=clips.band, ylim=(0, 1.7))
+            over_rate.set(yticks=[], xlim=clips.band, ylim=(0, 2))
             over_rate.legend(loc="upper right", handlelength=1, borderaxespad=0, labelspacing=0.2)
         over_time.set_xlabel("seconds")
         over_rate.set_xlabel("bpm")

@@ -9,7 +9,7 @@ from attriscope.report.video.pictures import Tile, sheet
 from attriscope.report.video.published import VARIANTS
 from attriscope.runs.samples import Sample
 
-MOST_CLIPS = 6
+MOST_CLIPS = 3
 SHORT_TITLES = {"saco": "SaCo", "skin_coverage": "skin", "planted_mass": "planted"}
 # The paper's grid: pre-attention, refined attention, and Beyond Intuition's parts.
 PAPER_GRID = [
