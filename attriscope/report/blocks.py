@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from markupsafe import Markup
@@ -64,6 +65,7 @@ class Figure:
     draw: Callable[[Canvas], None]
     height: float = 2.4  # Inches. Every figure is as wide as a paper's column.
     personal: bool = False  # It shows a face or a text.
+    film: Callable[[Path], None] | None = None  # Writes it in motion, as a GIF.
 
 
 def figure(

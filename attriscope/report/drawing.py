@@ -77,6 +77,9 @@ def save_figure(figure: Figure, folder: Path) -> None:
         for kind, options in FORMATS.items():
             with atomic_path(folder / f"{figure.name}.{kind}") as scratch:
                 canvas.savefig(scratch, format=kind, dpi=DOTS_PER_INCH, **options)
+    if figure.film:
+        with atomic_path(folder / f"{figure.name}.gif") as scratch:
+            figure.film(scratch)
 
 
 def dot_with_interval(axes: "Axes", place: float, estimate: Estimate, colour: str) -> "Line2D":

@@ -43,12 +43,12 @@ VIEWERS = {
 
 def publish(run: RunFolder, wandb_settings: WandbSettings) -> None:
     """Write the run's tables, summary and report, copy them to W&B, and print the results."""
-    _publish(_read(run), wandb_settings)
+    _publish(read_results(run), wandb_settings)
 
 
 def report_again(run: RunFolder, **chosen: Any) -> None:
     """`attriscope report`. The keywords replace the run's own `ReportSettings`."""
-    results = _read(run, **chosen)
+    results = read_results(run, **chosen)
     results.note_if_unfinished()
     _publish(results, WandbSettings(mode="disabled"))
 
@@ -66,7 +66,7 @@ def render(results: Results, analysis: Analysis) -> None:
     write_report(results, analysis, samples)
 
 
-def _read(run: RunFolder, **chosen: Any) -> Results:
+def read_results(run: RunFolder, **chosen: Any) -> Results:
     if run.manifest().task != "video":
         return Results(run, **chosen)
     from attriscope.report.video.clips import Clips
@@ -84,7 +84,7 @@ def _publish(results: Results, wandb_settings: WandbSettings) -> None:
 
     shared = without_personal(analysis) if results.settings.private else analysis
     for name in {one.name for one in analysis.figures()} - {one.name for one in shared.figures()}:
-        for kind in FORMATS:  # An earlier report may have drawn it.
+        for kind in [*FORMATS, "gif"]:  # An earlier report may have drawn it.
             (run.path / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
     shared += Analysis(attachments=[findings_table(shared.findings)])
     render(results, shared)

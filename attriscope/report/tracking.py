@@ -2,15 +2,18 @@
 
 import os
 import shlex
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attriscope.report.blocks import Analysis, Cell, Table
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
 from attriscope.report.formatting import printable
+from attriscope.report.privacy import without_texts
 from attriscope.report.scores import Results
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.reporting import WandbSettings
@@ -22,7 +25,13 @@ MOST_ROWS = 2000  # W&B checks every cell's type, which is slow.
 STEP = "trainer/global_step"  # Lightning's name.
 SECONDS_TO_CONNECT = 30
 
-_open_runs: dict[Path, "wandb.Run"] = {}
+
+class Tracked(NamedTuple):
+    tracker: "wandb.Run"
+    trouble: str  # Why it is offline, where the user had reason to expect otherwise.
+
+
+_open_runs: dict[Path, Tracked] = {}
 
 
 def open_wandb(run: RunFolder, settings: WandbSettings) -> "wandb.Run | None":
@@ -32,10 +41,12 @@ def open_wandb(run: RunFolder, settings: WandbSettings) -> "wandb.Run | None":
     """
     with suppress(Exception), _environment(run):
         if unfinished := _open_runs.pop(run.path.resolve(), None):
-            unfinished.finish(exit_code=1)
-        if tracker := _start(run, settings):
-            _open_runs[run.path.resolve()] = tracker
-            return tracker
+            unfinished.tracker.finish(exit_code=1)
+        if tracked := _start(run, settings):
+            _open_runs[run.path.resolve()] = tracked
+            if tracked.trouble:  # Now, and not only after hours of training.
+                print(tracked.trouble, file=sys.stderr)
+            return tracked.tracker
     return None
 
 
@@ -44,15 +55,22 @@ def log_results(results: Results, settings: WandbSettings, analysis: Analysis) -
     run = results.run
     try:
         with _environment(run):
-            tracker = _open_runs.pop(run.path.resolve(), None) or _start(run, settings)
-            if tracker is None:
+            tracked = _open_runs.pop(run.path.resolve(), None) or _start(run, settings)
+            if tracked is None:
                 return []
-            with tracker:  # Finishes the run, also on an error.
-                _log(tracker, run, settings, analysis)
+            with tracked.tracker as tracker:  # Finishes the run, also on an error.
+                _log(tracker, run, analysis)
+                lines = _log_checkpoint(tracker, results) if settings.log_checkpoint else []
                 if not tracker.offline:
-                    return [f"W&B: {tracker.url}"]
-                folder = shlex.quote(str(Path(tracker.dir).parent))
-                return [f"W&B logged offline. To upload, log in and run: wandb sync {folder}"]
+                    return [*lines, f"W&B: {tracker.url}"]
+                sync = f"wandb sync {shlex.quote(str(Path(tracker.dir).parent))}"
+                if tracked.trouble:
+                    return [
+                        *lines,
+                        tracked.trouble,
+                        f"Nothing was uploaded. Then run: {sync}",
+                    ]
+                return [*lines, f"W&B logged offline. To upload, log in and run: {sync}"]
     except Exception as error:  # Whatever W&B raises, the results are already on disk.
         return [f"W&B failed, but the run folder is complete. {type(error).__name__}: {error}"]
 
@@ -63,13 +81,14 @@ def is_logged_in() -> bool:
     return wandb.run is not None or wandb.login(prompt=False, verify=False)
 
 
-def _start(run: RunFolder, settings: WandbSettings) -> "wandb.Run | None":
+def _start(run: RunFolder, settings: WandbSettings) -> Tracked | None:
     mode = os.environ.get("WANDB_MODE") if settings.mode == "auto" else settings.mode
     if mode == "disabled":
         return None
     import wandb
 
-    manifest = run.manifest()
+    manifest, config = run.manifest(), run.config()
+    private = config.get("report", {}).get("private", False)
 
     def init(mode: Any) -> "wandb.Run":
         return wandb.init(
@@ -78,28 +97,54 @@ def _start(run: RunFolder, settings: WandbSettings) -> "wandb.Run | None":
             entity=settings.entity,
             name=settings.name or printable(run.path.resolve().name),
             job_type=f"{manifest.command}-{manifest.task}",
-            config=run.config(),
+            config=without_texts(config) if private else config,
             dir=run.path.resolve(),
             reinit="create_new",  # Leaves a run of the caller's own alone.
             settings=wandb.Settings(
-                silent=True, console="off", disable_git=True, init_timeout=SECONDS_TO_CONNECT
+                silent=True,
+                console="off",
+                disable_git=True,
+                init_timeout=SECONDS_TO_CONNECT,
+                x_disable_meta=private,  # It holds the command line, and so any --text.
             ),
         )
 
-    tracker = None
-    if mode not in ("offline", "dryrun") and is_logged_in():
-        with suppress(wandb.Error):  # A cluster's node often has a login and no network.
+    tracker, trouble, began = None, "", time.monotonic()
+    try:
+        if mode not in ("offline", "dryrun") and is_logged_in():
             tracker = init(mode)
+        elif mode == "online":
+            trouble = "W&B is set to be online, and there is no login. Run `wandb login`."
+    except wandb.Error as error:
+        trouble = _trouble(error, settings, time.monotonic() - began)
     tracker = tracker or init("offline")
     tracker.define_metric(STEP)
     for prefix in ("train", "val"):
         tracker.define_metric(f"{prefix}/*", step_metric=STEP)
     for row in run.history():  # The epochs from before a resume.
         tracker.log({STEP if key == "step" else key: value for key, value in row.items()})
-    return tracker
+    return Tracked(tracker, trouble)
 
 
-def _log(tracker: "wandb.Run", run: RunFolder, settings: WandbSettings, analysis: Analysis) -> None:
+def _trouble(error: Exception, settings: WandbSettings, seconds: float) -> str:
+    """W&B raises one kind of error for a wrong key, a wrong entity and no network."""
+    import wandb
+
+    said = str(error).partition("\n")[0].rstrip(".")
+    if seconds >= SECONDS_TO_CONNECT:  # A cluster's node often has a login and no network.
+        return f"W&B could not be reached ({said})."
+    try:
+        wandb.login(prompt=False, verify=True)
+    except wandb.Error:
+        return f"W&B refused the API key ({said}). Check WANDB_API_KEY, or `wandb login --relogin`."
+    entity = settings.entity or os.environ.get("WANDB_ENTITY") or "your default entity"
+    return (
+        f"W&B refused a run in {entity}, project {settings.project_name()} ({said}). "
+        "Check --wandb.entity and --wandb.project."
+    )
+
+
+def _log(tracker: "wandb.Run", run: RunFolder, analysis: Analysis) -> None:
     import wandb
 
     summary = run.summary()
@@ -122,12 +167,22 @@ def _log(tracker: "wandb.Run", run: RunFolder, settings: WandbSettings, analysis
         if (path := run.path / "figures" / f"{figure.name}.png").exists():
             caption = printable(figure.caption)
             logged[f"figures/{figure.name}"] = wandb.Image(str(path), caption=caption)
+            if figure.film:
+                film = str(path.with_suffix(".gif"))
+                logged[f"clips/{figure.name}"] = wandb.Video(film, caption, format="gif")
     if run.report_path.exists():
         logged["report"] = wandb.Html(str(run.report_path), inject=False)
     tracker.log(logged)
     tracker.summary.update(summary)
-    if settings.log_checkpoint and run.checkpoint_path.exists():
-        tracker.log_artifact(str(run.picked_checkpoint()), name=f"model-{tracker.id}", type="model")
+
+
+def _log_checkpoint(tracker: "wandb.Run", results: Results) -> list[str]:
+    if not (path := results.run.picked_checkpoint()).exists():
+        return []
+    if results.settings.private:
+        return ["The checkpoint stays out of W&B: weights can give away private data."]
+    tracker.log_artifact(str(path), name=f"model-{tracker.id}", type="model")
+    return []
 
 
 def _plain(cell: Cell) -> Cell:

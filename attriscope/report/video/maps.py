@@ -1,11 +1,13 @@
 """The maps as figures: averaged over the clips (Figure 2), and for the worst single clips."""
 
+from functools import partial
+
 import numpy as np
 
 from attriscope.report.blocks import Analysis, Block, Figure, Section
 from attriscope.report.formatting import counted, printable
 from attriscope.report.video.clips import ClipResult, Clips
-from attriscope.report.video.pictures import Tile, sheet
+from attriscope.report.video.pictures import Tile, flat, sheet, write_film
 from attriscope.report.video.published import VARIANTS
 from attriscope.runs.samples import Sample
 
@@ -74,4 +76,12 @@ def _clip_sheet(clips: Clips, number: int, clip: ClipResult) -> Figure:
     ]
     maps = map_tiles(store.read(clip.id), arrays, face)
     tiles += [tile for tile in maps if tile.title not in VARIANTS] or maps
-    return sheet(f"clip_{number}", printable(clip.id), tiles or [Tile("first frame", face)])
+    drawn = sheet(f"clip_{number}", printable(clip.id), tiles or [Tile("first frame", face)])
+    method = next((one for one in clips.best_methods() if one in clip.details["maps"]), None)
+    if method and face is not None and "movie" in arrays:
+        name, seconds = clip.details["maps"][method], len(arrays["waveform"]) / clip.fps
+        bins = None if method in clips.manifest.timeless else arrays.get(f"{name}_time")
+        bins = flat(arrays[name])[None] if bins is None else bins
+        drawn.film = partial(write_film, arrays["movie"], bins, seconds)
+        drawn.caption += f"; in motion, with the map of {method}"
+    return drawn

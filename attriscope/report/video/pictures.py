@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -89,11 +90,28 @@ def sheet(name: str, caption: str, tiles: list[Tile], across: int = 4) -> Figure
     return Figure(name, caption, draw, height, any(tile.face is not None for tile in tiles))
 
 
+def write_film(movie: np.ndarray, bins: np.ndarray, seconds: float, path: Path) -> None:
+    """The moving face, beside itself under a map `[bins, rows, columns]`."""
+    side = movie.shape[1]
+    levels = scaled(bins.clip(max=np.quantile(bins, 0.99)) if len(bins) > 1 else bins)
+    colours = 255 * heat(np.stack([_enlarged(one, side) for one in levels]))
+    over = colours[np.arange(len(movie)) * len(bins) // len(movie)]
+    over = 0.6 * over + 0.4 * movie.mean(axis=-1, keepdims=True)
+    pairs = np.concatenate([movie, over.astype(np.uint8)], axis=2)
+    strip = Image.fromarray(np.vstack(list(pairs))).quantize(method=Image.Quantize.FASTOCTREE)
+    first, *rest = (
+        strip.crop((0, top, 2 * side, top + side)).resize((4 * side, 2 * side))
+        for top in range(0, strip.height, side)
+    )
+    duration = 1000 * seconds / len(movie)
+    first.save(path, "gif", save_all=True, append_images=rest, duration=duration, loop=0)
+
+
 def _wrapped(title: str, inches: float) -> list[str]:
     lines = textwrap.wrap(title.replace("_", "_ "), round(inches * CHARACTERS_AN_INCH) + 1)
     return [line.replace("_ ", "_") for line in lines]
 
 
-def _enlarged(values: np.ndarray) -> np.ndarray:
+def _enlarged(values: np.ndarray, side: int = SIDE) -> np.ndarray:
     image = Image.fromarray(values.astype(np.float32))
-    return np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BICUBIC)).clip(0, 1)
+    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC)).clip(0, 1)

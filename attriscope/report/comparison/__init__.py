@@ -1,0 +1,28 @@
+"""Several finished runs side by side in one page."""
+
+from pathlib import Path
+
+from attriscope.report.blocks import Analysis
+from attriscope.report.comparison.models import models
+from attriscope.report.comparison.runs import overview, read_runs
+from attriscope.report.comparison.scores import scores
+from attriscope.report.csv_files import write_csv
+from attriscope.report.drawing import save_figure
+from attriscope.report.latex import write_latex
+from attriscope.report.page import write_page
+
+
+def compare(folders: list[Path], out: Path) -> Path:
+    """Write the page to `out`, or into it if it is a folder. The first run is the baseline."""
+    runs = read_runs(folders)
+    page = out if out.suffix in (".html", ".htm") else out / "comparison.html"
+    analysis = Analysis() + Analysis(sections=[*overview(runs), *models(runs), *scores(runs)])
+    files = page.with_name(f"{page.stem}_files")
+    for figure in analysis.figures():
+        save_figure(figure, files)
+    for table in analysis.tables():
+        write_csv(files / f"{table.name}.csv", table.columns, table.rows)
+        write_latex(files / f"{table.name}.tex", table)
+    facts = {"Runs": ", ".join(run.name for run in runs), "Baseline": runs[0].name}
+    write_page(page, "Comparison", facts, analysis, files)
+    return page

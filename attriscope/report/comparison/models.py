@@ -1,0 +1,102 @@
+"""Pulse models side by side: where each looks, what it reads there, and what fools it."""
+
+import re
+
+from attriscope.report.blocks import Block, Cell, Section
+from attriscope.report.comparison.runs import Compared, by_run
+from attriscope.report.comparison.scores import dots
+from attriscope.report.formatting import printable
+from attriscope.report.video.clips import Clips
+from attriscope.report.video.pictures import Tile, sheet
+from attriscope.report.video.published import VARIANTS
+from attriscope.runs.samples import file_stem
+from attriscope.xai.statistics import Estimate
+
+MOST_METHODS = 2
+NEVER = "never fooled"
+
+
+def models(runs: list[Compared]) -> list[Section]:
+    cues = _shares(runs, "cues", "Share by cue", r"cue/(colour|brightness|motion)")
+    regions = _shares(runs, "regions", "Share by region", r"region/([^/]+)/share")
+    return [
+        Section("What fools each", _thresholds(runs), "model"),
+        Section("What each reads", [*cues[:1], *regions[:1], *cues[1:], *regions[1:]], "model"),
+        Section("Where each looks", _maps(runs), "model"),
+    ]
+
+
+def _keys(runs: list[Compared], pattern: str) -> dict[str, str]:
+    """The summaries' keys that match, by the name within them."""
+    matches = (re.fullmatch(pattern, key) for run in runs for key in run.summary)
+    return {match[1]: match[0] for match in matches if match}
+
+
+def _shares(runs: list[Compared], name: str, quantity: str, pattern: str) -> list[Block]:
+    if not (keys := _keys(runs, pattern)):
+        return []
+
+    def estimate(run: Compared, key: str) -> Estimate:
+        value, low, high = (run.summary.get(key + end) for end in ("", "_low", "_high"))
+        return Estimate(value, low, high, 0, 0)
+
+    estimates = {
+        part.replace("_", " "): {run.name: estimate(run, key) for run in runs}
+        for part, key in keys.items()
+    }
+    rows: list[list[Cell]] = [
+        [part, *(one.value for one in found.values())] for part, found in estimates.items()
+    ]
+    return [dots(name, quantity, estimates), *by_run(name, f"{quantity}.", "Part", runs, rows)]
+
+
+def _thresholds(runs: list[Compared]) -> list[Block]:
+    rows: list[list[Cell]] = []
+    for probe, key in _keys(runs, r"probe/([^/]+)/threshold").items():
+        units = filter(None, (run.summary.get(f"probe/{probe}/unit") for run in runs))
+        title = probe.replace("_", " ") + (f" ({unit})" if (unit := next(units, None)) else "")
+        found = (run.summary.get(key, "not probed") for run in runs)
+        rows.append([title, *(NEVER if one is None else one for one in found)])
+    caption = "The strength at which half of the clips are lost. Higher is more robust."
+    return by_run("probes", caption, "Probe", runs, rows)
+
+
+def _maps(runs: list[Compared]) -> list[Block]:
+    """For the best methods that the runs share: the mean map, and the map of one shared clip."""
+    videos = [(run, run.results) for run in runs if isinstance(run.results, Clips)]
+    videos = [(run, clips) for run, clips in videos if clips.map_names]
+    if len(videos) < 2:
+        return []
+    methods = [
+        method
+        for method in videos[0][1].best_methods()
+        if method not in VARIANTS
+        and all(clips.map_names.get(method) in clips.mean_arrays for _, clips in videos)
+    ]
+    shared = [
+        identity
+        for identity in videos[0][0].places
+        if all(identity in run.places for run, _ in videos)
+        and not any(clips.results[run.places[identity]].skipped for run, clips in videos)
+    ]
+    # One run's wish, or its knowledge of whose face this is, holds for them all.
+    hidden = any(run.results.settings.private for run in runs) or any(
+        clips.is_barred(clips.results[run.places[one]])
+        for run, clips in videos
+        for one in shared[:1]
+    )
+    blocks: list[Block] = []
+    for method in methods[:MOST_METHODS]:
+        means, singles = [], []
+        for run, clips in videos:
+            name, arrays = clips.map_names[method], clips.mean_arrays
+            means.append(Tile(run.name, None, arrays[name], arrays.get("mask")))
+            for clip in (clips.results[run.places[one]] for one in shared[:1]):
+                face = None if hidden else clips.face(clip.id)
+                singles.append(Tile(run.name, face, run.folder.samples.arrays(clip.id).get(name)))
+        stem, across = file_stem(method), 4 if len(videos) in (4, 7, 8) else min(3, len(videos))
+        blocks.append(sheet(f"maps_{stem}", f"{method}, averaged over the clips.", means, across))
+        if singles:
+            caption = f"{method} on one clip, {printable(clip.id)}."
+            blocks.append(sheet(f"clip_{stem}", caption, singles, across))
+    return blocks

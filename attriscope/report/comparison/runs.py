@@ -1,0 +1,169 @@
+"""The compared runs: their names, which of their samples are the same, and how they differ."""
+
+import hashlib
+import os
+from collections import Counter
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from attriscope.errors import InputError
+from attriscope.report.blocks import Block, Cell, Section, Table
+from attriscope.report.formatting import printable
+from attriscope.report.notebook import findings_frame
+from attriscope.report.page import fill
+from attriscope.report.privacy import without_texts
+from attriscope.report.publish import read_results
+from attriscope.report.training import training_curves
+from attriscope.runs.folder import RunFolder
+from attriscope.runs.samples import Sample
+
+HEADLINES = (
+    "hr/",
+    "waveform/",
+    "model/accuracy",
+    "doubt/",
+    "train/",
+    "val/",
+    "test/",
+    "shift/",
+    "planted/",
+)
+MOST_FINDINGS = 4
+
+
+class Compared:
+    def __init__(self, folder: RunFolder) -> None:
+        self.summary = folder.summary()
+        self.results = read_results(folder)
+        self.folder, self.manifest, self.scores = folder, self.results.manifest, self.results.scores
+        self.name = _model_name(self.manifest.model)
+        self.places = {
+            identity: place
+            for place, sample in enumerate(folder.samples)
+            if (identity := self._identity(sample))
+        }
+
+    def shared_with(self, other: "Compared") -> tuple[list[int], list[int]]:
+        """The places, in this run and in the other, of the samples that both have."""
+        shared = [identity for identity in self.places if identity in other.places]
+        return [self.places[one] for one in shared], [other.places[one] for one in shared]
+
+    def _identity(self, sample: Sample) -> str | None:
+        """From its content. An id may be a mere position, which is another person elsewhere."""
+        details = sample.details
+        if "identity" in details or sample.skipped:
+            return details.get("identity")
+        if "text" in details:
+            content = repr((details["question"], details["text"])).encode()
+        elif "recording" in details and "face" in (arrays := self.folder.samples.arrays(sample.id)):
+            when = np.array([details["position"], details["fps"], len(arrays["waveform"])])
+            content = b"".join(
+                one.tobytes() for one in (arrays["face"], arrays.get("label", when), when)
+            )
+        else:
+            return None
+        return hashlib.sha256(content).hexdigest()
+
+
+def read_runs(folders: list[Path]) -> list[Compared]:
+    """Each is named for its model, and where that is not enough, by its folder."""
+    paths = list(dict.fromkeys(path.resolve() for path in folders))
+    if len(paths) < 2:
+        raise InputError("compare", "fewer than two different runs are given", "Add a run folder")
+    runs = [Compared(RunFolder(path)) for path in paths]
+    shared = os.path.commonpath([path.parent for path in paths])
+    counts = Counter(run.name for run in runs)
+    for run, path in zip(runs, paths, strict=True):
+        place = printable(str(path.relative_to(shared)))
+        if not run.name or counts[run.name] > 1:
+            run.name = f"{run.name} ({place})" if run.name else place
+    return runs
+
+
+def overview(runs: list[Compared]) -> list[Section]:
+    histories = {run.name: history for run in runs if (history := run.folder.history())}
+    curves = [training_curves(histories)] if histories else []
+    return [
+        Section("Findings", _findings(runs), "model"),
+        Section("Results", [_runs(runs), *_headlines(runs), *curves], "model"),
+        Section("Settings", _settings(runs), "notes"),
+    ]
+
+
+def by_run(
+    name: str, caption: str, first_column: str, runs: list[Compared], rows: list[list[Cell]]
+) -> list[Block]:
+    table = Table(name, caption, [first_column, *(run.name for run in runs)], rows)
+    return [table.without_empty_columns()] if rows else []
+
+
+def _model_name(model: str) -> str:
+    path = PurePath(model)
+    if path.parent.name == "checkpoints" and path.parent.parent.name:  # A training's folder.
+        return printable(path.parent.parent.name)
+    return printable(path.stem if path.suffix in (".ckpt", ".pth") else path.name)
+
+
+def _findings(runs: list[Compared]) -> list[Block]:
+    found = {}
+    for run in runs:
+        frame = findings_frame(run.folder)
+        frame = frame[frame["phrase"] == ""] if run.results.settings.private else frame
+        found[run.name] = frame["finding"].tolist()[:MOST_FINDINGS]
+    return [fill("compared_findings.html", found=found)] if any(found.values()) else []
+
+
+def _runs(runs: list[Compared]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            run.name,
+            f"{run.manifest.command} {run.manifest.task}",
+            run.manifest.facts.get("model/architecture"),
+            run.manifest.data,
+            run.summary.get("samples/done"),
+            len(run.shared_with(runs[0])[0]) if run is not runs[0] else None,
+        ]
+        for run in runs
+    ]
+    columns = ["Run", "Task", "Architecture", "Data", "Samples", "Shared with the first"]
+    caption = "Averages compare fairly only where the runs share their samples."
+    return Table("runs", caption, columns, rows).without_empty_columns()
+
+
+def _headlines(runs: list[Compared]) -> list[Block]:
+    keys = dict.fromkeys(
+        key
+        for run in runs
+        for key, value in run.summary.items()
+        if key.startswith(HEADLINES) and not key.endswith("_n") and value is not None
+    )
+    rows = [[key, *(run.summary.get(key) for run in runs)] for key in keys]
+    return by_run("results", "From each run's summary.json.", "Key", runs, rows)
+
+
+def _settings(runs: list[Compared]) -> list[Block]:
+    configs = [
+        _flat(
+            without_texts(run.results.config)
+            if run.results.settings.private
+            else run.results.config
+        )
+        for run in runs
+    ]
+    keys = dict.fromkeys(key for config in configs for key in config if key != "out")
+    rows: list[list[Cell]] = [
+        [key, *(config.get(key) for config in configs)]
+        for key in keys
+        if len({config[key] for config in configs if key in config}) > 1
+    ]
+    return by_run("settings", "The settings that differ.", "Setting", runs, rows)
+
+
+def _flat(config: dict[str, Any]) -> dict[str, str]:
+    flat = {}
+    for name, value in config.items():
+        inner = value.items() if isinstance(value, dict) else [("", value)]
+        flat |= {f"{name}.{key}".rstrip("."): str(one) for key, one in inner}
+    return flat
