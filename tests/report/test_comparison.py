@@ -1,12 +1,14 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from attriscope.errors import InputError
 from attriscope.report.comparison import compare
 from tests.conftest import ROOT
+from tests.support import runs
 from tests.support.runs import published, scored_run, write_history
 
 
@@ -18,23 +20,49 @@ def rows(page, name):
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
-    """Two runs of the same name. The second has fewer samples, each 0.5 higher."""
+    """Two runs of one name. The second has the first's last five samples, each 0.5 higher."""
     root = tmp_path_factory.mktemp("compared")
     first = scored_run(root / "a" / "run", {("gutek", "score"): range(9)})
-    second = scored_run(root / "b" / "run", {("gutek", "score"): [0.5, 1.5, 2.5, 3.5, 4.5]})
+    second = scored_run(root / "b" / "run", {("gutek", "score"): [4.5, 5.5, 6.5, 7.5, 8.5]})
     second.config_path.write_text("seed: 7")
-    for run in (first, second):
+    for run, start in [(first, 0), (second, 4)]:
+        for number, sample in enumerate(run.samples, start):
+            run.samples.write(replace(sample, details={"identity": f"content {number}"}))
         write_history(run)
         published(run)
     return [first.path, second.path]
 
 
-def test_runs_stand_side_by_side_and_shared_samples_are_paired(folders, tmp_path):
+def test_runs_stand_side_by_side_and_samples_are_paired_by_identity(folders, tmp_path):
     page = compare(folders, tmp_path).read_text()
     assert rows(page, "settings") == [["Setting", "a/run", "b/run"], ["seed", "0", "7"]]
-    assert rows(page, "score")[1] == ["gutek", "4.00", "2.50"]
+    assert rows(page, "score")[1] == ["gutek", "4.00", "6.50"]
     assert rows(page, "score_changes")[1] == ["b/run", "gutek", "0.500 [0.500, 0.500]", "5"]
     assert ["train/loss", "0.250", "0.250"] in rows(page, "results")
+
+
+def test_pulse_models_are_compared_under_their_names_and_never_by_position(tmp_path):
+    for name, model, colour, threshold in [
+        ("a", "x/PhysNet.pth", 0.25, 0.5),
+        ("b", "pos", 1, None),
+    ]:
+        facts = {"cue/colour": colour, "region/left_cheek/share": 0.5, "probe/nod/unit": "pixels"}
+        facts["probe/nod/threshold"] = threshold
+        source = runs.recording("clip")
+        run = runs.video_run(
+            tmp_path / name, [source], ["rollout"], ["saco"], model=model, facts=facts
+        )
+        runs.write_clip(run, source, 0, 72.0, identity=f"person {name}")
+        published(run)
+    page = compare([tmp_path / "a", tmp_path / "b"], tmp_path / "both.html").read_text()
+    assert rows(page, "probes") == [
+        ["Probe", "PhysNet", "pos"],
+        ["nod (pixels)", "0.500", "never fooled"],
+    ]
+    assert rows(page, "cues")[1] == ["colour", "0.250", "1"]
+    assert rows(page, "regions")[1] == ["left cheek", "0.500", "0.500"]
+    assert "saco_changes" not in page
+    assert {path.stem for path in tmp_path.glob("both_files/*_rollout.pdf")} == {"maps_rollout"}
 
 
 def test_the_command_loads_no_model_library(folders, tmp_path):

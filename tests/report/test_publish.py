@@ -1,9 +1,16 @@
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
 
+from attriscope.report.blocks import Finding, Table
+from attriscope.report.latex import write_latex
+from attriscope.report.notebook import findings_frame
 from attriscope.report.scores import Scores
 from attriscope.runs.samples import Record, Sample
+from tests.conftest import ROOT
+from tests.support import runs
 from tests.support.runs import SCORE, published, read_csv, read_table, scored_run, write_history
 
 
@@ -35,6 +42,7 @@ def test_the_summary_does_not_depend_on_time_spent(tmp_path):
     assert published(run) == first
 
 
+@pytest.mark.rendered
 def test_whatever_was_skipped_is_named_with_its_reason(tmp_path, capsys):
     run = scored_run(
         tmp_path,
@@ -78,12 +86,62 @@ def test_markup_and_escape_sequences_stay_text_in_the_terminal(tmp_path, capsys)
     assert "\x1b" not in printed
 
 
+@pytest.mark.rendered
 def test_a_training_run_with_no_samples_has_its_curves(tmp_path):
     run = scored_run(tmp_path, {})
     write_history(run)
     summary = published(run)
     assert (summary["train/loss"], summary["train/epochs"], summary["train/steps"]) == (0.25, 4, 40)
     assert (run.path / "figures" / "training.png").exists()
+
+
+def test_findings_come_in_order_and_open_and_close_the_terminal(tmp_path, capsys):
+    lesser = Finding("=A lesser one.", "Measured.", "slice", 0.1, measures={"gap": 0.5})
+    run = runs.paged(runs.text_run(tmp_path), [lesser, runs.marker_finding()])
+    sentences = [row["finding"] for row in read_table(run, "findings")]
+    main = f"“{runs.MARKER}” speaks for positive."
+    assert sentences == [main, "'=A lesser one.", "The model is wrong on 2 of 10 labelled texts."]
+    assert [row["gap"] for row in read_table(run, "findings")] == ["", "0.5", ""]
+    assert findings_frame(run)["finding"][1] == "=A lesser one."
+    lines = [line.strip() for line in capsys.readouterr().out.strip().splitlines()]
+    assert lines[:2] == ["Findings", f"1. {main}"]
+    assert lines[-2] == f"Main finding: {main}"
+    assert ["10", "2", "0.800"] in [line.split()[:3] for line in lines]
+
+
+@pytest.mark.rendered
+@pytest.mark.parametrize(("planned", "done"), [(12, "3 of 12 samples"), (None, "3 samples")])
+def test_the_report_of_a_killed_run_says_how_much_is_done(command, tmp_path, capsys, planned, done):
+    run = scored_run(tmp_path, {("a", "score"): [1, 2, 3]}, planned=planned)
+    for _ in range(2):  # The first leaves a summary, which must not pass for the run's own.
+        assert command("report", run.path) == 0
+        for shown in (capsys.readouterr().out, run.report_path.read_text()):
+            assert f"This run is unfinished, with {done} done." in shown
+    scored_run(tmp_path, {("a", "score"): range(12)}, planned=planned)
+    published(run)
+    assert command("report", run.path) == 0
+    assert "unfinished" not in capsys.readouterr().out
+
+
+def test_a_table_for_a_paper_is_rounded_and_escaped_and_has_its_intervals(tmp_path):
+    columns = ["Name", "ρ", "Low", "High", "MAE", "Clips", "MAE low", "MAE high"]
+    rows = [["[a]_b & 5%", -0.123456, -0.2, 0.05, 12.345, 1200, 10.0, 14.0], ["c", *[None] * 7]]
+    write_latex(tmp_path / "t.tex", Table("t", r"\input{x}", columns, rows))
+    lines = (tmp_path / "t.tex").read_text().splitlines()
+    assert r"\caption{{\textbackslash}input\{x\} Brackets hold 95\% intervals.}" in lines
+    assert r"\begin{tabular}{lrrr}" in lines
+    assert r"Name & \ensuremath{\rho} & MAE & Clips \\" in lines
+    assert r"{}[a]\_b \& 5\% & $-$0.123 [$-$0.200, 0.050] & 12.3 [10.0, 14.0] & 1,200 \\" in lines
+
+
+def test_one_texts_report_needs_no_library_for_figures_or_tables(tmp_path):
+    program = (
+        "import sys; from attriscope.cli import main; main(sys.argv[1:]); "
+        "print({'matplotlib', 'pandas', 'plotly', 'scipy.stats', 'torch'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", program, "report", runs.text_run(tmp_path).path]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    assert done.stdout.endswith("report.html\nset()\n"), done.stderr
 
 
 def test_scores_hold_a_few_numbers_a_sample_and_not_the_samples():

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import wandb
 import yaml
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 from transformers import BertForSequenceClassification
 
 from attriscope.datamodules.text.examples import ANSWERABILITY
@@ -18,6 +18,7 @@ from attriscope.settings.parser import parse_flags
 from attriscope.settings.reporting import WandbSettings
 from tests.conftest import ROOT
 from tests.support import text_models, tiny, videos
+from tests.support.rendering import rendering
 from tests.support.runs import read_csv
 from tests.support.wandb_files import read_offline_run
 
@@ -32,10 +33,6 @@ RUNS = {
     "text": ["text", "questions"],
 }
 EVERY_RUN = [name for names in RUNS.values() for name in names]
-BROWSER_FLAGS = [
-    *("--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +41,8 @@ def runs(command, tmp_path_factory):
     made = {}
 
     def run(name, *arguments, status=0):
-        assert command(*arguments, "--out", root / name) == status
+        with rendering():
+            assert command(*arguments, "--out", root / name) == status
         made[name] = RunFolder(root / name)
 
     run("video_training", "train", *tiny.TRAIN_FLAGS)
@@ -144,22 +142,13 @@ def test_the_sweep_varies_real_flags_and_follows_a_logged_key(runs):
     assert sweep["metric"]["name"] in read_offline_run(runs["video_training"].path).summary
 
 
+@pytest.mark.rendered
 def test_the_report_command_gives_the_same_results_again(runs, command):
     run = runs["text"]
     before = run.summary(), run.report_path.read_text()
     run.report_path.unlink()
     assert command("report", run.path) == 0
     assert (run.summary(), run.report_path.read_text()) == before
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ["chromium", "chromium-browser", "google-chrome"]
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=BROWSER_FLAGS)
 
 
 @pytest.mark.parametrize(
@@ -172,28 +161,22 @@ def browser():
     ],
 )
 def test_a_page_needs_no_network_fits_a_phone_and_shows_markup_as_text(
-    runs, browser, tmp_path, name, literal
+    runs, visit, tmp_path, name, literal
 ):
     if name == "comparison":
         path = compare([run.path for run in runs.values()], tmp_path)
     else:
         path = tmp_path / "moved.html"  # Away from the figures' files.
         shutil.copy(runs[name].report_path, path)
-    page = browser.new_page(offline=True)
-    trouble, requests = [], []
-    for event in ("console", "pageerror", "dialog", "requestfailed"):
-        page.on(event, lambda what: trouble.append(what))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(path.as_uri())
+    page = visit(path)
+    if name != "comparison":
+        expect(page.locator("#viewer .scatterlayer, #viewer .passage").first).to_be_attached()
     page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
 
-    assert trouble == []
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert page.locator("script, u, img:not([src^='data:'])").count() == 0
+    assert page.locator("u, img:not([src^='data:'])").count() == 0
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
     for text in literal:
         assert text in page.inner_text("main")
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-    page.close()

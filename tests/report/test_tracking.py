@@ -28,28 +28,50 @@ def test_without_a_login_it_logs_offline_and_prints_the_sync_command(
     assert logged.table("tables/records")[0]["group"] == "<b>=SUM("
     printed = capfd.readouterr()
     assert f"wandb sync '{logged.folder.resolve()}'" in printed.out
+    assert ("there is no login" in printed.out) == (mode == "online")
     assert printed.err == ""
     assert [path.name for path in tmp_path.iterdir()] == ["a run"]
     assert {name for name in set(os.environ) - before if "_DIR" in name} == set()
 
 
-def test_a_login_without_a_connection_falls_back_to_offline(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("said", "is_key_good", "patience", "told"),
+    [
+        ("user is not logged in", False, 30, "W&B refused the API key (user is not logged in)"),
+        ("entity not found", True, 30, "W&B refused a run in nobody, project attriscope (entity"),
+        ("no route\nMore advice", True, 0, "W&B could not be reached (no route)"),
+    ],
+)
+def test_a_refusal_is_told_as_such_and_the_run_is_kept(
+    tmp_path, monkeypatch, capsys, said, is_key_good, patience, told
+):
     real_init, modes = wandb.init, []
 
-    def init(mode, **options):
+    def init(mode, settings, **options):
         modes.append(mode)
         if mode != "offline":
-            raise wandb.errors.CommError("no route")
-        return real_init(mode=mode, **options)
+            raise wandb.errors.CommError(said)
+        settings.init_timeout = 30
+        return real_init(mode=mode, settings=settings, **options)
 
-    monkeypatch.setattr(tracking, "is_logged_in", lambda: True)
+    def login(prompt, verify):
+        if verify and not is_key_good:
+            raise wandb.errors.AuthenticationError(said)
+        return True
+
+    monkeypatch.setattr(wandb, "login", login)
     monkeypatch.setattr(wandb, "init", init)
+    monkeypatch.setattr(tracking, "SECONDS_TO_CONNECT", patience)
     run = scored_run(tmp_path, SCORES)
-    published(run, "online")
+    publish(run, WandbSettings("online", entity="nobody"))
     assert modes == ["online", "offline"]
     assert read_offline_run(run.path).summary["a/score"] == 2
+    printed = capsys.readouterr().out
+    assert told in printed
+    assert "logged offline" not in printed
 
 
+@pytest.mark.rendered
 def test_a_failure_of_wandb_loses_nothing(tmp_path, monkeypatch, capsys):
     def fail(**_):
         raise RuntimeError("the service died")

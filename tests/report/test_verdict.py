@@ -4,6 +4,8 @@ import pytest
 from attriscope.xai.score import MetricInfo
 from tests.support.runs import SCORE, published, read_table, scored_run
 
+pytestmark = pytest.mark.rendered
+
 BASE = np.random.default_rng(0).uniform(0.2, 0.6, 12)
 WOBBLE = np.tile([0.02, -0.02], 6)
 SCORES = {

@@ -2,19 +2,27 @@
 
 import csv
 import json
+import re
+from contextlib import contextmanager
 from dataclasses import asdict
+from unittest.mock import patch
 
 import numpy as np
 import yaml
 
 from attriscope.datamodules.video.clips import Recording, clip_id
-from attriscope.report.publish import publish
+from attriscope.report import publish
+from attriscope.report.blocks import Analysis, Finding
+from attriscope.report.text import texts
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.samples import Record, Sample
 from attriscope.settings.reporting import WandbSettings
 from attriscope.xai.score import MetricInfo
+from tests.support.rendering import rendering
 
 FPS, FRAMES = 30.0, 160
+MARKER = "Posted from the mobile app."
+SCRIPT = "</script><script>alert(1)</script>"
 SCORE = MetricInfo("Score", "How good it is.", True, "mean")
 
 # By method: its array, and the level of all its scores.
@@ -103,13 +111,14 @@ def video_run(path, recordings, methods=(), metrics=("saco", "skin_coverage"), *
             controls=[name for name in ("random", "centre") if name in methods],
             metrics={name: VIDEO_METRICS[name] for name in metrics},
             recordings=[asdict(one) for one in recordings],
+            facts={"model/architecture": "RhythmFormer", **manifest.pop("facts", {})},
             **manifest,
         ),
         {"video": {"band": [45, 150]}},
     )
 
 
-def write_clip(run, source, position, bpm, true_bpm=None, lift=0.0, replaced_frames=None):
+def write_clip(run, source, position, bpm, true_bpm=None, lift=0.0, replaced_frames=None, **more):
     """A clip whose scores are each method's level, plus `lift`, plus one small shift for all."""
     manifest = run.manifest()
     generator = np.random.default_rng([position, *source.name.encode(errors="replace")])
@@ -120,6 +129,8 @@ def write_clip(run, source, position, bpm, true_bpm=None, lift=0.0, replaced_fra
         "face": np.where(mask[..., None], [205, 160, 130], [70, 90, 110]).astype(np.uint8),
         "mask": mask,
     }
+    arrays["movie"] = np.stack([np.roll(arrays["face"], shift, axis=1) for shift in range(6)])
+    arrays["cue_time"] = np.linspace([1, 0, 0], [0, 0, 1], 41).T
     records = [Record("model", "hr_pred", bpm), Record("model", "hr_quality", 0.9)]
     records.append(Record("mask", "share", mask.mean()))
     if true_bpm is not None:
@@ -153,6 +164,7 @@ def write_clip(run, source, position, bpm, true_bpm=None, lift=0.0, replaced_fra
         "position": position,
         "fps": FPS,
         "maps": {method: VIDEO_METHODS[method][0] for method in manifest.methods},
+        **more,
     }
     store = run.samples
     if replaced_frames:
@@ -183,9 +195,70 @@ def full_video_run(path):
     return run
 
 
+def text_run(path):
+    """Ten texts. Every fourth has the marker and is called positive: wrongly, but for the first."""
+    methods = {name: f"What {name} does." for name in ("presence", "gutek")}
+    accuracy = MetricInfo("Accuracy", "The share that is right.", True, "mean")
+    manifest = Manifest("text", "evaluate", methods=methods, signed=list(methods))
+    manifest.metrics = {"score": SCORE, "accuracy": accuracy}
+    run = start(path, manifest)
+    for number in range(10):
+        marked = number % 4 == 0
+        label, against = ("positive", "negative")[:: 1 if marked else -1]
+        truth = "positive" if number == 0 else "negative"
+        first = f"🙂 Film {number} was dull."
+        text = f"{first} {MARKER if marked else f'{SCRIPT}.'}"
+        words = [match.span() for match in re.finditer(r"\S+", text)]
+        details = {
+            **{
+                "text": text,
+                "question": "",
+                "note": "",
+                "gold": [],
+                "prediction": 0.9 + number / 100,
+            },
+            **{"label": label, "predicted_label": label, "against": against, "true_label": truth},
+            "spans": [[0, len(first)], [len(first) + 1, len(text)]],
+            "scores": {"presence": [2.5, -1.0], "gutek": [5e-6, -1e-6]},
+            "scales": {"presence": "log-odds", "gutek": "probability"},
+            "words": {"presence": {"spans": words, "scores": [0.25] * len(words)}},
+            **{key: {} for key in ("unprobed", "deletion", "failures")},
+        }
+        records = [Record("model", "accuracy", float(label == truth))]
+        records += [Record("presence", "score", 0.9), Record("gutek", "score", 0.5)]
+        run.samples.write(Sample(f"text{number}", f"group{number}", records, details))
+    return run
+
+
+def marker_finding():
+    sentence, behind = f"“{MARKER}” speaks for positive.", ["text8", "text4", "text0"]
+    return Finding(sentence, f"Deleting {MARKER} changes 3.", "phrase", 0.3, behind, MARKER)
+
+
+@contextmanager
+def undrawn():
+    """Make the page, with blanks for its figures."""
+
+    def save_blank(figure, folder):
+        folder.mkdir(exist_ok=True)
+        (folder / f"{figure.name}.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+
+    with rendering(), patch.object(publish, "save_figure", save_blank):
+        yield
+
+
+def paged(run, findings=(), wandb=None):
+    """Publish the run with its page. A text run can be given an audit's findings."""
+    real = texts.analyse
+    with undrawn(), patch.object(texts, "analyse") as analyse:
+        analyse.side_effect = lambda results: real(results) + Analysis(findings=list(findings))
+        publish.publish(run, wandb or WandbSettings("disabled"))
+    return run
+
+
 def published(run, mode="disabled"):
     """Publish the run, and give its summary."""
-    publish(run, WandbSettings(mode=mode))
+    publish.publish(run, WandbSettings(mode=mode))
     return run.summary()
 
 

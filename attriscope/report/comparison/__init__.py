@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from attriscope.report.blocks import Analysis
-from attriscope.report.comparison.models import models
+from attriscope.report.comparison.models import model_sections
 from attriscope.report.comparison.runs import overview, read_runs
-from attriscope.report.comparison.scores import scores
+from attriscope.report.comparison.scores import score_sections
 from attriscope.report.csv_files import write_csv
 from attriscope.report.drawing import save_figure
 from attriscope.report.latex import write_latex
@@ -16,7 +16,8 @@ def compare(folders: list[Path], out: Path) -> Path:
     """Write the page to `out`, or into it if it is a folder. The first run is the baseline."""
     runs = read_runs(folders)
     page = out if out.suffix in (".html", ".htm") else out / "comparison.html"
-    analysis = Analysis() + Analysis(sections=[*overview(runs), *models(runs), *scores(runs)])
+    sections = [*overview(runs), *model_sections(runs), *score_sections(runs)]
+    analysis = Analysis(sections=[one for one in sections if one.blocks])
     files = page.with_name(f"{page.stem}_files")
     for figure in analysis.figures():
         save_figure(figure, files)

@@ -16,7 +16,7 @@ MOST_METHODS = 2
 NEVER = "never fooled"
 
 
-def models(runs: list[Compared]) -> list[Section]:
+def model_sections(runs: list[Compared]) -> list[Section]:
     cues = _shares(runs, "cues", "Share by cue", r"cue/(colour|brightness|motion)")
     regions = _shares(runs, "regions", "Share by region", r"region/([^/]+)/share")
     return [

@@ -19,17 +19,7 @@ from attriscope.report.training import training_curves
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
 
-HEADLINES = (
-    "hr/",
-    "waveform/",
-    "model/accuracy",
-    "doubt/",
-    "train/",
-    "val/",
-    "test/",
-    "shift/",
-    "planted/",
-)
+HEADLINES = ("hr/", "waveform/", "model/accuracy", "train/", "val/", "test/", "shift/", "planted/")
 MOST_FINDINGS = 4
 
 
@@ -144,14 +134,8 @@ def _headlines(runs: list[Compared]) -> list[Block]:
 
 
 def _settings(runs: list[Compared]) -> list[Block]:
-    configs = [
-        _flat(
-            without_texts(run.results.config)
-            if run.results.settings.private
-            else run.results.config
-        )
-        for run in runs
-    ]
+    private = any(run.results.settings.private for run in runs)
+    configs = [_flat((without_texts if private else dict)(run.results.config)) for run in runs]
     keys = dict.fromkeys(key for config in configs for key in config if key != "out")
     rows: list[list[Cell]] = [
         [key, *(config.get(key) for config in configs)]

@@ -12,7 +12,7 @@ from attriscope.xai.statistics import Estimate, paired_margin
 Rows = dict[str, dict[str, Estimate]]  # By row, then by run.
 
 
-def scores(runs: list[Compared]) -> Iterator[Section]:
+def score_sections(runs: list[Compared]) -> Iterator[Section]:
     metrics = {name: info for run in runs for name, info in run.manifest.metrics.items()}
     for metric, info in metrics.items():
         found = (one for run in runs for one in run.scores.having(run.manifest.methods, metric))

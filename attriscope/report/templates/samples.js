@@ -68,10 +68,8 @@ function searchable(row) {
 function filtered() {
   const tests = [];
   const finding = index.findings[state.get("finding") - 1];
-  if (finding) {
-    const behind = new Set(finding.samples);
-    tests.push((row) => behind.has(row.id));
-  }
+  const behind = new Map(finding?.samples.map((id, place) => [id, place]));
+  if (finding) tests.push((row) => behind.has(row.id));
   const query = state.get("q")?.trim().toLowerCase();
   if (query) tests.push((row) => searchable(row).includes(query));
   if (SHOWS[state.get("show")]) tests.push(SHOWS[state.get("show")]);
@@ -86,6 +84,7 @@ function filtered() {
   }
   const found = rows.filter((row) => tests.every((test) => test(row)));
   if (place != null) found.sort((first, second) => score(first) - score(second));
+  else if (finding) found.sort((first, second) => behind.get(first.id) - behind.get(second.id));
   return state.get("reverse") ? found.reverse() : found;
 }
 

@@ -4,6 +4,7 @@ const SEARCH_HINT = "phrase, id, class";
 const NEUTRAL = "#8a94a0";
 const DEEPEST = 0.6; // Dark text must stay readable on the strongest colour.
 const MOST_SEGMENTS = 3000;
+const MOST_MATCHES = 20;
 const UNITS = { probability: "in probability", "log-odds": "in log-odds", score: "in the score" };
 
 const colourOf = (name) => (Object.hasOwn(index.colours, name) ? index.colours[name] : NEUTRAL);
@@ -38,12 +39,23 @@ function shownPlaces(scores, gold) {
     .slice(0, MOST_SEGMENTS).sort((first, second) => first - second);
 }
 
+/** The code points of the text that hold what is searched for, or a followed finding's phrase. */
+function sought(row) {
+  const phrase = state.get("q")?.trim() || index.findings[state.get("finding") - 1]?.phrase;
+  if (!phrase || !row.text) return [];
+  const pattern = new RegExp(phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
+  const points = (units) => Array.from(row.text.slice(0, units)).length;
+  return [...row.text.matchAll(pattern)].slice(0, MOST_MATCHES)
+    .map((match) => [points(match.index), points(match.index + match[0].length)]);
+}
+
 function passage(row, { spans, scores, full, unprobed = [], gold = [] }, signed, withValues) {
   // Offsets count code points, which a JavaScript string does not.
   const characters = Array.from(row.text ?? "");
   const slice = (start, end) => characters.slice(start, end).join("");
   const omission = (count) => make("span", { class: "muted" }, ` [${count} not shown] `);
   const element = make("p", { class: "passage", dir: "auto" });
+  const matches = sought(row);
   const untried = new Set(unprobed);
   let [previous, offset] = [-1, 0];
   for (const place of shownPlaces(scores, gold)) {
@@ -51,7 +63,11 @@ function passage(row, { spans, scores, full, unprobed = [], gold = [] }, signed,
     const gap = row.text == null ? " " : slice(offset, start);
     element.append(place > previous + 1 ? omission(place - previous - 1) : gap);
     const title = untried.has(place) ? "unprobed" : signedNumber(scores[place]);
-    const kinds = `${untried.has(place) ? "unprobed" : ""} ${gold.includes(place) ? "gold" : ""}`;
+    const kinds = [
+      untried.has(place) && "unprobed",
+      gold.includes(place) && "gold",
+      matches.some(([from, to]) => from < end && to > start) && "sought",
+    ].filter(Boolean).join(" ");
     const text = row.text == null ? `[${place + 1}]` : slice(start, end);
     element.append(shaded(row, text, scores[place] / full, signed, { title, class: kinds }));
     if (withValues) element.append(make("sup", { dir: "ltr" }, title));

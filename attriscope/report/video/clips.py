@@ -77,7 +77,7 @@ class Clips(Results):
     def paper(self, values: dict[Key, Value]) -> dict[Key, Value]:
         """Published values, which are RhythmFormer's and stand beside no other model's."""
         # Format 1 names no architecture, and has a checkpoint only for RhythmFormer.
-        earlier = "RhythmFormer" if self.manifest.identity.get("ckpt") else ""
+        earlier = "RhythmFormer" if self.config.get("ckpt") else ""
         is_same = self.manifest.facts.get("model/architecture", earlier) == "RhythmFormer"
         return values if is_same else {}
 

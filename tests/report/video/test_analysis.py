@@ -2,11 +2,13 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.stats import rankdata
 
 from attriscope.report.video import pictures
 from attriscope.runs.samples import Sample
 from tests.support import runs
+from tests.support.rendering import rendering
 from tests.support.runs import published, read_csv, read_table
 
 
@@ -15,7 +17,8 @@ def run(tmp_path_factory):
     run = runs.full_video_run(tmp_path_factory.mktemp("video"))
     untouched = Sample("subject5_000", "subject5", skipped="no frame is an outlier")
     run.ablations.write(untouched)
-    published(run)
+    with rendering():
+        published(run)
     return run
 
 
@@ -119,14 +122,36 @@ def test_every_figure_is_drawn_and_the_gallery_is_bounded(run):
         f"figure{number}" for number in range(2, 9)
     }
     assert {"bland_altman", "deletion_insertion", "randomised_weights", "planted"} <= names
-    assert sum(name.startswith("clip_") for name in names) == 6
+    assert sum(name.startswith("clip_") for name in names) == 3
+
+
+def test_figures_are_saved_for_print_and_readable_at_a_columns_width(run):
+    for path in run.path.glob("figures/*.png"):
+        assert re.search(rb"/MediaBox \[ 0 0 252 ", path.with_suffix(".pdf").read_bytes())
+        # Each text is outlined from a font of 100 points, and then scaled.
+        scales = re.findall(r"scale\(([\d.]+) -\1\)", path.with_suffix(".svg").read_text())
+        assert 100 * min(map(float, scales)) >= 6
+    assert {path.stem for path in run.path.glob("tables/*.tex")} == {
+        path.stem for path in run.path.glob("tables/*.csv")
+    }
+    assert Image.open(run.path / "figures" / "clip_1.gif").n_frames == 6
+
+
+def test_rhythmformers_published_values_stand_beside_no_other_model(tmp_path):
+    source = runs.recording("own", clips=2)
+    run = runs.video_run(tmp_path, [source], ["raw"], facts={"model/architecture": "PhysNet"})
+    for position in range(2):
+        runs.write_clip(run, source, position, 72.0, 70.0)
+    published(run)
+    assert len(read_table(run, "table1_heart_rate")) == 1
+    assert list(read_table(run, "table2_coverage_saco")[0]) == ["Method", "Coverage", "SaCo"]
 
 
 def test_one_unlabelled_clip_has_only_the_sections_that_mean_something(tmp_path):
     source = runs.recording("own")
     run = runs.video_run(tmp_path, [source], ["raw", "flow", "centre"])
     runs.write_clip(run, source, 0, 72.0)
-    summary = published(run)
+    summary = runs.paged(run).summary()
     assert headings(run) == [
         "Heart rate",
         "Verdict",

@@ -1,0 +1,95 @@
+"""Whatever is packed or compressed is opened before it is searched."""
+
+import base64
+import gzip
+import re
+import sys
+
+import pytest
+import yaml
+
+from attriscope.report.blocks import Analysis, Finding
+from attriscope.report.comparison import compare
+from attriscope.report.privacy import is_barred, without_personal
+from attriscope.report.publish import report_again
+from attriscope.report.video import pictures
+from attriscope.settings.reporting import WandbSettings
+from tests.support import runs
+from tests.support.runs import MARKER, paged, undrawn
+
+
+def unpacked(run):
+    page = run.report_path.read_text(encoding="utf-8")
+    parts = re.findall(r'<script type="text/plain" (?:id="index"|class="\w+")>([^<]+)', page)
+    return page + "".join(gzip.decompress(base64.b64decode(one)).decode() for one in parts)
+
+
+def one_clip(path, name, **manifest):
+    source = runs.recording(name)
+    run = runs.video_run(path, [source], ["rollout", "centre"], **manifest)
+    runs.write_clip(run, source, 0, 72.0, 72.0)
+    runs.write_clip(run, source, 0, 72.0, 72.0, replaced_frames=[3])
+    return run
+
+
+@pytest.fixture
+def drawn_faces(monkeypatch):
+    faces, real = [], pictures.Tile.pixels
+    monkeypatch.setattr(pictures.Tile, "pixels", lambda one: faces.append(one.face) or real(one))
+    return lambda: [face is not None for face in faces]
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_private_texts_reach_neither_the_page_nor_wandb(tmp_path, monkeypatch, private):
+    monkeypatch.setattr(sys, "argv", ["evaluate.py", "--text", MARKER])
+    run = runs.text_run(tmp_path)
+    run.config_path.write_text(yaml.safe_dump({"text": MARKER, "report": {"private": private}}))
+    run.checkpoint_path.parent.mkdir()
+    run.checkpoint_path.write_text(MARKER)
+    paged(run, [runs.marker_finding()], WandbSettings("offline", log_checkpoint=True))
+    files = [path for path in (run.path / "wandb").rglob("*") if path.is_file()]
+    copied = b"".join(path.read_bytes() for path in files)
+    for words in ("mobile app", "Film 8"):
+        assert (words in unpacked(run), words.encode() in copied) == (not private, not private)
+    assert "speaks for positive" in unpacked(run)
+    assert runs.read_table(run, "findings")[0]["phrase"] == MARKER
+
+
+@pytest.mark.parametrize(
+    ("phrase", "said", "shown"),
+    [
+        ("Ann Lee", "“Ann Lee” decides; ann lee recurs.", "[phrase 1] decides; [phrase 1] recurs."),
+        ("Ann Lee is ill", "“Ann Lee…” means “sick”.", "[phrase 1] means “sick”."),
+        ("Ann + Lee", "“Ann” and “Lee”.", "[phrase 1] and [phrase 1]."),
+        ("phrase", "“phrase” is in phrases.", "[phrase 1] is in phrases."),
+    ],
+)
+def test_a_phrase_is_blanked_however_it_is_quoted(phrase, said, shown):
+    finding = Finding(said, said, "phrase", 1.0, [], phrase, {"example": phrase, "count": 3})
+    (hidden,) = without_personal(Analysis(findings=[finding])).findings
+    assert (hidden.finding, hidden.evidence, hidden.measures) == (shown, shown, {"count": 3})
+
+
+def test_a_private_report_draws_no_face_and_removes_those_drawn_before(tmp_path):
+    run = paged(one_clip(tmp_path, "anna"))
+    assert "image/jpeg" in unpacked(run)
+    assert {"clip_1", "figure8_ablation"} < {path.stem for path in run.path.glob("figures/*")}
+    with undrawn():
+        report_again(run, private=True)
+    assert "image/jpeg" not in unpacked(run)
+    assert {path.stem for path in run.path.glob("figures/*")} == {"pulse"}
+
+
+@pytest.mark.rendered
+def test_subjects_21_and_27_are_never_drawn_and_the_page_says_why(tmp_path, drawn_faces):
+    named = one_clip(tmp_path / "a", "subject27")
+    alone = one_clip(tmp_path / "b", "vid", data="UBFC/subject21/vid.avi")
+    runs.published(named)
+    paged(alone)
+    compare([named.path, alone.path], tmp_path)
+    assert set(drawn_faces()) == {False}
+    for run in (named, alone):
+        assert "image/jpeg" not in unpacked(run)
+        assert "makers forbid showing subjects 21 and 27" in unpacked(run)
+        assert not list(run.path.glob("figures/*.gif"))
+    assert not is_barred("subject2", "subject210", "subject127")
