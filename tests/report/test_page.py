@@ -11,7 +11,7 @@ from tests.conftest import ROOT
 from tests.support import runs
 from tests.support.runs import MARKER, SCRIPT, paged, undrawn
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 ORANGE, BLUE = "color(srgb 0.83", "color(srgb 0 0.44"
 
 
@@ -161,11 +161,11 @@ def test_a_page_that_is_full_says_what_it_left_out_and_others_can_be_chosen(
     run = runs.RunFolder(shutil.copytree(texts.path, tmp_path / "run"))
     with monkeypatch.context() as patch, undrawn():
         patch.setattr(browsing, "CHUNK_BYTES", 1)
-        patch.setattr(browsing, "MOST_BYTES", 2000)
+        patch.setattr(browsing, "MOST_BYTES", 2100)
         report_again(run)
     page = visit(run.report_path, "#sample=text9")
-    expect(page.locator("#left-out")).to_contain_text("This page holds 2 of 10 texts")
-    expect(listed(page)).to_have_text(["text8", "text4"])
+    expect(page.locator("#left-out")).to_contain_text("This page holds 3 of 10 texts")
+    expect(listed(page)).to_have_text(["text8", "text4", "text0"])
     expect(page.locator("#viewer")).to_have_text("This page does not hold text9.")
 
     with undrawn():

@@ -77,7 +77,7 @@ def test_a_private_report_draws_no_face_and_removes_those_drawn_before(tmp_path)
     with undrawn():
         report_again(run, private=True)
     assert "image/jpeg" not in unpacked(run)
-    assert {path.stem for path in run.path.glob("figures/*")} == {"pulse"}
+    assert {path.stem for path in run.path.glob("figures/*")} == {"pulse", "leakage_by_top_k"}
 
 
 @pytest.mark.rendered

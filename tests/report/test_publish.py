@@ -8,6 +8,7 @@ from attriscope.report.blocks import Finding, Table
 from attriscope.report.latex import write_latex
 from attriscope.report.notebook import findings_frame
 from attriscope.report.scores import Scores
+from attriscope.runs.folder import FORMAT_VERSION
 from attriscope.runs.samples import Record, Sample
 from tests.conftest import ROOT
 from tests.support import runs
@@ -22,7 +23,7 @@ def test_averages_follow_each_metrics_rule_and_leave_out_missing_values(tmp_path
     summary = published(run)
     assert (summary["a/score"], summary["a/middle"], summary["a/score_n"]) == (4, 2, 3)
     assert (summary["b/score"], summary["b/score_n"]) == (None, 0)
-    assert (summary["format_version"], summary["mask/name"]) == (1, "colour")
+    assert (summary["format_version"], summary["mask/name"]) == (FORMAT_VERSION, "colour")
     rows = read_csv(run.path / "records.csv")
     assert list(rows[0]) == ["sample", "group", "method", "metric", "value", "note"]
     assert [(row["value"], row["note"]) for row in rows[::3]] == [
