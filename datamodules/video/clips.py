@@ -34,6 +34,7 @@ class Clip(NamedTuple):
     face_lost: bool = False  # Whatever a model reads from it is not of the face.
     true_rate: float = nan  # In bpm, where the label is a list of rates and no waveform.
     identity: str = ""  # The same in two runs only for the same footage, however it was cropped.
+    next_picture: Tensor = torch.empty(0)  # [3, H, W], if any; with `normalise: none` only.
 
 
 @dataclass(frozen=True)

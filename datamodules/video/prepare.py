@@ -87,6 +87,7 @@ class Footage:
             planted_area=torch.empty(0),
             planted_time=torch.empty(0),
             still=self.crops.still,
+            next_picture=self._next_picture(position),
             true_rate=float(self.true_rates[position]),
             identity=f"{self.content}:{start:.2f}-{end:.2f}",
             face_lost=bool(self.lost[position]),
@@ -104,6 +105,13 @@ class Footage:
             changes = relative_differences(self._frames(start, length + 1))
             sums += changes.size, changes.sum(dtype=float), np.square(changes).sum(dtype=float)
         return float(max(sums[2] / sums[0] - (sums[1] / sums[0]) ** 2, 0) ** 0.5)
+
+    def _next_picture(self, position: int) -> torch.Tensor:
+        after = (position + 1) * self.settings.frames
+        if self.settings.normalise != "none" or after >= len(self.times):
+            return torch.empty(0)
+        # With the frame before it, so that a faster video is averaged as it is within a clip.
+        return torch.tensor(self._frames(after - 1, 2)[1])
 
     def _frames(self, first: int, length: int) -> np.ndarray:
         """Up to `length` of the model's frames, as [T, 3, H, W]."""

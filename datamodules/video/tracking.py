@@ -25,6 +25,7 @@ SUDDEN = 0.1  # A fall in correlation that suggests a jump.
 SAME_BRIGHTNESS, SAME_HUE = 0.25, 0.08  # As logarithms of ratios.
 IN_PLACE = 0.15  # In face widths, and as a change of size.
 LARGEST_SHARE_OUTSIDE = 0.3  # Of the face, beyond the picture or a fixed crop.
+SLACK = 1.08  # A turning head seems to change its size by this much.
 HELD_BYTES = 100e6  # Of frames that wait for their crop.
 # In seconds:
 FORESIGHT = 1.5
@@ -241,7 +242,8 @@ class Grip:
             left_over * (self.lag[0] + seen.leap[0]),
             left_over * (self.lag[1] + seen.leap[1]),
         )
-        self.zoom += (1 - left_over) * (place.side / start.side - self.zoom)
+        size = place.side / start.side
+        self.zoom += (1 - left_over) * (min(max(self.zoom, size / SLACK), size * SLACK) - self.zoom)
         left = place.x - self.lag[0] + self.zoom * (crop.left - start.x)
         top = place.y - self.lag[1] + self.zoom * (crop.top - start.y)
         return Window(left, top, self.zoom * crop.width, self.zoom * crop.height)

@@ -1,5 +1,6 @@
 """What users bring, each on a small generated file."""
 
+import hashlib
 import pickle
 
 import numpy as np
@@ -208,3 +209,49 @@ def test_a_real_face_at_50_fps(shared):
     assert (len(clips), clips.recordings[0].still) == (2, False)
     cheeks = torch.cat([clip.video[:, 1, 4:12, 4:12].mean((1, 2)) for clip in clips])
     assert heart_rate(cheeks, 30) == pytest.approx(68, abs=4)
+
+
+def test_a_model_that_prepares_its_input_gets_the_picture_and_the_recordings_figures(plain):
+    first, second = clips_of(plain, frames=90, normalise="none")
+    whole = torch.cat([first.video, second.video]).double()
+    assert (whole.mean(), whole.std()) == pytest.approx((first.mean, first.deviation), rel=1e-4)
+    changes = whole.diff(dim=0) / (whole[1:] + whole[:-1])
+    assert first.difference_deviation == pytest.approx(float(changes.std()), rel=1e-4)
+    assert torch.equal(first.next_picture, second.picture[0]) and not second.next_picture.numel()
+    smaller = open_clips(plain, VideoSettings(8, frames=90))
+    assert [clip.identity for clip in smaller] == [first.identity, second.identity]
+    assert first.identity != second.identity
+
+
+@pytest.mark.parametrize("bpm", [45, 180, 200, 240])
+def test_a_motionless_face_is_no_photograph_at_any_rate(tmp_path, bpm):
+    frames = pictures(TIMES[:64], bpm, strength=0.3)
+    clips = clips_of(encode(tmp_path / "a.mkv", frames, codec="ffv1"), frames=64)
+    assert not clips.recordings[0].still
+
+
+@pytest.mark.parametrize(
+    ("name", "renamed", "options"),
+    [
+        ("a.h264", "a.h264", {}),
+        ("a.h264", "a.mp4", {}),
+        ("a.mjpeg", "a.mjpg", {"codec": "mjpeg", "pixels": "yuvj420p"}),
+        ("a.m2v", "a.m2v", {"codec": "mpeg2video"}),
+    ],
+)
+def test_a_bare_stream_needs_its_frame_rate(tmp_path, name, renamed, options):
+    encode(tmp_path / name, pictures(np.arange(60) / 50), **options).rename(tmp_path / renamed)
+    with pytest.raises(InputError, match=r"has no timestamps.*--video.image_fps"):
+        clips_of(tmp_path, frames=32)
+    clips = clips_of(tmp_path, frames=32, image_fps=50)
+    assert clips.recordings[0].fps == 50
+    assert_shows_the_pulse(clips)
+
+
+def test_only_a_video_that_is_the_same_throughout_was_trained_on(tmp_path):
+    for name, ending in [("a", b"1"), ("b", b"2"), ("copy", b"1")]:
+        (tmp_path / f"{name}.avi").write_bytes(bytes(2**18) + ending)
+    a, b, copy = find_sources(tmp_path)
+    assert copy.is_among([a.known_as()]) and not b.is_among([a.known_as()])
+    in_format_1 = f"video-{hashlib.sha256(bytes(2**18)).hexdigest()[:16]}"
+    assert a.is_among([in_format_1])

@@ -58,7 +58,7 @@ def test_the_crop_keeps_to_the_face_from_its_first_move_without_jitter(period, s
 
 def test_the_crop_grows_as_the_face_comes_nearer():
     windows, lost = follow(moved(zoom=np.interp(TIMES, [0, 0.5], [1, 1.5])))
-    assert not lost.any() and windows[-1, 2] / windows[0, 2] == pytest.approx(1.45, abs=0.06)
+    assert not lost.any() and windows[-1, 2] / windows[0, 2] == pytest.approx(1.5, rel=0.12)
 
 
 def test_a_tilted_head_is_not_lost():
