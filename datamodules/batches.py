@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pytorch_lightning as pl
 from torch.utils.data import DistributedSampler
 
 
@@ -26,6 +27,14 @@ class SharedBatches(DistributedSampler[Share]):
     def __init__(self, samples: int, batch_size: int, seed: int, rank: int, devices: int) -> None:
         self.samples, self.batch_size, self.seed = samples, batch_size, seed
         self.rank, self.num_replicas, self.epoch = rank, devices, 0
+
+    @classmethod
+    def of(cls, trainer: pl.Trainer, samples: int, batch_size: int, seed: int) -> "SharedBatches":
+        """Workers fetch batches before Lightning restores the epoch, so each epoch asks anew."""
+        trainer.reload_dataloaders_every_n_epochs = 1
+        batches = cls(samples, batch_size, seed, trainer.global_rank, trainer.world_size)
+        batches.set_epoch(trainer.current_epoch)
+        return batches
 
     def __len__(self) -> int:
         return math.ceil(self.samples / self.batch_size)

@@ -1,6 +1,5 @@
 """Where the cells of a table are, for texts and pulse labels alike: dialects and workbooks."""
 
-from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,12 +16,15 @@ class Dialect(NamedTuple):
     escape: str = ""
 
 
-def rank_dialects(sample: str, dialects: Iterable[Dialect]) -> list[Dialect]:
+def rank_dialects(sample: str, dialects: list[Dialect]) -> list[Dialect]:
     """The most consistent first, by CleverCSV's measure. Equals keep their order."""
+    if len(dialects) < 2:
+        return dialects
     from clevercsv import field_size_limit
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
+    sample = sample.replace("\0", "")
     theirs = {dialect: SimpleDialect(*dialect) for dialect in dialects}
     field_size_limit(max(field_size_limit(), len(sample) + 1))
     scores = ConsistencyDetector().compute_consistency_scores(sample, list(theirs.values()))

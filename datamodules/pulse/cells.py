@@ -16,6 +16,7 @@ CLOCK = (
     r"(?:.{0,40}\d,?[T_ ] *)?(?:(?P<hour>\d{1,2}):)?(?P<minute>\d{1,2}):"
     r"(?P<second>\d\d(?:[.,]\d+|:\d{3})?) *(?P<half>[AaPp][Mm])? *(?:Z|UTC|GMT|[-+]\d\d:?\d*)?"
 )
+SPELLINGS = {",": {",": ""}, ".": {".": "", ",": "."}, "": {",": "."}}  # By the thousands mark.
 HOUR, DAY = 3600, 86_400
 Cells = pa.ChunkedArray
 
@@ -33,56 +34,69 @@ def is_word(cell: str) -> bool:
 
 
 def matching(cells: Cells, *patterns: str) -> np.ndarray:
-    return pc.match_substring_regex(cells, f"^(?:{'|'.join(patterns)})$").to_numpy()
+    found = pc.match_substring_regex(cells, f"^(?:{'|'.join(patterns)})$")
+    return found.to_numpy(zero_copy_only=False)
 
 
 def holds_clock(cells: Cells) -> bool:
     return bool(matching(cells[:100], CLOCK).sum() > matching(cells[:100], NUMBER).sum())
 
 
+def are_values(cells: Cells) -> np.ndarray:
+    """`is_value` for each. Most blocks are plain numbers, and converting is the quickest test."""
+    return np.concatenate(
+        [
+            matching(block, NUMBER, CLOCK) if _cast(block) is None else np.ones(len(block), bool)
+            for block in cells.chunks
+        ]
+    )
+
+
 def to_numbers(cells: Cells) -> np.ndarray:
     """NaN where there is none. Times of day become seconds."""
     if holds_clock(cells):
         return _seconds(cells)
-    if not (plain := matching(cells, PLAIN_NUMBER, "")).all() or _may_be_grouped(cells):
-        cells = pc.replace_substring(pc.replace_substring_regex(cells, "['’ ]", ""), "−", "-")
-        if mark := _thousands_mark(cells):
-            cells = pc.replace_substring(cells, mark, "")
-        cells = pc.replace_substring(cells, ",", ".")
-        plain = matching(cells, PLAIN_NUMBER)
-    values = _floats(cells, plain)
-    return np.where(np.isfinite(values), values, np.nan)
+    return _floats(cells, SPELLINGS[_thousands_mark(cells)])
 
 
-def _floats(cells: Cells, usable: np.ndarray) -> np.ndarray:
-    usable = pc.and_(pa.array(usable), pc.not_equal(cells, ""))
-    return pc.cast(pc.if_else(usable, cells, None), pa.float64()).to_numpy()
+def _cast(cells: pa.Array) -> pa.Array | None:
+    try:
+        cells[:20].cast(pa.float64())  # Arrow is slow to fail on many cells.
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
 
 
-def _may_be_grouped(cells: Cells) -> bool:
-    """1.012 is a plain number, but may stand beside 987."""
-    return bool(matching(cells, r"[-+]?[1-9]\d{0,2}\.\d{3}", r"[^.]*").all())
+def _floats(cells: Cells, spelling: dict[str, str]) -> np.ndarray:
+    """A block at a time, each with only as much mending as it needs."""
+    blocks = [np.empty(0)]
+    for block in cells.chunks:
+        for written, meant in spelling.items():
+            block = pc.replace_substring(block, written, meant)
+        if (numbers := _cast(block)) is None:
+            block = pc.replace_substring(pc.replace_substring_regex(block, "['’ ]", ""), "−", "-")
+            numbers = pc.if_else(matching(block, PLAIN_NUMBER), block, None).cast(pa.float64())
+        blocks.append(numbers.to_numpy(zero_copy_only=False))
+    values = np.concatenate(blocks)
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def _thousands_mark(cells: Cells) -> str:
     """Judged on the whole column, since 1,234 alone could be either."""
     for mark, other in (",.", ".,"):
-        has_mark = pc.match_substring(cells, mark)
-        marked = cells.filter(has_mark)
-        grouped = rf"[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d*)?"
+        grouped = rf"[-+−]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d*)?"
+        if not matching(cells[:1000], grouped, f"[^{mark}]*", MISSING).all():
+            continue
+        marked = cells.filter(has_mark := pc.match_substring(cells, mark))
         if not len(marked) or not matching(marked, grouped, MISSING).all():
             continue
-        if matching(marked, rf".*[{mark}].*[.,].*").any():
+        if matching(marked, rf".*\d[{mark}].*[.,].*").any():
             return mark
         # Beside 987, 1,012 is a thousand and twelve. Beside 2, it is about one.
-        largest = [
-            np.nanmax(np.abs(_floats(part, matching(part, PLAIN_NUMBER))), initial=0)
-            for part in (
-                pc.replace_substring(cells.filter(pc.invert(has_mark)), other, "."),
-                pc.replace_substring(marked, mark, "."),
-            )
-        ]
-        if largest[0] > max(100, largest[1]):
+        parts = (cells.filter(pc.invert(has_mark)), marked)
+        plain, small = (np.nanmax(abs(_floats(one, {",": "."})), initial=0) for one in parts)
+        if plain > max(100, small):
             return mark
     return ""
 
@@ -90,8 +104,7 @@ def _thousands_mark(cells: Cells) -> str:
 def _seconds(cells: Cells) -> np.ndarray:
     found = pc.extract_regex(cells, f"^{CLOCK}$")
     parts = [pc.struct_field(found, name).fill_null("") for name in ("hour", "minute", "second")]
-    parts[2] = pc.replace_substring_regex(parts[2], "[,:]", ".")
-    hour, minute, second = (_floats(part, np.ones(len(part), bool)) for part in parts)
+    hour, minute, second = (_floats(part, {",": ".", ":": "."}) for part in parts)
     half = pc.struct_field(found, "half").fill_null("")
     hour = np.where(matching(half, ""), hour, hour % 12 + 12 * matching(half, "[Pp]."))
     seconds = HOUR * np.nan_to_num(hour) + 60 * minute + second

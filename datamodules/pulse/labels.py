@@ -46,6 +46,7 @@ STATED_RATE = re.compile(
 STATED_STEP = re.compile(rf"(?i){_FIGURE}\s*(m?)sec/sample|\binterval\W*{_FIGURE}\s*(m?)s\b")
 SLOWEST_RATE = 4.0  # Hz
 HUMAN_RATES = (25, 250)  # Beats a minute.
+LOOKED_AT = 200_000  # Samples.
 UNIX_TIME = 1e9  # Seconds, since 2001.
 
 
@@ -78,7 +79,8 @@ def read_label(
     values, words = chosen.values, _words(chosen)
     if len(values) < FEWEST_VALUES and not _holds_rates(chosen) and not _holds_intervals(chosen):
         raise too_few(path)
-    if not column and len(others) > 1 and not words & WAVE_WORDS:
+    is_plain = words & WAVE_WORDS or (len(others) == 1 and words <= VAGUE_WORDS)
+    if not (column or is_plain):
         notes.append(f"The label was read from the column {_listing([chosen])}.")
 
     times, guess = None, None
@@ -88,7 +90,7 @@ def read_label(
         values, words = 60 / np.where(seconds > 0, seconds, np.nan), frozenset({"rate"})
     if clock is not None:
         guess = None if _stated_unit(clock) else _likely_unit(clock, values, words)
-        order = slice(None, None, -1 if np.nanmean(np.diff(clock.values)) < 0 else 1)
+        order = slice(None, None, -1 if _steps(clock).sum() < 0 else 1)
         values, times = values[order], clock.values[order] * (guess or _stated_unit(clock))
     if times is not None:
         times = rising_times(times, path)
@@ -174,7 +176,9 @@ def _words(column: Column) -> frozenset[str]:
 
 
 def _steps(column: Column) -> np.ndarray:
-    return np.diff(column.values[np.isfinite(column.values)])
+    """Of its start, which is enough to tell what the column is."""
+    values = column.values[:LOOKED_AT]
+    return np.diff(values[np.isfinite(values)])
 
 
 def _is_counter(column: Column) -> bool:
@@ -197,7 +201,7 @@ def _time_column(columns: list[Column]) -> Column | None:
     rising = [
         column
         for column in one_way
-        if np.count_nonzero(_steps(column)) > 0.1 * len(column.values)
+        if np.count_nonzero(_steps(column)) > 0.1 * len(_steps(column))
         and not _is_counter(column)
         and not _words(column) & {"frame", "index", "sample", *RATE_WORDS}
     ]

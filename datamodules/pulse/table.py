@@ -15,10 +15,9 @@ import pyarrow.compute as pc
 
 from attriscope.datamodules.encoding import TextFile
 from attriscope.datamodules.pulse.cells import (
-    CLOCK,
     MISSING,
-    NUMBER,
     Cells,
+    are_values,
     holds_clock,
     is_value,
     is_word,
@@ -69,7 +68,9 @@ class _Grid(NamedTuple):
 def read_tables(path: Path) -> list[Table]:
     """A text file's table, or those of a workbook's sheets. None of them is empty."""
     if path.suffix.lower() not in WORKBOOKS:
-        return [_table(_text_grid(path), path)]
+        table = _table(_text_grid(path), path)
+        pa.default_memory_pool().release_unused()
+        return [table]
     tables, errors = [], [too_few(path)]
     for sheet, rows in read_sheets(path).items():
         try:
@@ -107,8 +108,13 @@ def _text_grid(path: Path) -> _Grid:
     lines = lines if filled.all() else lines.filter(filled)
     top = lines[:SAMPLE].to_pylist()
     separator = _separator(_sample(lines), top) if top else ""
-    rows = [_split(block, separator, path) for block in lines.chunks]
-    return _Grid(pa.chunked_array(rows, pa.list_(pa.string())), np.flatnonzero(filled) + 1, top)
+    blocks, lines = lines.chunks, None  # So that each is let go once it is split.
+    rows = [_split(blocks.pop(0), separator, path) for _ in range(len(blocks))]
+    return _Grid(
+        pa.chunked_array(rows, pa.list_(pa.string())),
+        np.flatnonzero(filled).astype(np.int32) + 1,
+        top,
+    )
 
 
 def _sample(items: pa.ChunkedArray) -> list:
@@ -124,9 +130,9 @@ def _separator(sample: list[str], top: list[str]) -> str:
     lines = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in sample]
     lines = [line.replace(",", ".") if DECIMAL_COMMAS.search(line) else line for line in lines]
     usual = [mark for mark in "\t;|, " if sum(mark in one for one in lines) > 0.6 * len(lines)]
-    if usual in ([], [" "]):  # Beside another separator, a space is padding or part of a date.
-        return "".join(usual)
-    best, *_ = rank_dialects("\n".join(lines), [Dialect(mark) for mark in usual if mark != " "])
+    # Beside another separator, a space is padding or part of a date.
+    marks = [mark for mark in usual if mark != " "] or ["".join(usual)]
+    best, *_ = rank_dialects("\n".join(lines), list(map(Dialect, marks)))
     return "" if best.separator == "," and _is_one_decimal_column(sample, top) else best.separator
 
 
@@ -185,7 +191,7 @@ def _table(grid: _Grid, path: Path) -> Table:
     columns = [_column(rows, index) for index in numeric]
     filled, worded = np.zeros((2, len(rows)), bool)
     for cells in columns:
-        values = matching(cells, NUMBER, CLOCK)
+        values = are_values(cells)
         others = cells.filter(~values)
         worded[~values] |= ~matching(others, MISSING)
         # A line of dashes under the header is a rule, or says that there are no units.

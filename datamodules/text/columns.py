@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from attriscope.datamodules.text.examples import Reading, as_number
+from attriscope.datamodules.text.labels import MISSING, class_name
 from attriscope.errors import InputError
 
 # The first name of each kind wins over the others.
@@ -21,7 +22,7 @@ PAIR_NAMES = (  # Less their spaces and underscores.
     *((f"{name}{a}", f"{name}{b}") for name in ("sentence", "sent", "text", "question")
       for a, b in ("12", "ab")),
 )  # fmt: skip
-FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
+FLAGS = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 ROW_NUMBERS = re.compile(r"\(\d+\)|Unnamed: 0|__index_level_0__")  # They have no heading.
 PROSE_LENGTH = 12  # Characters, on average.
 PROSE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]|[^\x00-\u0dff]{4}")  # Two words, or unspaced script.
@@ -42,6 +43,10 @@ def normalise(name: str) -> str:
     return name.strip().casefold()
 
 
+def as_flag(cell: str) -> bool | None:
+    return FLAGS.get(class_name(cell).lower())
+
+
 def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Reading) -> Columns:
     """From the settings, else the names, else the first rows; never from among several."""
     table, settings = _Candidates(rows, source), reading.settings
@@ -56,7 +61,7 @@ def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Reading
     text = text or table.text()
     if not (question or pair):
         question = table.take(_only(table.named("question")))
-    labels = labels or table.labels(settings.label_kind)
+    labels = labels or table.labels(settings.label_kind, bool(pair))
     if not labels and reading.for_training:
         raise table.ask("label", "it is not clear which column holds the labels to learn")
 
@@ -69,7 +74,8 @@ def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Reading
         if of
     ]
     if len(table.values) > 1:
-        reading.notes.append(f"{source}: {', '.join(used)}.")
+        hint = " For labels, give --corpus.label_column." if table.free and not labels else ""
+        reading.notes.append(f"{source}: {', '.join(used)}.{hint}")
     return columns
 
 
@@ -133,8 +139,11 @@ class _Candidates:
             raise self.ask("text", "it is not clear which column holds the texts")
         return text
 
-    def labels(self, kind: str) -> list[str]:
+    def labels(self, kind: str, is_pair: bool) -> list[str]:
         if label := _only(self.named(*LABEL_NAMES)):
+            return [label]
+        # Beside a single text, a score may be only its votes.
+        if (is_pair or kind == "number") and (label := _only(self.named(*SCORE_NAMES))):
             return [label]
         rest = [one for one in self.free if self.values[one] and not ROW_NUMBERS.fullmatch(one)]
         flags = list(filter(self._is_flag, rest))
@@ -152,7 +161,8 @@ class _Candidates:
         return any(map(str.isalpha, "".join(self.values[name])))
 
     def _is_flag(self, name: str) -> bool:
-        return bool(self.values[name]) and all(one.lower() in FLAGS for one in self.values[name])
+        flags = [as_flag(one) for one in set(self.values[name]) if not MISSING.fullmatch(one)]
+        return bool(flags) and None not in flags
 
     def _is_prose(self, name: str) -> bool:
         values = self.values[name]

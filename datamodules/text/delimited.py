@@ -88,10 +88,12 @@ def _dialects(sample: str, known: set[str]) -> list[Dialect]:
         return dialects
     if '"' not in sample and re.search(r"(?m)^'|'$", sample):
         dialects += [Dialect(separator, "'") for separator in separators]
-    best, *others = rank_dialects(sample, dialects)
+    shown = [one for one in dialects if one.escape in sample and (one.quote or '"' in sample)]
+    best, *_ = ranked = rank_dialects(sample, shown)
     # Quoting as spreadsheets do it is believed wherever the whole file bears it out.
     first = best if best.quote == "'" else Dialect(best.separator)
-    return list(dict.fromkeys([first, best, *(o for o in others if o.separator == best.separator)]))
+    alike = [one for one in ranked + dialects if one.separator == best.separator]
+    return list(dict.fromkeys([first, *alike]))
 
 
 def _sets_columns_apart(separator: str, sample: str, rows: Rows) -> bool:
@@ -201,7 +203,10 @@ def _header(rows: Rows, known: set[str]) -> tuple[int, list[str]]:
     if _looks_like_header(rows, start):
         return start + 1, rows[start]
     is_short = start and _has_row_names(rows[start:], len(rows[start - 1]))
-    return start, rows[start - 1] if is_short and _looks_like_header(rows, start - 1) else []
+    if is_short and _looks_like_header(rows, start - 1):
+        return start, rows[start - 1]
+    # A title is no sentence: that is a text which lacks its label.
+    return next((index for index in range(start) if rows[index][-1][-1:] in ".!?。"), start), []
 
 
 def _named_header(rows: Rows, known: set[str]) -> int | None:

@@ -25,7 +25,8 @@ class Labelling(NamedTuple):
 def class_name(label: str) -> str:
     """One spelling for what differs only by the program that saved it."""
     label = unicodedata.normalize("NFC", label.strip())
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", label)
+    is_float = re.fullmatch(r"-?\d+(\.0+|(\.\d+)?[eE][-+]\d\d)", label)
+    return f"{float(label):.0f}" if is_float and float(label).is_integer() else label
 
 
 def interpret_labels(written: Counter[str], source: str, reading: Reading) -> Labelling:
@@ -87,10 +88,13 @@ def _missing(written: Counter[str], reading: Reading) -> list[str]:
 
 
 def _are_scores(cells: list[str], written: Counter[str]) -> bool:
-    numbers = [as_number(cell) for cell in cells]
+    """Fractions, and more of them than grades. Where few have a comma, 4,7 may be two labels."""
+    texts = sum(written[cell] for cell in cells)
+    has_commas = 4 * sum(written[cell] for cell in cells if "," in cell) > 3 * texts
+    numbers = [as_number(cell.replace(",", ".") if has_commas else cell) for cell in cells]
     if None in numbers or not any(number and number % 1 for number in numbers):
         return False
-    return len(cells) > min(MOST_GRADES, sum(written[cell] for cell in cells) / 2)
+    return len(cells) > min(MOST_GRADES, texts / 2)
 
 
 def _number(cell: str, source: str) -> str:

@@ -6,14 +6,14 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from attriscope.datamodules.text import squad
-from attriscope.datamodules.text.columns import FLAGS, ROW_NUMBERS, Columns, choose_columns
+from attriscope.datamodules.text.columns import ROW_NUMBERS, Columns, as_flag, choose_columns
 from attriscope.datamodules.text.examples import Reading, TextExample, plain_example
+from attriscope.datamodules.text.labels import MISSING
 from attriscope.datamodules.text.marks import as_list, rationale_spans, segment_spans
 from attriscope.errors import InputError
 
 ROWS_LOOKED_AT = 200
 MARKS = {"rationale": rationale_spans, "spans": segment_spans}
-NO_MARKS = ("", "NA", "N/A", "#N/A", "nan", "NaN", "NULL", "null", "None")
 
 
 class BadRow(NamedTuple):
@@ -54,7 +54,7 @@ def _table_example(
     written = row[columns.text] if isinstance(row.get(columns.text), str) else text
     marked = {}
     for kind, find in MARKS.items():
-        if (column := getattr(columns, kind)) and _cell(marks := row.get(column)) not in NO_MARKS:
+        if (column := getattr(columns, kind)) and _is_given(_cell(marks := row.get(column))):
             spans = find(marks.strip() if isinstance(marks, str) else marks, written)
             marked[kind] = spans or []
             if spans is None:
@@ -73,15 +73,19 @@ def _table_example(
 
 
 def _flagged(row: dict[str, Any], flags: list[str], numbered: str) -> str:
-    """The names of the columns that hold 1. Empty, or -1, in all of them is no label."""
+    """The columns that hold 1. With none filled in, or -1 for a hidden answer, it has no label."""
     cells = {name: _cell(row.get(name)) for name in flags}
-    cells = {name: cell for name, cell in cells.items() if cell not in (*NO_MARKS, "-1")}
+    if "-1" in cells.values() or not any(map(_is_given, cells.values())):
+        return ""
     for name, cell in cells.items():
-        if cell.lower() not in FLAGS:
+        if _is_given(cell) and as_flag(cell) is None:
             cause = f"its column {name!r} has {cell[:40]!r}, where 0 or 1 belongs"
             raise InputError(numbered, cause, "Correct it, or give another --corpus.label_column")
-    chosen = [name for name, cell in cells.items() if FLAGS[cell.lower()]]
-    return json.dumps(chosen) if cells else ""
+    return json.dumps([name for name in cells if as_flag(cells[name])])
+
+
+def _is_given(cell: str) -> bool:
+    return bool(cell) and not MISSING.fullmatch(cell)
 
 
 def _cell(value: Any) -> str:

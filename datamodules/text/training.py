@@ -76,11 +76,6 @@ class TextTraining(pl.LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[LabelledTokens]:
         assert self.trainer is not None
-        batches = SharedBatches(
-            len(self.windows.split.train),
-            self.batch_size,
-            self.windows.seed,
-            self.trainer.global_rank,
-            self.trainer.world_size,
-        )
+        texts = len(self.windows.split.train)
+        batches = SharedBatches.of(self.trainer, texts, self.batch_size, self.windows.seed)
         return DataLoader(self.windows, sampler=batches, batch_size=None, num_workers=self.workers)

@@ -189,7 +189,7 @@ def test_heart_rates_and_beat_intervals(read, text, times):
 
 def test_a_given_rate_overrules_a_stated_one_with_a_note(read):
     label = read("fs = 50\n" + lines("{v}"), rate=25)
-    assert label.times[1] == 0.04 and "states 50 Hz" in label.notes[0]
+    assert label.times[1] == 0.04 and "states 50 Hz" in label.notes[-1]
 
 
 def test_a_long_label_never_becomes_python_objects(read):

@@ -57,3 +57,20 @@ def test_texts_stay_on_disk(tmp_path):
         tracemalloc.stop()
     assert corpus[3999].text.startswith("3999 words")
     assert peak < path.stat().st_size / 3
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_too_many_texts_are_refused_before_any_is_copied(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(examples, "MAX_TEXTS", 300)
+    monkeypatch.setattr("attriscope.datamodules.text.rows.plain_example", None)
+    with pytest.raises(InputError, match="over 300 texts"):
+        read(tmp_path / name, '"text"\n' + '"Fine."\n' * 400)
+
+
+@pytest.mark.parametrize("name", ["texts.arrow", "remarks.json"])
+def test_a_damaged_copy_is_made_again(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("ATTRISCOPE_CACHE", str(tmp_path / "cache"))
+    read(tmp_path / "a.csv", "text\nGood.\n")
+    [copy] = (tmp_path / "cache").rglob(name)
+    copy.write_bytes(copy.read_bytes()[:5])
+    assert open_corpus(tmp_path / "a.csv", CorpusSettings())[0].text == "Good."

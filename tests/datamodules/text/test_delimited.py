@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.errors import InputError
 from attriscope.settings.text_data import CorpusSettings
+from tests.support.workbooks import write_workbook
 
 ROWS = [
     ("A fine film, and a café to match.", "pos"),
@@ -53,6 +54,20 @@ SAVED_AS = {
     "other names": table([(" Review ", "SENTIMENT"), *ROWS]),
     "unknown names": table([("Kommentar", "label"), *ROWS]),
     "an index": table([("", "text", "label"), *((i, *row) for i, row in enumerate(ROWS))]),
+    "R's row names": table(
+        [("text", "label"), *((str(i), *row) for i, row in enumerate(ROWS))],
+        delimiter="\t",
+        quoting=csv.QUOTE_ALL,
+    ),
+    "R's defaults": table(
+        [("text", "label"), *((str(i), *row) for i, row in enumerate(ROWS))],
+        delimiter=" ",
+        quoting=csv.QUOTE_ALL,
+    ).replace('""', '\\"'),
+    "R with unknown names": table(
+        [("Kritik", "Urteil"), *((str(i), *row) for i, row in enumerate(ROWS))],
+        quoting=csv.QUOTE_ALL,
+    ),
     "trailing separators": table([(*row, "") for row in [("text", "label"), *ROWS]]),
 }
 
@@ -60,6 +75,56 @@ SAVED_AS = {
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_every_way_of_saving_gives_the_same_texts(tmp_path, way):
     assert pairs(read(tmp_path, SAVED_AS[way])) == ROWS
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.dat", "a"])
+@pytest.mark.parametrize("header", [[], [("text", "label")]])
+@pytest.mark.parametrize("separator", "\t;,|")
+def test_a_table_is_known_whatever_its_name(tmp_path, name, header, separator):
+    corpus = read(tmp_path, table([*header, *ROWS], delimiter=separator), name)
+    assert pairs(corpus) == ROWS and "read as a table" in corpus.notes[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Row on, my boys\nPull hard, my boys\nHold fast, my boys\nRow home, my boys",
+        "It began well.\n\tThen it sagged.\n\tThen it ended.\n\tWe left.",
+        "It cost 1,200 pounds.\nThen 1,300.\nNow it is 2,500 or more.\nI paid 1,000 of it.",
+    ],
+)
+def test_prose_is_not_taken_for_a_table(tmp_path, text):
+    assert pairs(read(tmp_path, text, "a.txt")) == [(text, "")]
+
+
+def test_single_quotes_and_a_stray_nul(tmp_path):
+    rows = [("text", "label"), ("Slow, and dull.", "neg"), ("Fine, I say.\0", "pos")]
+    assert pairs(read(tmp_path, table(rows, quotechar="'"))) == rows[1:]
+
+
+def test_a_first_text_with_no_label_is_no_title(tmp_path):
+    rows = [("It is fine.", ""), *ROWS]
+    assert pairs(read(tmp_path, table(rows))) == rows
+
+
+def test_a_guessed_encoding_is_noted_and_can_be_overruled(tmp_path):
+    content = "text\nSchöne Grüße für die Tür\n".encode("cp850")
+    assert "--corpus.encoding" in read(tmp_path, content).notes[-1]
+    assert read(tmp_path, content, encoding="cp850")[0].text == "Schöne Grüße für die Tür"
+
+
+def test_workbooks(tmp_path):
+    rows = [["Reviews"], [], *([None, *row] for row in [("text", "label"), *ROWS])]
+    rows[5][2] = None  # It is merged with the cell above.
+    sheets = {"About": [["Made in 2024"]], "Data": rows, "Old": rows}
+    path = write_workbook(tmp_path / "a.xlsx", sheets, hidden=["Old"], merged=["C5:C6"])
+    corpus = open_corpus(path, CorpusSettings())
+    assert pairs(corpus) == ROWS and "'Data' was read" in corpus.notes[0]
+
+    write_workbook(path, {"Train": rows, "Test": [["text", "label"], ["Fine.", 1.0]]})
+    with pytest.raises(InputError, match=r"--corpus.sheet, one of 'Train', 'Test'"):
+        open_corpus(path, CorpusSettings())
+    assert pairs(open_corpus(path, CorpusSettings(sheet="test"))) == [("Fine.", "1")]
 
 
 def test_a_file_with_no_header_loses_no_row(tmp_path):

@@ -33,8 +33,8 @@ def test_a_plain_file_is_one_text_however_it_was_saved(tmp_path):
     assert read(tmp_path / "utf-16.txt")[0].text == TEXT
 
 
-@pytest.mark.parametrize("zipped", [False, True])
-def test_class_folders_account_for_every_file(tmp_path, zipped):
+@pytest.mark.parametrize("packed", [None, "zip", "gztar"])
+def test_class_folders_account_for_every_file(tmp_path, packed):
     contents = {
         "set/README": "About.",
         "set/.DS_Store": b"\0\1",
@@ -46,14 +46,14 @@ def test_class_folders_account_for_every_file(tmp_path, zipped):
         "set/pos/z.txt": bytes(range(256)),
     }
     path = write(tmp_path / "reviews", contents)
-    corpus = read(shutil.make_archive(path, "zip", path) if zipped else path)
+    corpus = read(path := shutil.make_archive(path, packed, path) if packed else path)
     assert [(one.id, one.text, one.label, one.skipped) for one in corpus] == [
         ("neg/1", "Dull.", "neg", ""),
         ("neg/empty", "", "neg", "the text is empty"),
         ("pos/1", "Fine.", "pos", ""),
         ("pos/=SUM(1) é", "<script>", "pos", ""),
     ]
-    inside = f"{path}.zip/set" if zipped else f"{path}/set"
+    inside = f"{path}/set"
     assert list(corpus.skipped_inputs) == [f"{inside}/pos/scan.pdf", f"{inside}/pos/z.txt"]
     assert corpus.notes == [f"{inside}/README describes the data, and was not read as a text."]
 

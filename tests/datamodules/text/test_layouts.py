@@ -9,6 +9,9 @@ from attriscope.files import visible_files
     [
         (["neg/1.txt", "pos/1.txt", "logo.png"], True),
         (["reviews.zip"], True),
+        (["book.xlsx", "more.csv.gz"], True),
+        (["reviews.train"], True),
+        (["face.mp4", "face.xlsx"], False),
         (["subject1/ground_truth.txt", "subject1/vid.avi", "notes.txt"], False),
         (["01-01/01-01.json", "01-01/01-01/Image1.png", "01-01/01-01/Image2.png"], False),
         (["face.jpg", "credits.txt"], False),
@@ -18,7 +21,7 @@ from attriscope.files import visible_files
 def test_texts_are_told_from_recordings(tmp_path, names, expected):
     for name in names:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
+        (tmp_path / name).write_text("Words.")
     assert looks_like_text(tmp_path) is expected
 
 

@@ -1,3 +1,5 @@
+import bz2
+import gzip
 import json
 
 import pandas as pd
@@ -74,3 +76,19 @@ def test_what_pandas_saves(tmp_path, orient):
     frame = pd.DataFrame({"text": ["Fine.", "Dull.", "Good.", "Slow."], "toxic": [0, 1, 0, 0]})
     corpus = read(tmp_path, frame.to_json(orient=orient))
     assert [[one.text, int(one.label)] for one in corpus] == frame.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("name", ["a.train", "a.txt", "a.ft.txt.bz2"])
+def test_fasttext(tmp_path, name):
+    content = b"__label__good Fine, really.\n\nDull. __label__bad\n__label__bad , Slow.\nUnknown.\n"
+    corpus = read(tmp_path, bz2.compress(content) if name.endswith("bz2") else content, name)
+    assert [(one.text, one.label) for one in corpus] == [
+        *(("Fine, really.", "good"), ("Dull.", "bad"), ("Slow.", "bad"), ("Unknown.", ""))
+    ]
+    several = read(tmp_path, "__label__a __label__b One.\n__label__a Two.\n", "b.valid")
+    assert several.column("labels") == [["a", "b"], ["a"]]
+
+
+@pytest.mark.parametrize("content", [LINES, json.dumps(ROWS)])
+def test_compressed_json(tmp_path, content):
+    assert read(tmp_path, gzip.compress(content.encode()), "a.json.gz").ids[-1] == "a-000002"
