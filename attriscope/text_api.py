@@ -1,176 +1,238 @@
-"""Explaining one text from Python."""
+"""Explaining texts from Python."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
-from functools import partial
-from os import PathLike, fspath
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from math import nan
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 import torch
 
-from attriscope.datamodules.text.examples import MAX_CHARACTERS, original_offsets, plain_line_breaks
+from attriscope.datamodules.text.examples import (
+    MAX_CHARACTERS,
+    Reading,
+    TextExample,
+    original_offsets,
+    plain_line_breaks,
+)
 from attriscope.errors import InputError
-from attriscope.lightning_modules.text.labels import choose_label
-from attriscope.settings.text_explaining import Unit
+from attriscope.lightning_modules.text.access import case_of, explained, require_suitable
+from attriscope.lightning_modules.text.functions import FunctionModel
+from attriscope.lightning_modules.text.loading import open_network
+from attriscope.lightning_modules.text.model import TextModel, as_input
+from attriscope.settings.text_data import CorpusSettings
+from attriscope.settings.text_explaining import (
+    ClassifierSettings,
+    Outputs,
+    SegmentSettings,
+    Side,
+    Splitter,
+    Unit,
+)
 from attriscope.xai.case import NoExplanation
 from attriscope.xai.catalogue import Choice
-from attriscope.xai.text.case import Attribution, TextCase
+from attriscope.xai.declarations import Method
+from attriscope.xai.text.case import Attribution
 from attriscope.xai.text.catalogue import TEXT
-from attriscope.xai.text.models import BlackBox
-from attriscope.xai.text.segments import SPLITTERS, split, splitter_note
+from attriscope.xai.text.segments import Span, covering, split, splitter_note
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Segment(NamedTuple):
     text: str
     start: int  # Character offsets into the text as it was given.
     end: int
-    score: float  # With a signed method, positive where it raises the explained probability.
+    score: float  # With a signed method, positive where it raises the explained output.
     probed: bool  # If not, the method never tried it: its score of 0 says nothing.
 
 
 @dataclass(frozen=True)
 class TextExplanation:
     method: str
-    label: str  # The explained class.
-    probability: float
+    label: str  # The explained class, or the name of a score.
+    probability: float  # NaN for a model that gives scores.
     segments: list[Segment]
-    words: list[Segment]  # Those of the top segment, with `zoom`; else empty.
+    words: list[Segment]  # All of them with `presence`; with `zoom`, those of one segment.
     calls: int  # Texts sent through the model.
-    notes: list[str]  # The splitter, and whether the text was read in windows.
+    notes: list[str]  # The splitter, any windows, and any doubt about the scores.
+    prediction: float = nan  # The explained output on the model's own scale.
+    scale: str = ""  # Of the segments' scores: probability, log-odds, score, or none.
+    phrases: list[Segment] = field(default_factory=list)  # With `presence`.
 
     @property
     def top(self) -> Segment:
         """The probed segment with the highest score."""
         return max(self.segments, key=lambda segment: (segment.probed, segment.score))
 
+    def to_dataframe(self) -> "DataFrame":
+        from attriscope.report.notebook import text_frame
 
-class _Model(NamedTuple):
-    box: BlackBox
-    labels: list[str]  # Empty where the classes have no names.
-    windows: Callable[..., Any] | None = None
-    notes: tuple[str, ...] = ()
+        return text_frame(self)
+
+    def _repr_html_(self) -> str:
+        from attriscope.report.notebook import text_html
+
+        return text_html(self)
 
 
-def explain_text(
+@overload
+def explain_text(model: Any, text: str, **options: Any) -> TextExplanation: ...  # type: ignore[overload-overlap]
+@overload
+def explain_text(model: Any, text: Iterable[Any], **options: Any) -> list[TextExplanation]: ...
+def explain_text(  # type: ignore[misc]
     model: Any,
-    text: str,
+    text: Any,
     *,
+    tokenizer: Any = None,
     question: str = "",
+    side: Side = "second",
     method: Choice = "gutek",
     unit: Unit = "sentence",
+    language: str = "en",
+    splitter: Splitter = "sentencex",
+    spans: Sequence[tuple[int, int]] = (),
     label: str | int | None = None,
+    outputs: Outputs = "auto",
+    candidates: Sequence[str] = (),
     zoom: bool = False,
+    zoom_at: int | None = None,
     seed: int = 0,
-) -> TextExplanation:
-    """Score each segment of a text by its effect on one class's probability.
+) -> TextExplanation | list[TextExplanation]:
+    """Score each segment of a text by its effect on one of a model's outputs.
 
     Args:
-        model: A function from a list of texts to probabilities `[n, classes]`, or `[n]` for
-            class 1 of two; an object with `predict_proba`, such as a scikit-learn pipeline; or
-            a checkpoint, a Hugging Face name or a model folder.
-        text: The text to explain.
-        question: The first text of a pair, for a model given by name. It is never altered.
-        method: Any name that `evaluate --methods` takes, such as `gutek_100` or `adaptive`.
-        unit: `word`, `sentence` or `paragraph`.
+        model: A transformers model with its `tokenizer`, or a pipeline; a checkpoint, a Hugging
+            Face name or a model folder; a scikit-learn pipeline; or a function from a list of
+            texts to probabilities `[n, classes]`, or `[n]` for class 1 of two.
+        text: The text to explain. A list of texts or of pairs, a DataFrame or a `Dataset` gives
+            a list of explanations.
+        tokenizer: That of a transformers model.
+        question: The first text of a pair. A function then takes two lists.
+        side: Which text of a pair to explain: `first`, `second` or `both`. With both, offsets
+            count through the first, one more character, and the second.
+        method: Any name that `evaluate --methods` takes, such as `auto`, `presence` or
+            `gutek_100`, or a function.
+        unit: `word`, `phrase`, `sentence` or `paragraph`.
+        language: The code of the text's language, for its abbreviations.
+        splitter: What finds sentences: `sentencex`, or `punkt` as in the GUTEK paper.
+        spans: Your own segments of `text`, as character offsets.
         label: The class, by name or index. By default the predicted one, or `answerable`.
-        zoom: Also score the words of the top segment, for up to 63 short calls.
+        outputs: What the model gives, if not what it says or probabilities: `logits` of
+            classes, independent `labels`, or `scores` such as stars or margins.
+        candidates: Labels for zero-shot classification by an NLI model.
+        zoom: Also score the words of the key segment, for up to 63 short calls.
+        zoom_at: Zoom into the segment of this index instead.
         seed: The seed of the method's random choices.
     """
-    chosen = TEXT.find_method(method)
-    if unit not in SPLITTERS:
-        raise InputError(
-            "unit", f"there is no unit {unit!r}", f"Choose from {', '.join(SPLITTERS)}"
-        )
-    if not isinstance(text, str):
-        raise InputError("text", f"it is a {type(text).__name__}", "Give one string")
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(
-            "text", f"it has over {MAX_CHARACTERS:,} characters", "Explain it in parts"
-        )
-    given, text = text, plain_line_breaks(text)
-    if not (spans := split(text, unit)):
-        raise InputError("text", "it is empty", "Give some words")
-    named = isinstance(model, str | PathLike)
-    seen = _load(fspath(model), text, question) if named else _wrap(model, question)
-
-    probabilities = seen.box([text])[0]
-    labels = seen.labels or [str(index) for index in range(len(probabilities))]
-    index = choose_label(labels, label, question, probabilities)
-    windows = seen.windows and partial(seen.windows, index)
-    try:
-        case = TextCase(text, question, spans, seen.box, index, seed, windows, zoomed=zoom)
-        found = case.explain(replace(chosen, zooms=True))
-    except NoExplanation as reason:
-        raise InputError(chosen.name, str(reason), "Choose another method, such as gutek") from None
-    return TextExplanation(
-        method=chosen.name,
-        label=labels[index],
-        probability=float(probabilities[index]),
-        segments=_segments(given, found, set(found.unprobed)),
-        words=_segments(given, found.words) if found.words else [],
-        calls=int(found.measures["calls"].value or 0),
-        notes=[splitter_note(unit), *seen.notes],
+    chosen = replace(TEXT.find_method(method), zooms=True)
+    wanted = None if label is None else str(label)
+    segments = SegmentSettings(
+        unit, language, splitter, side, zoom=zoom, zoom_at=zoom_at, label=wanted
     )
+    names = candidates.split(",") if isinstance(candidates, str) else candidates
+    settings = ClassifierSettings(outputs=outputs, candidates=[name.strip() for name in names])
+    examples = _examples(text, question, spans)
+    with torch.inference_mode(False):
+        opened = _open(model if tokenizer is None else (model, tokenizer), settings, examples[0])
+        found = [_explain(opened, one, chosen, segments, seed) for one in examples]
+    return found[0] if isinstance(text, str) else found
 
 
-def _segments(text: str, scored: Attribution, unprobed: Collection[int] = ()) -> list[Segment]:
-    offsets = original_offsets(text)
-    spans = [(offsets[start], offsets[end]) for start, end in scored.spans]
-    return [
-        Segment(text[start:end], start, end, float(score), index not in unprobed)
-        for index, ((start, end), score) in enumerate(zip(spans, scored.scores, strict=True))
-    ]
+def _examples(given: Any, question: str, spans: Sequence[tuple[int, int]]) -> list[TextExample]:
+    if isinstance(given, bytes | PathLike) or not hasattr(given, "__len__"):
+        raise InputError("text", f"it is a {type(given).__name__}", "Give a string, or a list")
+    if len(spans) and not isinstance(given, str):
+        raise InputError("spans", "they belong to one text, and there are several", "Give one")
+    texts = [given] if isinstance(given, str) else given
+    if isinstance(texts, list | tuple) and texts and all(isinstance(one, str) for one in texts):
+        # As they are, so that offsets fit them.
+        names = ["text"] if isinstance(given, str) else [f"text {at}" for at in range(len(texts))]
+        own = [(int(start), int(end)) for start, end in spans]
+        examples = [
+            TextExample(name, "", one, spans=own) for name, one in zip(names, texts, strict=True)
+        ]
+    else:
+        from attriscope.datamodules.text.sources import read_memory
 
-
-def _load(name: str, text: str, question: str) -> _Model:
-    # Lightning and transformers take seconds to import, and a plain function needs neither.
-    from attriscope.lightning_modules.text.access import (
-        black_box,
-        require_question,
-        window_note,
-        windows,
-    )
-    from attriscope.lightning_modules.text.loading import load_text_module
-    from attriscope.settings.text_explaining import ClassifierSettings
-
-    module = load_text_module(name, ClassifierSettings())
-    require_question(module, name, bool(question))
-    if torch.cuda.is_available():
-        module.cuda()
-    note = window_note(module, text, question)
-    inside = partial(windows, module, text, question)
-    return _Model(black_box(module, question), module.labels, inside, (note,) if note else ())
-
-
-def _wrap(model: Any, question: str) -> _Model:
-    predict = getattr(model, "predict_proba", model)
-    if not callable(predict):
-        raise InputError(
-            "model",
-            f"a {type(model).__name__} has no `predict_proba` and cannot be called",
-            "Give a function from a list of texts to their probabilities",
-        )
+        examples = list(read_memory(given, Reading(CorpusSettings())))
+    if not examples:
+        raise InputError("text", "it holds no texts", "Give at least one")
+    for one in examples:
+        if len(one.text) > MAX_CHARACTERS:
+            cause = f"it has over {MAX_CHARACTERS:,} characters"
+            raise InputError(one.id, cause, "Explain it in parts")
+        if not plain_line_breaks(one.text).strip():
+            raise InputError(one.id, one.skipped or "it is empty", "Give some words")
     if question:
-        raise InputError(
-            "question", "a function is given only the texts", "Let the function add the question"
+        return [one._replace(question=question, is_question=True) for one in examples]
+    return examples
+
+
+def _open(model: Any, settings: ClassifierSettings, first: TextExample) -> TextModel:
+    if (module := open_network(model, settings)) is None:
+        return FunctionModel(
+            model, settings, [as_input(plain_line_breaks(first.text), first.question)]
         )
-    box = BlackBox(
-        lambda texts: _probabilities(predict(texts), len(texts)), lambda texts: [0] * len(texts)
+    if isinstance(model, str | PathLike) and torch.cuda.is_available():
+        module.cuda()
+    return module
+
+
+def _explain(
+    model: TextModel, given: TextExample, method: Method, segments: SegmentSettings, seed: int
+) -> TextExplanation:
+    require_suitable(model, "model", bool(given.question))
+    own = covering(given.text, given.spans) if given.spans else []
+    places = np.searchsorted(original_offsets(given.text), own).tolist() if own else []
+    example = given._replace(
+        text=plain_line_breaks(given.text),
+        question=plain_line_breaks(given.question),
+        spans=[(start, end) for start, end in places if start < end],
     )
-    return _Model(box, [str(name) for name in getattr(model, "classes_", [])])
-
-
-def _probabilities(output: Any, count: int) -> np.ndarray:
-    remedy = "Return one probability, or one row of probabilities, for each text"
-    if isinstance(output, torch.Tensor):
-        output = output.detach().cpu().double()
+    case = case_of(model, example, segments, seed)
     try:
-        values = np.asarray(output, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError("model", "its output is not an array of numbers", remedy) from error
-    if values.ndim not in (1, 2) or len(values) != count or not values.size:
-        raise InputError("model", f"it gave shape {values.shape} for {count} texts", remedy)
-    if not np.isfinite(values).all():
-        raise InputError("model", "its output has NaN or infinite values", remedy)
-    return np.stack([1 - values, values], axis=1) if values.ndim == 1 else values
+        found = case.explain(method)
+    except NoExplanation as reason:
+        raise InputError(method.name, str(reason), "Choose another method, such as gutek") from None
+
+    text = explained(given.text, given.question, segments.side)[0]
+    offsets = original_offsets(text)
+    phrases = None
+    if found.words and found.words.spans == case.words and not case.zoomed:
+        cuts = split(case.text, "phrase", segments.language, segments.splitter or "sentencex")
+        phrases = Attribution(found.words.pooled(cuts, "sum"), cuts)
+    prediction = float(case.box([case.text])[0, case.label])
+    cut_by = splitter_note(segments.unit, segments.splitter or "sentencex")
+    notes = [
+        "The segments are your spans, and what they leave out." if own else cut_by,
+        *model.notes,
+        model.window_note(as_input(example.text, example.question)),
+        found.note,
+    ]
+    return TextExplanation(
+        method=method.name,
+        label=model.labels[case.label],
+        probability=prediction if model.scale == "probability" else nan,
+        segments=_segments(text, offsets, found, set(found.unprobed)),
+        words=_segments(text, offsets, found.words),
+        calls=int(found.measures["calls"].value or 0),
+        notes=[note for note in notes if note],
+        prediction=prediction,
+        scale=found.scale,
+        phrases=_segments(text, offsets, phrases),
+    )
+
+
+def _segments(
+    text: str, offsets: list[int], scored: Attribution | None, unprobed: Collection[int] = ()
+) -> list[Segment]:
+    if scored is None:
+        return []
+    spans = [Span(offsets[start], offsets[end]) for start, end in scored.spans]
+    return [
+        Segment(span.of(text), *span, float(score), index not in unprobed)
+        for index, (span, score) in enumerate(zip(spans, scored.scores, strict=True))
+    ]

@@ -1,31 +1,21 @@
 """Texts as cases."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
-
-import numpy as np
 
 from attriscope.callbacks.explain import Explain, Prepared
 from attriscope.datamodules.text.examples import TextExample
 from attriscope.errors import InputError
-from attriscope.lightning_modules.text.access import black_box, lacks_question, window_note, windows
-from attriscope.lightning_modules.text.base import TextModule
-from attriscope.lightning_modules.text.labels import choose_label
+from attriscope.lightning_modules.text.access import case_of, lacks_question
+from attriscope.lightning_modules.text.model import ModelError, TextModel, as_input
+from attriscope.lightning_modules.text.truth import judge
 from attriscope.runs.samples import Record, Sample, SampleStore
 from attriscope.settings.text_explaining import SegmentSettings
 from attriscope.xai.plan import Plan
-from attriscope.xai.score import MetricInfo
 from attriscope.xai.text.case import TextCase
-from attriscope.xai.text.segments import segments_at, split
+from attriscope.xai.text.segments import SEPARATOR
 
 NO_ANSWER = "the question has no answer"
-MODEL_METRICS = {
-    "probability": MetricInfo("Probability", "Of the explained class.", None, "mean"),
-    "accuracy": MetricInfo(
-        "Accuracy", "The share of labelled texts predicted right.", True, "mean"
-    ),
-}
 
 
 class Skip(Exception):
@@ -55,54 +45,53 @@ class ExplainTexts(Explain):
                 case = self._case(sample, module, example)
             except Skip as reason:
                 sample.skipped = str(reason)
+            except ModelError:
+                raise
             except InputError as error:
                 sample.skipped = error.reason
             yield Prepared(sample, case, {})
 
-    def _case(self, sample: Sample, module: TextModule, example: TextExample) -> TextCase:
-        text, question = example.text, example.question
-        spans = split(text, self.segments.unit)
-        gold = segments_at(spans, example.answer_starts)
-        windowed = window_note(module, text, question)
-        if example.skipped or not spans:
+    def _case(self, sample: Sample, model: TextModel, example: TextExample) -> TextCase:
+        if example.skipped or not example.text.strip():
             raise Skip(example.skipped or "the text is empty")
-        if lacks_question(module, bool(question)):
+        if lacks_question(model, bool(example.question)):
             raise Skip("the model needs a question, and there is none")
-        if self.needs_gold and not gold:
+        windowed = model.window_note(as_input(example.text, example.question))
+        if self.needs_gold and not example.answer_starts:
             raise Skip(NO_ANSWER)
         if self.needs_gold and windowed:
             raise Skip("the question and its text are longer than the model's limit")
 
-        box = black_box(module, question)
-        probabilities = box([text])[0]
-        if not np.isfinite(probabilities).all():
-            raise Skip("the model's output is not a finite number")
-        label = choose_label(module.labels, self.segments.label, question, probabilities)
-        if self.needs_gold and probabilities[label] <= 0.5:
+        case = case_of(model, example, self.segments, self.seed)
+        case.by_word = self.by_word
+        [outputs], [log_odds] = case.box.answers([case.text])
+        if self.needs_gold and not case.gold:
+            raise Skip(NO_ANSWER)
+        if self.needs_gold and log_odds[case.label] <= 0:
             raise Skip("the model calls the question unanswerable")
 
+        verdict, marks = judge(model, example, log_odds, self.classes)
+        is_binary = len(model.labels) == 2 and model.kind == "classes"
         sample.details |= {
-            "text": text,
-            "question": question,
-            "label": module.labels[label],
-            "prediction": float(probabilities[label]),
-            "predicted_label": module.labels[probabilities.argmax()],
-            "true_label": example.label,
+            "text": case.text.replace(SEPARATOR, "\n"),
+            "question": case.question,
+            "side": self.segments.side,
+            "label": model.labels[case.label],
+            "against": model.labels[1 - case.label] if is_binary else "",
+            "output": model.scale,
+            "prediction": float(outputs[case.label]),
+            "outputs": outputs.tolist(),
+            "log_odds": log_odds.tolist(),
+            **verdict,
+            "columns": example.columns,
             "note": windowed,
-            "spans": spans,
-            "gold": gold,
+            "spans": case.spans,
+            "gold": case.gold,
             **{key: {} for key in ("scores", "unprobed", "words", "deletion", "failures")},
         }
-        sample.records.append(
-            Record("model", "probability", sample.details["prediction"], sample.details["note"])
-        )
-        truth = self.classes.get(example.label)
-        if truth is not None and not self.needs_gold:  # QUACKIE keeps only the right predictions.
-            sample.records.append(
-                Record("model", "accuracy", float(probabilities.argmax() == truth))
-            )
-
-        inside = partial(windows, module, text, question, label)
-        case = TextCase(text, question, spans, box, label, self.seed, inside, gold, example.id)
-        case.zoomed, case.by_word = self.segments.zoom, self.by_word
+        if self.segments.side == "both":
+            sample.details["second_starts"] = case.text.index(SEPARATOR) + 1
+        sample.records.append(Record("model", model.scale, sample.details["prediction"], windowed))
+        if not self.needs_gold:  # QUACKIE keeps only the right predictions.
+            sample.records += [Record("model", name, value) for name, value in marks.items()]
         return case

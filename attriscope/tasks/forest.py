@@ -1,12 +1,17 @@
 """`evaluate --config figure3`: fit a TF-IDF random forest, and explain some held-out texts."""
 
-from attriscope.callbacks.texts import MODEL_METRICS, ExplainTexts
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+
+from attriscope.callbacks.texts import ExplainTexts
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.datamodules.text.labelled import split_labelled
 from attriscope.errors import InputError
-from attriscope.lightning_modules.text.forest import ForestModule
+from attriscope.lightning_modules.text.base import FunctionModule
 from attriscope.lightning_modules.text.labels import match_labels, require_label
+from attriscope.lightning_modules.text.truth import model_metrics
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
@@ -27,8 +32,10 @@ def evaluate(settings: Settings) -> RunFolder:
         raise InputError(data, "no text is held out to explain", "Raise --corpus.held_out")
     if settings.segments.label is not None:
         require_label(split.labels, settings.segments.label)
-    module = ForestModule(*_texts_and_labels(corpus, split.train), settings.seed)
-    accuracy = module.pipeline.score(*_texts_and_labels(corpus, split.test))
+    forest = make_pipeline(TfidfVectorizer(), RandomForestClassifier(random_state=settings.seed))
+    forest.fit(*_texts_and_labels(corpus, split.train))
+    module = FunctionModule(forest, settings.classifier, [(corpus[split.test[0]].text,)])
+    accuracy = forest.score(*_texts_and_labels(corpus, split.test))
     manifest = Manifest(
         "forest",
         "evaluate",
@@ -39,7 +46,7 @@ def evaluate(settings: Settings) -> RunFolder:
         skipped_inputs=corpus.skipped_inputs,
         **plan.described(),
     )
-    manifest.metrics |= MODEL_METRICS
+    manifest.metrics |= model_metrics(module)
     run = start_run(settings, manifest)
 
     others = [index for index in split.test if index not in paper]

@@ -1,103 +1,181 @@
 """`evaluate` for a text model: choose the texts, explain them, score the explanations."""
 
-from attriscope.callbacks.texts import MODEL_METRICS, ExplainTexts
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from attriscope.callbacks.texts import ExplainTexts
 from attriscope.datamodules.text.corpus import TextPredictionData, one_text, open_corpus
 from attriscope.datamodules.text.examples import ANSWERABILITY
 from attriscope.errors import InputError
-from attriscope.lightning_modules.text.access import require_question
-from attriscope.lightning_modules.text.base import TextModule
+from attriscope.files import digest
+from attriscope.launchers import is_main_process
+from attriscope.lightning_modules.text.access import require_suitable
+from attriscope.lightning_modules.text.base import FunctionModule, TextModule
 from attriscope.lightning_modules.text.labels import require_label
-from attriscope.lightning_modules.text.loading import load_text_module
-from attriscope.lightning_modules.text.question_answering import QuestionAnsweringModule
+from attriscope.lightning_modules.text.loading import open_network
+from attriscope.lightning_modules.text.truth import model_metrics
 from attriscope.report.text.shading import print_text
 from attriscope.runs.folder import Manifest, RunFolder
-from attriscope.runs.start import is_main_process, start_run
+from attriscope.runs.identity import weights_digest
+from attriscope.runs.start import start_run
 from attriscope.settings import Settings
-from attriscope.tasks.text_selection import Selection
+from attriscope.settings.text_explaining import SegmentSettings
+from attriscope.tasks.text_selection import Selection, data_identity
 from attriscope.trainers import predict
 from attriscope.xai.plan import Plan
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.segments import splitter_name, splitter_note
 
-DEFAULT_METHODS = ["gutek", "adaptive"]
+IN_DATA = {"questions": "is_question", "answers": "answer_starts", "rationales": "rationale"}
+
+
+@dataclass
+class TextStudy:
+    """All that a run over texts needs, checked before anything is written."""
+
+    module: TextModule
+    selection: Selection
+    segments: SegmentSettings
+    classes: dict[str, int]  # The model's class for each label of the data.
+    plan: Plan
+    manifest: Manifest
 
 
 def evaluate(settings: Settings) -> RunFolder:
-    selection = _open(settings)
-    selection.require_usable()
-    module = load_text_module(str(settings.ckpt), settings.classifier)
-    _suit_model(selection, module, settings)
-    plan = _plan(selection, settings)
-    _check_settings(settings, module, plan)
-    classes = selection.classes(module.labels)
-
-    selection.keep_long(settings.segments.at_least, settings.segments.unit)
-    if settings.limit is not None:
-        selection.sample(settings.limit, settings.seed, plan.needs("answers"))
-    run = start_run(settings, _manifest(settings, selection, module, plan))
-    explanations = ExplainTexts(run.samples, plan, settings.segments, settings.seed, classes)
-    data = TextPredictionData(selection.corpus, selection.indices, finished=run.samples)
-    predict(module, data, [explanations], settings)
+    study = prepare(settings)
+    run = start_run(settings, study.manifest)
+    data = TextPredictionData(study.selection.corpus, study.selection.indices, run.samples)
+    predict(study.module, data, [explainer(run, study, settings)], settings)
     if settings.text is not None and is_main_process():
         print_text(run)
     return run
 
 
-def _open(settings: Settings) -> Selection:
-    if settings.text is None:
-        return Selection(open_corpus(settings.data, settings.corpus), settings.data or "the texts")
-    if settings.data is not None:
+def prepare(settings: Settings) -> TextStudy:
+    selection = open_texts(settings)
+    module = open_model(settings, selection)
+    segments = _segments(settings)
+    suit_model(selection, module, settings)
+    plan = make_plan(selection, module, settings)
+    classes = selection.classes(module)
+    selection.keep_long(segments)
+    if settings.limit is not None:
+        selection.sample(settings.limit, settings.seed, plan.needs("answers"))
+    manifest = make_manifest(settings, selection, module, plan, segments)
+    return TextStudy(module, selection, segments, classes, plan, manifest)
+
+
+def explainer(
+    run: RunFolder, study: TextStudy, settings: Settings, by_word: bool = False
+) -> ExplainTexts:
+    return ExplainTexts(
+        run.samples, study.plan, study.segments, settings.seed, study.classes, by_word
+    )
+
+
+def open_texts(settings: Settings) -> Selection:
+    if settings.text is not None and settings.data is not None:
         raise InputError("--text", "--data is given too", "Give only one of them")
-    return Selection(one_text(settings.text, settings.question or ""), "--text")
-
-
-def _suit_model(selection: Selection, module: TextModule, settings: Settings) -> None:
-    """Keep the texts that this model can take and has not learnt by heart."""
-    require_question(module, str(settings.ckpt), selection.has("question"))
     if settings.text is not None:
-        return
-    if settings.data is None:
+        return Selection(one_text(settings.text, settings.question or ""), "--text")
+    data = settings.data if settings.objects.data is None else settings.objects.data
+    selection = Selection(open_corpus(data, settings.corpus), settings.data or "the texts")
+    selection.require_usable()
+    return selection
+
+
+def open_model(settings: Settings, selection: Selection) -> TextModule:
+    model = settings.ckpt if settings.objects.model is None else settings.objects.model
+    if (module := open_network(model, settings.classifier)) is not None:
+        return module
+    is_built_in = settings.data is None and settings.text is None
+    return FunctionModule(model, settings.classifier, selection.first_inputs(not is_built_in))
+
+
+def suit_model(selection: Selection, module: TextModule, settings: Settings) -> None:
+    """Keep the texts that this model can take and has not learnt by heart."""
+    if settings.text is None and settings.data is None:
         selection.keep_built_in(with_questions=module.labels == ANSWERABILITY)
-    if not settings.include_trained:
+    has_pairs = selection.has("question")
+    require_suitable(module, str(settings.ckpt), has_pairs)
+    if settings.segments.side != "second" and not has_pairs:
+        raise InputError("--segments.side", "the texts are no pairs", "Give --corpus.pair_column")
+    if settings.segments.label is not None:
+        require_label(module.labels, settings.segments.label)
+    if settings.text is None and not settings.include_trained:
         selection.keep_unseen(module.trained_on)
 
 
-def _plan(selection: Selection, settings: Settings) -> Plan:
-    in_data = {"questions": "question", "answers": "answer_starts"}
-    offers = ["gradients", "attention", *(one for one in in_data if selection.has(in_data[one]))]
+def make_plan(selection: Selection, module: TextModule, settings: Settings) -> Plan:
     methods, metrics = settings.choices()
+    if methods == []:
+        return Plan.of(TEXT, [], [], ())
+    in_data = [one for one, field in IN_DATA.items() if selection.has(field)]
+    # Answers and rationales lie in the second text.
+    offers = [*module.offers, *(in_data if settings.segments.side != "first" else ())]
     if settings.text is not None and not metrics:  # Scores of one text would tell nothing.
-        return Plan.of(TEXT, DEFAULT_METHODS if methods is None else methods, [], offers)
-    if methods == [] or (metrics is None and "answers" in offers):
-        metrics = [] if methods == [] else ["quackie"]
-    return Plan.of(TEXT, methods, metrics, offers)
-
-
-def _check_settings(settings: Settings, module: TextModule, plan: Plan) -> None:
-    if settings.segments.label is not None:
-        require_label(module.labels, settings.segments.label)
-    if settings.segments.zoom and not any(method.zooms for method in plan.methods):
+        plan = Plan.of(TEXT, methods, [], offers)
+        if methods is None:
+            plan.methods = [one for one in plan.methods if not one.control]
+    else:
+        by_answers = metrics is None and "answers" in offers
+        plan = Plan.of(TEXT, methods, ["quackie"] if by_answers else metrics, offers)
+    zooms = settings.segments.zoom or settings.segments.zoom_at is not None
+    if zooms and not any(method.zooms for method in plan.methods):
         raise InputError("--segments.zoom", "only `adaptive` zooms", "Add it to --methods")
+    return plan
 
 
-def _manifest(settings: Settings, selection: Selection, module: TextModule, plan: Plan) -> Manifest:
-    unit = settings.segments.unit
-    splitter = splitter_name(unit)
-    is_qa = isinstance(module, QuestionAnsweringModule)
+def make_manifest(
+    settings: Settings,
+    selection: Selection,
+    module: TextModule,
+    plan: Plan,
+    segments: SegmentSettings,
+) -> Manifest:
+    by = segments.unit, segments.splitter or "sentencex"
+    own_spans = ["Texts that come with spans are cut at those."] * selection.has("spans")
     manifest = Manifest(
         task="text",
         command="evaluate",
         data=settings.data or ("built-in texts" if settings.text is None else "one text"),
-        notes=[
-            *selection.corpus.notes,
-            *selection.notes,
-            splitter_note(unit),
-        ],
-        facts={"segments/splitter": splitter, "model/kind": "QA" if is_qa else "Classif"},
+        notes=[*selection.corpus.notes, *selection.notes, *module.notes, splitter_note(*by)],
+        facts={
+            "segments/splitter": splitter_name(*by),
+            "model/kind": "QA" if module.finds_spans else "Classif",
+            "model/outputs": module.kind,
+            "model/scale": module.scale,
+            "model/labels": module.labels,
+        },
         skipped_inputs=selection.corpus.skipped_inputs,
         planned=len(selection.indices),
         **plan.described(),
     )
-    manifest.identity["splitter"] = splitter
-    manifest.metrics |= MODEL_METRICS
+    manifest.notes += own_spans
+    manifest.metrics |= model_metrics(module)
+    manifest.identity |= {
+        "splitter": splitter_name(*by),
+        **data_identity(selection.corpus, settings.data),
+    }
+    if settings.objects.model is not None or not Path(str(settings.ckpt)).exists():
+        manifest.identity["weights"] = weights_digest(module)
+    if settings.objects.model is not None:
+        manifest.identity["model"] = digest(module.labels, module.kind, module.signature())
+    earlier = _earlier(settings)
+    if earlier and earlier.facts.get("model/scale", "probability") != module.scale:
+        cause = "it holds a run that took this model's outputs on another scale"
+        raise InputError(str(settings.out), cause, "Give another --out, or delete it")
     return manifest
+
+
+def _segments(settings: Settings) -> SegmentSettings:
+    """A run that began with Punkt goes on with it."""
+    earlier = _earlier(settings)
+    began_with_punkt = earlier and "Punkt" in earlier.identity.get("splitter", "")
+    splitter = settings.segments.splitter or ("punkt" if began_with_punkt else "sentencex")
+    return replace(settings.segments, splitter=splitter)
+
+
+def _earlier(settings: Settings) -> Manifest | None:
+    run = RunFolder(settings.out) if settings.out else None
+    return run.manifest() if run and run.manifest_path.exists() else None

@@ -1,15 +1,27 @@
 """Which texts of a corpus a run covers, with a note on all that it leaves out."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 
 from attriscope.callbacks.texts import NO_ANSWER
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import Corpus
+from attriscope.datamodules.text.examples import as_number
 from attriscope.errors import InputError
+from attriscope.lightning_modules.text.access import spans_of
 from attriscope.lightning_modules.text.labels import match_labels
-from attriscope.settings.text_explaining import Unit
-from attriscope.xai.text.segments import split
+from attriscope.lightning_modules.text.model import Input, TextModel, as_input
+from attriscope.settings.text_explaining import SegmentSettings
+
+FIRST_TEXTS, FIRST_CHARACTERS = 16, 10_000
+
+
+def data_identity(corpus: Corpus, data: str | None) -> dict[str, str]:
+    """For texts that no path pins down: those in memory, or from the Hub."""
+    return {"texts": corpus.digest} if data and not Path(data).exists() else {}
 
 
 class Selection:
@@ -29,16 +41,31 @@ class Selection:
             cause = f"no text can be used: {reasons[self.indices[0]]}"
             raise InputError(self.name, cause, "Check the data")
 
-    def classes(self, names: Sequence[str]) -> dict[str, int]:
+    def first_inputs(self, paired: bool) -> list[Input]:
+        """The same few whatever the limit: a black box is known by its answers to them."""
+        usable = (one for one in self.corpus if not one.skipped and (paired or not one.question))
+        first = islice(usable, FIRST_TEXTS)
+        return [as_input(one.text[:FIRST_CHARACTERS], one.question) for one in first]
+
+    def classes(self, model: TextModel) -> dict[str, int]:
         """The model's class for each label of the data, if all of them have one."""
-        labels = self.corpus.column("label")
-        found = sorted({labels[index] for index in self.indices} - {""})
-        if found and not match_labels(names, found):
+        single, several = self.corpus.column("label"), self.corpus.column("labels")
+        named = {name for index in self.indices for name in several[index] or [single[index]]}
+        found = sorted(named - {""})
+        if model.kind == "score":
+            if model.seeks_match and set(found) <= {"0", "1"}:
+                return {name: int(name) for name in found}
+            if found and (len(model.labels) > 1 or None in map(as_number, found)):
+                self.notes.append("No error is given: the labels are not the model's one score.")
+            return {}
+        classes = match_labels(model.labels, found)
+        if found and not classes:
             self.notes.append(
                 f"No accuracy is given: the data's labels ({', '.join(found[:10])}) are neither "
-                f"the names nor the indices of the model's classes ({', '.join(names[:10])})."
+                f"the names nor the indices of the model's classes ({', '.join(model.labels[:10])})"
+                ". --classifier.classes renames those."
             )
-        return match_labels(names, found)
+        return classes
 
     def keep_built_in(self, with_questions: bool) -> None:
         """The built-in texts serve two kinds of model."""
@@ -53,10 +80,14 @@ class Selection:
             "Give other texts, or --include_trained",
         )
 
-    def keep_long(self, at_least: int, unit: Unit) -> None:
+    def keep_long(self, segments: SegmentSettings) -> None:
+        at_least = segments.at_least
+
         def reason(index: int) -> str:
-            short = len(split(self.corpus[index].text, unit)) < at_least
-            return f"they have fewer than {at_least} {unit}s" if short else ""
+            with suppress(InputError):  # The run will say why it skips this one.
+                if len(spans_of(self.corpus[index], segments)) < at_least:
+                    return f"they have fewer than {at_least} {segments.unit}s"
+            return ""
 
         if at_least > 1:
             self._leave_out(reason, "Lower --segments.at_least")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import torch
 from tokenizers import Encoding, Tokenizer
@@ -22,14 +23,18 @@ class Windower:
         self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.backend.no_truncation()
         self.backend.no_padding()
-        # Without the last step, which adds special tokens and must trim offsets only once.
-        self.bare = Tokenizer.from_str(self.backend.to_str())
-        self.bare.post_processor = None
         self.max_tokens = max_tokens
         self.pad_id = tokenizer.pad_token_id
         self.input_names = ["input_ids", "attention_mask"]
         if "token_type_ids" in tokenizer.model_input_names:
             self.input_names.append("token_type_ids")
+
+    @cached_property
+    def bare(self) -> Tokenizer:
+        """Without the last step, which adds special tokens and must trim offsets only once."""
+        bare = Tokenizer.from_str(self.backend.to_str())
+        bare.post_processor = None
+        return bare
 
     def count(self, texts: Sequence[str], question: str = "") -> list[int]:
         return [len(self.tokens(text, question)) for text in texts]
@@ -39,10 +44,34 @@ class Windower:
 
     def split(self, texts: Sequence[str], question: str = "") -> list[list[Encoding]]:
         """Each text's windows, each with the question: one window, if the text fits."""
-        wholes = [self.tokens(text, question) for text in texts]
         return [
-            [whole] if len(whole) <= self.max_tokens else self._windows(text, question)
-            for text, whole in zip(texts, wholes, strict=True)
+            self.read((question, text), 1) if question else self.read((text,), 0) for text in texts
+        ]
+
+    def read(self, texts: tuple[str, ...], cut: int) -> list[Encoding]:
+        """One text's or one pair's windows, of which each has a piece of `texts[cut]`."""
+        if len(whole := self.encode(texts)) <= self.max_tokens:
+            return [whole]
+        if len(texts) == 2:
+            return [rows[0] for rows in self.beside(texts[cut], [texts[1 - cut]], cut)]
+        pieces = self._pieces(texts[0], self.max_tokens - len(self.encode(("",))), overlap=False)
+        return [self.backend.post_process(piece) for piece in pieces]
+
+    def beside(self, text: str, others: Sequence[str], place: int) -> list[list[Encoding]]:
+        """Each piece of the text, at this place of a pair with each of the others."""
+        room = min(map(self._room, others))
+        if len(self.bare.encode(text)) > room and room < self.max_tokens // 4:
+            raise InputError(
+                "question",
+                f"one text of the pair leaves too few of the model's {self.max_tokens} tokens "
+                "for the other",
+                "Shorten it, or use a model with a higher limit",
+            )
+        fixed = [self.bare.encode(other) for other in others]
+        # One at a time: joined as overflow, the later windows would get the wrong token type.
+        return [
+            [self.backend.post_process(*((one, piece) if place else (piece, one))) for one in fixed]
+            for piece in self._pieces(text, room, overlap=True)
         ]
 
     def pad(self, windows: list[Encoding]) -> BatchEncoding:
@@ -61,33 +90,27 @@ class Windower:
         return BatchEncoding(tensors, encoding=windows)
 
     def tokens(self, text: str, question: str = "") -> Encoding:
-        return self.backend.encode(question, text) if question else self.backend.encode(text)
+        return self.encode((question, text) if question else (text,))
+
+    def encode(self, texts: tuple[str, ...]) -> Encoding:
+        return self.backend.encode(*texts)
 
     def has_room(self, question: str) -> bool:
         """Whether the question leaves enough of a window for the text."""
         return not question or self._room(question) >= self.max_tokens // 4
 
     def _room(self, question: str) -> int:
-        return self.max_tokens - len(self.tokens("", question))
+        return self.max_tokens - len(self.encode((question, "")))
 
-    def _windows(self, text: str, question: str) -> list[Encoding]:
-        if not self.has_room(question):
-            raise InputError(
-                "question",
-                f"the question leaves too few of the model's {self.max_tokens} tokens for the text",
-                "Shorten it, or use a model with a higher limit",
-            )
-        first, room = self.bare.encode(text), self._room(question)
-        if question:
+    def _pieces(self, text: str, room: int, overlap: bool) -> list[Encoding]:
+        first = self.bare.encode(text)
+        if len(first) <= room:
+            return [first]
+        if overlap:
             first.truncate(room, stride=int(OVERLAP * room))
         else:  # Equal windows, so that the last is never a scrap with no context.
             first.truncate(math.ceil(len(first) / math.ceil(len(first) / room)))
-        parts = [first, *first.overflowing]
-        if not question:
-            return [self.backend.post_process(part) for part in parts]
-        asked = self.bare.encode(question)
-        # One at a time: joined as overflow, the later windows would get the question's token type.
-        return [self.backend.post_process(asked, part) for part in parts]
+        return [first, *first.overflowing]
 
 
 def text_mask(window: Encoding) -> list[bool]:

@@ -1,7 +1,7 @@
 """A text's embedding, the last layer's first token, computed once and then kept on disk."""
 
-import hashlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ import pytorch_lightning as pl
 import torch
 from transformers import AutoModel
 
+from attriscope.datamodules.cache import Cache
 from attriscope.datamodules.text.windows import Windower, batches_by_length
 from attriscope.errors import InputError
-from attriscope.files import atomic_path, cache_root
+from attriscope.files import digest
 from attriscope.lightning_modules.text.linear import speed_up
 from attriscope.lightning_modules.text.pretrained import (
     read_config,
@@ -21,6 +22,8 @@ from attriscope.lightning_modules.text.pretrained import (
     token_limit,
 )
 from attriscope.settings.text_explaining import ClassifierSettings
+
+EMBEDDING = "embedding.npy"
 
 
 class TextEncoder(pl.LightningModule):
@@ -36,7 +39,10 @@ class TextEncoder(pl.LightningModule):
             tokenizer, token_limit(self.network, tokenizer, settings.max_tokens)
         )
         self.batch_tokens = settings.batch_tokens
-        self.cache = cache_root() / "embeddings" / _weights_digest(self.network)
+        self.cache = Cache("embeddings")
+        # The pooler is unused, and random where the files lack it.
+        used = (one for name, one in self.network.named_parameters() if "pooler" not in name)
+        self.weights = digest(*(one.detach().cpu().contiguous().numpy().data for one in used))
 
     def fits(self, texts: Sequence[str]) -> bool:
         return max(self.windower.count(texts)) <= self.windower.max_tokens
@@ -45,22 +51,19 @@ class TextEncoder(pl.LightningModule):
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """[n, hidden], for texts that fit. Texts with the same tokens share one pass."""
         tokens = [self.windower.tokens(text) for text in texts]
-        paths = [self._path(one.ids) for one in tokens]
-        by_path = dict(zip(paths, tokens, strict=True))
-        new = [path for path in by_path if not path.exists()]
-        lengths = [len(by_path[path]) for path in new]
+        keys = [(self.weights, *one.ids) for one in tokens]
+        by_key = dict(zip(keys, tokens, strict=True))
+        folders = {key: folder for key in by_key if (folder := self.cache.find(key))}
+        new = [key for key in by_key if key not in folders]
+        lengths = [len(by_key[key]) for key in new]
         for batch in batches_by_length(lengths, self.batch_tokens, self.device):
-            encoding = self.windower.pad([by_path[new[index]] for index in batch])
+            encoding = self.windower.pad([by_key[new[index]] for index in batch])
             inputs = {name: encoding[name].to(self.device) for name in self.windower.input_names}
             with torch.autocast(self.device.type, enabled=False):  # The cache holds exact values.
                 embeddings = self.network(**inputs).last_hidden_state[:, 0].cpu().numpy()
             for index, embedding in zip(batch, embeddings, strict=True):
-                with atomic_path(new[index]) as scratch, scratch.open("wb") as file:
-                    np.save(file, embedding)
-        return np.stack([np.load(path) for path in paths])
-
-    def _path(self, ids: list[int]) -> Path:
-        return self.cache / f"{hashlib.sha256(str(ids).encode()).hexdigest()[:24]}.npy"
+                folders[new[index]] = self.cache.get(new[index], partial(_save, embedding))
+        return np.stack([np.load(folders[key] / EMBEDDING) for key in keys])
 
 
 class TextEncoders(pl.LightningModule):
@@ -72,9 +75,5 @@ class TextEncoders(pl.LightningModule):
         return batch  # A callback chooses the texts to embed.
 
 
-def _weights_digest(network: torch.nn.Module) -> str:
-    digest = hashlib.sha256()
-    for name, weight in network.named_parameters():
-        if "pooler" not in name:  # Unused, and random where the files lack it.
-            digest.update(weight.detach().contiguous().numpy().data)
-    return digest.hexdigest()[:24]
+def _save(embedding: np.ndarray, folder: Path) -> None:
+    np.save(folder / EMBEDDING, embedding)

@@ -1,14 +1,16 @@
 """Fine-tuning a classifier, and a checkpoint that needs no other file."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from tokenizers import Tokenizer
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
@@ -19,8 +21,10 @@ from transformers import (
 from attriscope.datamodules.text.training import LabelledTokens
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
-from attriscope.lightning_modules.text.classifier import ClassifierModule
+from attriscope.lightning_modules.text.heads import ClassifierModule, ZeroShotModule
+from attriscope.lightning_modules.text.network import NetworkModule
 from attriscope.lightning_modules.text.pretrained import read_config, read_network, read_tokenizer
+from attriscope.settings.text_data import LabelKind
 from attriscope.settings.text_explaining import ClassifierSettings
 
 DESCRIPTION = "text_model"  # The checkpoint's key for the configuration and the tokenizer.
@@ -28,18 +32,32 @@ WARM_UP = 0.1  # Of the steps.
 MAX_GRADIENT_NORM = 1.0
 # The head starts from noise. At a rate that is safe for the encoder, a short run hardly moves it.
 HEAD_RATE_FACTOR = 30
+PROBLEMS = {
+    "class": "single_label_classification",
+    "multi": "multi_label_classification",
+    "number": "regression",
+}
 
 
 class FineTuningModule(ClassifierModule):
     """A pretrained encoder with a new head."""
 
     def __init__(
-        self, labels: list[str], settings: ClassifierSettings, learning_rate: float
+        self,
+        labels: list[str],
+        settings: ClassifierSettings,
+        learning_rate: float,
+        label_kind: LabelKind = "class",
+        scores: Sequence[float] = (),
     ) -> None:
+        """A regressor learns its `scores` standardised, so that stars and prices train alike."""
+        if settings.candidates or settings.classes or settings.outputs != "auto":
+            cause = "a training takes its classes and outputs from the data's labels"
+            raise InputError("classifier", cause, "Leave out candidates, classes and outputs")
         config = read_config(settings.encoder)
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: index for index, label in enumerate(labels)}
-        config.problem_type = "single_label_classification"
+        config.problem_type = PROBLEMS[label_kind]
         network, _ = read_network(
             settings.encoder,
             AutoModelForSequenceClassification,
@@ -48,13 +66,22 @@ class FineTuningModule(ClassifierModule):
         )
         super().__init__(network.train(), read_tokenizer(settings.encoder), settings)
         self.learning_rate = learning_rate
+        if len(scores):
+            self.centre, self.spread = float(np.mean(scores)), float(np.std(scores)) or 1.0
 
     def training_step(self, batch: LabelledTokens) -> Tensor:
-        logits = self(batch.tokens).logits.float()
-        loss = batch.weight * cross_entropy(logits, batch.label, reduction="sum")
+        torch.manual_seed(batch.seed)
+        loss = batch.weight * self._summed_loss(self(batch.tokens).logits.float(), batch.label)
         self.log("train/loss", loss, on_step=False, on_epoch=True, sync_dist=True, batch_size=1)
         self.log("loss", loss, prog_bar=True, logger=False, batch_size=1)
         return loss
+
+    def _summed_loss(self, logits: Tensor, label: Tensor) -> Tensor:
+        if self.kind == "score":
+            return mse_loss(logits, (label - self.centre) / self.spread, reduction="sum")
+        if self.kind == "labels":
+            return binary_cross_entropy_with_logits(logits, label, reduction="none").mean(1).sum()
+        return cross_entropy(logits, label, reduction="sum")
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         encoder = list(self.network.base_model.parameters())
@@ -76,10 +103,11 @@ class FineTuningModule(ClassifierModule):
             "pad_token": str(self.tokenizer.pad_token),
             "input_names": self.windower.input_names,
             "token_limit": self.tokenizer.model_max_length,
+            "standardised": [self.centre, self.spread],
         }
 
 
-def restore_classifier(path: str, settings: ClassifierSettings) -> ClassifierModule:
+def restore_classifier(path: str, settings: ClassifierSettings) -> NetworkModule:
     checkpoint = read_checkpoint(path)
     if DESCRIPTION not in checkpoint:
         raise InputError(path, "this is no text model", "Give a checkpoint trained on texts")
@@ -110,6 +138,12 @@ def restore_classifier(path: str, settings: ClassifierSettings) -> ClassifierMod
         cause = "its weights do not match the model that it describes"
         raise InputError(path, cause, "Copy it again, or upgrade transformers") from error
     window = settings.max_tokens or checkpoint[KEY]["recipe"]["classifier"]["max_tokens"]
-    module = ClassifierModule(network, tokenizer, replace(settings, max_tokens=window))
+    settings = replace(settings, max_tokens=window)
+    module: NetworkModule
+    if settings.candidates:
+        module = ZeroShotModule(network, tokenizer, settings)
+    else:
+        module = ClassifierModule(network, tokenizer, settings)
+        module.centre, module.spread = saved.get("standardised", (0.0, 1.0))
     module.trained_on = checkpoint[KEY]["trained_on"]
     return module.eval()

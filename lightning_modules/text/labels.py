@@ -4,7 +4,16 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from attriscope.datamodules.text.labels import class_name
 from attriscope.errors import InputError
+
+
+def class_names(own: list[str], given: Sequence[str]) -> list[str]:
+    """The user's names for a model's outputs, if there are any."""
+    if given and len(set(given)) != len(own):
+        cause = f"the model has {len(own)} outputs, and {len(set(given))} names are given"
+        raise InputError("classes", cause, "Give one name for each, in the model's order")
+    return list(given) or own
 
 
 def match_labels(labels: Sequence[str], wanted: Collection[str]) -> dict[str, int]:
@@ -12,6 +21,7 @@ def match_labels(labels: Sequence[str], wanted: Collection[str]) -> dict[str, in
 
     One at a time, the 1 of data labelled 1 and 2 would pass for the second class.
     """
+    labels = [class_name(label) for label in labels]
     for names in (labels, [label.lower() for label in labels], map(str, range(len(labels)))):
         classes = {name: index for index, name in enumerate(names)}
         found = {label: classes.get(label, classes.get(label.lower(), -1)) for label in wanted}
@@ -21,16 +31,19 @@ def match_labels(labels: Sequence[str], wanted: Collection[str]) -> dict[str, in
 
 
 def require_label(labels: Sequence[str], wanted: str | int) -> int:
-    if not (found := match_labels(labels, [str(wanted)])):
+    name = class_name(str(wanted))
+    if len(labels) == 1 and name == "1":  # A reranker's score speaks for class 1 of two.
+        return 0
+    if not (found := match_labels(labels, [name])):
         remedy = f"Choose from {', '.join(labels)}"
         raise InputError("label", f"the model has no class {wanted!r}", remedy)
-    return found[str(wanted)]
+    return found[name]
 
 
 def choose_label(
-    labels: Sequence[str], wanted: str | int | None, question: str, probabilities: np.ndarray
+    labels: Sequence[str], wanted: str | int | None, is_question: bool, log_odds: np.ndarray
 ) -> int:
     """The wanted class; else class 1 of two for a question, and otherwise the predicted one."""
     if wanted is not None:
         return require_label(labels, wanted)
-    return 1 if question and len(labels) == 2 else int(probabilities.argmax())
+    return 1 if is_question and len(labels) == 2 else int(log_odds.argmax())

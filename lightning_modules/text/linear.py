@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from attriscope.lightning_modules.onednn import has_linear
+
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`rows @ weight.T + bias`"""
@@ -39,7 +41,7 @@ class FastLinear(nn.Linear):
 
 def speed_up(network: nn.Module) -> None:
     """The weights and their names stay as they are."""
-    if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+    if has_linear() and torch.backends.cpu.get_cpu_capability() == "AVX512":
         # Each length of text compiles 0.6 MB of code, of which 1,024 would be kept.
         for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(capacity, "128")

@@ -1,14 +1,19 @@
 """Opening Hugging Face models: quietly, with clear errors, and never running their code."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.utils import logging as hub_logging
+from torch import nn
 from transformers import (
     AutoConfig,
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
     AutoTokenizer,
     PretrainedConfig,
     PreTrainedModel,
@@ -21,6 +26,12 @@ from attriscope.errors import InputError
 
 MIN_TOKENS = 16
 UNSTATED_LIMIT = 512  # For a model with relative positions, which names no limit.
+HEADS = {
+    "ForSequenceClassification": AutoModelForSequenceClassification,
+    "ForQuestionAnswering": AutoModelForQuestionAnswering,
+}
+WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+VOCABULARIES = ("tokenizer.json", "vocab.txt", "merges.txt", "spiece.model")
 
 
 def read_config(name: str) -> PretrainedConfig:
@@ -42,22 +53,26 @@ def read_config(name: str) -> PretrainedConfig:
             "Check the path, or give a Hugging Face name",
         )
     with _loading(name, "configuration"):
-        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return AutoConfig.from_pretrained(name, **_options(name))
 
 
 def read_tokenizer(name: str) -> PreTrainedTokenizerBase:
     with _loading(name, "tokenizer"):
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, **_options(name))
     # Given no files, transformers makes a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(name, "it has no tokenizer", "Save the tokenizer in the same folder")
+    _check_tokenizer(name, tokenizer)
+    return tokenizer
+
+
+def _check_tokenizer(name: str, tokenizer: Any) -> None:
     if not hasattr(tokenizer, "backend_tokenizer") or tokenizer.pad_token_id is None:
         raise InputError(
             name,
             "its tokenizer gives no character offsets or has no padding token",
-            "Use a BERT-family model with a tokenizer.json",
+            "Use a fast tokenizer (tokenizer.json) whose `pad_token` is set",
         )
-    return tokenizer
 
 
 def read_network(name: str, auto_class: Any, **options: Any) -> tuple[PreTrainedModel, list[str]]:
@@ -65,13 +80,77 @@ def read_network(name: str, auto_class: Any, **options: Any) -> tuple[PreTrained
     with _loading(name, "weights"):
         network, report = auto_class.from_pretrained(
             name,
-            trust_remote_code=False,
             weights_only=True,
+            use_kernels=False,  # On CUDA, transformers would fetch code from the Hub.
             dtype=torch.float32,
             output_loading_info=True,
+            **_options(name),
             **options,
         )
     return network.eval(), sorted(report["missing_keys"])
+
+
+def read_with_head(name: str) -> tuple[PreTrainedModel, bool]:
+    """A trained network, and whether its head finds spans."""
+    config = read_config(name)
+    architecture = (config.architectures or ["ForSequenceClassification"])[0]
+    for head, auto_class in HEADS.items():
+        if architecture.endswith(head):
+            network, missing = read_network(name, auto_class, config=config)
+            if not missing:
+                return network, head == "ForQuestionAnswering"
+    raise InputError(
+        name,
+        "it has no trained head for classification or question answering",
+        f"Fine-tune it with `train --data TEXTS --classifier.encoder {name}`, or study the bare "
+        "encoder with `--config shift`",
+    )
+
+
+def borrow(model: Any, tokenizer: Any) -> tuple[PreTrainedModel, bool]:
+    """A copy of a user's network that shares its weights, and whether its head finds spans.
+
+    Whatever is done to the copy's mode, device, layers or attention, the user's stays as it was.
+    """
+    for wrapped in ("_orig_mod", "module"):  # By torch.compile, or for several devices.
+        model = getattr(model, "_modules", {}).get(wrapped, model)
+    if not hasattr(model, "get_input_embeddings"):
+        cause = f"a {type(model).__name__} is no transformers model"
+        remedy = "Give (model, tokenizer) in that order, or a function from texts to probabilities"
+        raise InputError("model", cause, remedy)
+    _check_tokenizer("model", tokenizer)
+    if len(tokenizer) > (known := getattr(model.config, "vocab_size", len(tokenizer))):
+        cause = f"it has {len(tokenizer):,} tokens, and the model knows {known:,}"
+        raise InputError("tokenizer", cause, "Give the tokenizer that the model was trained with")
+    plain = (one for one in model.parameters() if type(one) is nn.Parameter)
+    shared = {id(one): nn.Parameter(one.detach(), requires_grad=False) for one in plain}
+    network = copy.deepcopy(model, shared)
+    if getattr(network, "use_kernels", False):
+        network.use_kernels = False
+    if "flash" in (network.config._attn_implementation or ""):  # It takes no float32.
+        network.set_attn_implementation("sdpa")
+    network.config.return_dict = True
+    network = nn.Module.float(network if network.device.type == "cuda" else network.cpu()).eval()
+    with torch.no_grad():
+        ids = torch.tensor([tokenizer.backend_tokenizer.encode("a").ids[:8]], device=network.device)
+        output = network(input_ids=ids, attention_mask=torch.ones_like(ids))
+    has_spans = hasattr(output, "start_logits")
+    if not has_spans and getattr(getattr(output, "logits", None), "ndim", 0) != 2:
+        cause = f"a {type(model).__name__} gives neither logits for a whole text nor spans"
+        raise InputError("model", cause, "Give one with a head for classification or answering")
+    return network, has_spans
+
+
+def _options(name: str) -> dict[str, bool]:
+    """A model whose files are all in the cache is opened without asking the Hub."""
+
+    def has(*files: str) -> bool:
+        return any(isinstance(try_to_load_from_cache(name, file), str) for file in files)
+
+    cached = not Path(name).exists() and has("config.json") and has(*WEIGHTS) and has(*VOCABULARIES)
+    # The cache also records the files that a model does not have.
+    cached = cached and try_to_load_from_cache(name, "tokenizer_config.json") is not None
+    return {"trust_remote_code": False, "local_files_only": cached}
 
 
 def token_limit(

@@ -27,8 +27,8 @@ def test_loading_is_quiet_and_names_the_classes(tmp_path, capfd):
         load(tmp_path, max_tokens=129)
 
 
-def test_one_logit_is_two_classes(tmp_path):
-    module = load(tiny_classifier(tmp_path, labels=("relevant",)))
+def test_one_logit_is_two_classes_where_declared(tmp_path):
+    module = load(tiny_classifier(tmp_path, labels=("relevant",)), outputs="logits")
     [[no, yes]] = module.predict_texts(["the river"])
     assert module.labels == ["not relevant", "relevant"]
     assert yes == pytest.approx(module(module.encode(["the river"])).logits.sigmoid().item())

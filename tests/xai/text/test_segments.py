@@ -5,14 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nltk.tokenize.punkt import PunktParameters, save_punkt_params
 
-from attriscope.xai.text.segments import Span, _punkt, join, segments_at, split, splitter_name
+from attriscope.xai.text.segments import Span, join, segments_at, split, splitter_name
+from attriscope.xai.text.sentences import _punkt
 
 FAMILY = "👨\u200d👩\u200d👧"
 PIECES = [*'ab .!?\n"“。你', "Dr.", "\r\n", "<br />", FAMILY, "é", "\u00a0", "3.5"]
 
 
-def pieces(text, unit="sentence"):
-    return [span.of(text) for span in split(text, unit)]
+def pieces(text, unit="sentence", **options):
+    return [span.of(text) for span in split(text, unit, **options)]
 
 
 @pytest.mark.parametrize(
@@ -71,13 +72,13 @@ def test_an_installed_punkt_model_is_used_and_named(tmp_path, monkeypatch, reque
     save_punkt_params(parameters, str(folder))
     _punkt.cache_clear()
     request.addfinalizer(_punkt.cache_clear)
-    assert pieces("Ask zork. about it.") == ["Ask zork. about it."]
-    assert splitter_name() == "pretrained Punkt"
+    assert pieces("Ask zork. about it.", splitter="punkt") == ["Ask zork. about it."]
+    assert splitter_name(splitter="punkt") == "pretrained Punkt"
 
 
 def test_no_nltk_data_is_needed(monkeypatch, request):
     monkeypatch.setattr("nltk.data.path", [])
     _punkt.cache_clear()
     request.addfinalizer(_punkt.cache_clear)
-    assert pieces("Ask zork. about it.") == ["Ask zork.", "about it."]
-    assert splitter_name().startswith("untrained Punkt")
+    assert pieces("Ask zork. about it.", splitter="punkt") == ["Ask zork.", "about it."]
+    assert splitter_name(splitter="punkt").startswith("untrained Punkt")

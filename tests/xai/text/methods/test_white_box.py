@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from attriscope.lightning_modules.text.access import black_box, windows
-from attriscope.lightning_modules.text.classifier import ClassifierModule
+from attriscope.lightning_modules.text.heads import ClassifierModule
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.case import NoExplanation
 from attriscope.xai.text.case import TextCase

@@ -30,7 +30,7 @@ def test_batches_give_what_the_network_gives_each_text_alone(classifier, questio
 
 
 def test_answerability_is_the_sum_over_spans(answerer):
-    padded = answerer.probabilities(answerer.encode(TEXTS, "who?"))[:, 1].tolist()
+    padded = answerer.by_row(answerer.encode(TEXTS, "who?")).sigmoid()[:, 1].tolist()
     for text, ours in zip(TEXTS, padded, strict=True):
         output = answerer.network(**answerer.tokenizer([("who?", text)], return_tensors="pt"))
         a, b = (
@@ -44,8 +44,9 @@ def test_answerability_is_the_sum_over_spans(answerer):
 def test_embeddings_stand_in_for_tokens_and_have_gradients(answerer):
     encoding = answerer.encode(TEXTS[:1], "who?")
     embeddings = answerer.network.get_input_embeddings()(encoding["input_ids"]).repeat(3, 1, 1)
-    found = answerer.probabilities(encoding, embeddings)
-    torch.testing.assert_close(found, answerer.probabilities(encoding).expand(3, -1))
+    embeddings.requires_grad_()
+    found = answerer.by_row(encoding, embeddings)
+    torch.testing.assert_close(found, answerer.by_row(encoding).expand(3, -1))
     assert torch.autograd.grad(found[:, 1].sum(), embeddings)[0].abs().sum() > 0
 
 

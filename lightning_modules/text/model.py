@@ -1,0 +1,68 @@
+"""What every text model can do. A plain function needs neither Lightning nor transformers."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from attriscope.errors import InputError
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.text.answers import Answers, Kind, Scale
+from attriscope.xai.text.models import Window
+
+Input = tuple[str, ...]  # One text, or a pair.
+
+
+class ModelError(InputError):
+    """The model's fault, not a text's: skipping the text would not help."""
+
+
+def as_input(text: str, question: str = "") -> Input:
+    return (question, text) if question else (text,)
+
+
+class TextModel(ABC):
+    labels: list[str]  # One for each output.
+    kind: Kind = "classes"
+    scale: Scale = "probability"
+    max_tokens: float = math.inf
+    takes_pairs = True
+    seeks_match = False  # Whether its last output says that a pair matches.
+    finds_spans = False
+    trained_on: Collection[str] = ()  # For `Corpus.unseen`; known only for our checkpoints.
+    notes: Sequence[str] = ()  # How its outputs are read, where that is not plain.
+
+    @property
+    def offers(self) -> tuple[str, ...]:
+        """What methods may need beyond its answers."""
+        return ()
+
+    @abstractmethod
+    def answer(self, inputs: Sequence[Input]) -> Answers: ...
+
+    @abstractmethod
+    def lengths(self, inputs: Sequence[Input]) -> list[int]:
+        """In tokens, the special ones included."""
+
+    @abstractmethod
+    def signature(self) -> object:
+        """Plain values that, with any weights, tell this model from another."""
+
+    def answers(self, texts: Sequence[str], question: str = "") -> Answers:
+        """`question` is the first text of each pair."""
+        return self.answer([as_input(text, question) for text in texts])
+
+    def predict_texts(self, texts: Sequence[str], question: str = "") -> np.ndarray:
+        return self.answers(texts, question).outputs
+
+    def count_tokens(self, texts: Sequence[str], question: str = "") -> list[int]:
+        return self.lengths([as_input(text, question) for text in texts])
+
+    def window_note(self, given: Input) -> str:
+        """Empty unless the input is too long to be read at once."""
+        return ""
+
+    def windows(self, given: Input, explained: Sequence[int], label: int) -> Iterator[Window]:
+        """The model from inside, for the texts at these places of the input."""
+        raise NoExplanation("it needs the network itself, not only its predictions")

@@ -1,0 +1,274 @@
+"""What all heads on a transformers network share: windows, gates, and exact log-odds."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Encoding
+from torch import Tensor
+from torch.nn.functional import logsigmoid, pad
+from tqdm import tqdm
+from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
+
+from attriscope.datamodules.text.windows import Windower, batches_by_length
+from attriscope.lightning_modules.text.base import TextModule
+from attriscope.lightning_modules.text.linear import speed_up
+from attriscope.lightning_modules.text.model import Input, as_input
+from attriscope.lightning_modules.text.pretrained import token_limit
+from attriscope.settings.text_explaining import ClassifierSettings
+from attriscope.xai.case import NoExplanation
+from attriscope.xai.text.answers import Answers
+from attriscope.xai.text.models import Window
+from attriscope.xai.text.segments import Span
+
+SMALLEST_GATE = 1e-20  # Its logarithm is finite, and no attention passes it.
+PROBE = "This one was very good, and the old one was not."
+WINDOWS_AT_ONCE = 400
+MANY_WINDOWS = 20  # From here on, one text shows its own progress.
+
+Rows = list[Encoding]  # What the network reads of one window: one row, or one for each candidate.
+
+
+class NetworkModule(TextModule):
+    def __init__(
+        self,
+        network: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        labels: list[str],
+        settings: ClassifierSettings,
+    ) -> None:
+        super().__init__()
+        speed_up(network)
+        self.network = network
+        self.tokenizer = tokenizer
+        self.labels = labels
+        self.max_tokens = token_limit(network, tokenizer, settings.max_tokens)
+        self.batch_tokens = settings.batch_tokens
+        self.windower = Windower(tokenizer, self.max_tokens)
+
+    @abstractmethod
+    def read_head(self, output: Any, encoding: BatchEncoding, log_gates: Tensor | None) -> Tensor:
+        """From the network's output, float64 [rows, K]."""
+
+    def combine(self, by_row: Tensor) -> Tensor:
+        """From `read_head`'s values [windows, rows, K] to log-odds [windows, outputs]."""
+        return by_row[:, 0]
+
+    def read(self, given: Input) -> list[Rows]:
+        """An input's windows: one, if it fits."""
+        return [[window] for window in self.windower.read(given, self.cut_at(given))]
+
+    def cut_at(self, given: Input) -> int:
+        """Which text goes into windows: the last, unless the first leaves it no room."""
+        crowded = len(given) == 2 and not self.seeks_match and not self.windower.has_room(given[0])
+        return 0 if crowded else len(given) - 1
+
+    def forward(
+        self,
+        encoding: BatchEncoding,
+        inputs_embeds: Tensor | None = None,
+        log_gates: Tensor | None = None,
+    ) -> Any:
+        """One encoding serves a whole batch of embeddings [B, L, D] or of gates [B, L]."""
+        inputs = {name: encoding[name] for name in self.windower.input_names}
+        count = max(
+            len(one) for one in (*inputs.values(), inputs_embeds, log_gates) if one is not None
+        )
+        inputs = {name: value.expand(count, -1) for name, value in inputs.items()}
+        if inputs_embeds is not None:
+            del inputs["input_ids"]
+            inputs["inputs_embeds"] = inputs_embeds.expand(count, -1, -1)
+        if log_gates is not None:
+            by_key = log_gates.masked_fill(inputs["attention_mask"] == 0, -torch.inf)
+            inputs["attention_mask"] = by_key[:, None, None].expand(-1, 1, by_key.shape[1], -1)
+        return self.network(**inputs)
+
+    def by_row(
+        self,
+        encoding: BatchEncoding,
+        inputs_embeds: Tensor | None = None,
+        log_gates: Tensor | None = None,
+    ) -> Tensor:
+        return self.read_head(self(encoding, inputs_embeds, log_gates), encoding, log_gates)
+
+    def on_scale(self, log_odds: Tensor) -> Tensor:
+        return (log_odds if self.scale == "score" else log_odds.sigmoid()).float()
+
+    def encode(self, texts: Sequence[str], question: str = "") -> BatchEncoding:
+        """Whole texts as padded tensors, with `offset_mapping`, and `text_mask` on their tokens."""
+        return self.windower.whole(texts, question).to(self.device)
+
+    def lengths(self, inputs: Sequence[Input]) -> list[int]:
+        return [len(self.windower.encode(one)) for one in inputs]
+
+    def signature(self) -> object:
+        return self.windower.backend.to_str()
+
+    def answer(self, inputs: Sequence[Input]) -> Answers:
+        """An input past `max_tokens` is read in windows, as `window_note` says."""
+        pooled = []
+        for group in self._in_groups(inputs):
+            by_window = self._score([rows for _, windows in group for rows in windows])
+            parts = by_window.split([len(windows) for _, windows in group])
+            for (given, windows), part in zip(group, parts, strict=True):
+                pooled.append(self._pool(part, self._shares(given, windows, part)))
+        return Answers.of_log_odds(np.reshape(pooled, (-1, len(self.labels))), self.scale)
+
+    def window_note(self, given: Input) -> str:
+        if len(self.read(given)) == 1:
+            return ""
+        pooling = (
+            f"their {'scores' if self.scale == 'score' else 'probabilities'} are averaged by length"
+        )
+        if self._best_decides(given):
+            pooling = "the window most likely to hold the answer decides"
+        return f"Texts over {self.max_tokens} tokens are read in windows, and {pooling}."
+
+    def windows(self, given: Input, explained: Sequence[int], label: int) -> Iterator[Window]:
+        windows = self.read(given)
+        if len(windows) > 1 and list(explained) != [self.cut_at(given)]:
+            cause = "the pair is read in windows, and each of them repeats the explained text"
+            raise NoExplanation(cause)
+        needs_scores = len(windows) > 1 and self._best_decides(given)
+        shares = self._shares(given, windows, self._score(windows) if needs_scores else None)
+        # Spans count from the start of the explained text; a second one begins after a separator.
+        starts = dict(zip(explained, (0, len(given[0]) + 1), strict=False))
+        with _progress(len(windows), "Explaining", len(windows) >= MANY_WINDOWS) as bar:
+            for rows, share in zip(windows, shares.tolist(), strict=True):
+                if (window := self._window(rows, starts, label)) is not None:
+                    yield window._replace(share=share)
+                bar.update()
+
+    @cached_property
+    def offers(self) -> tuple[str, ...]:
+        return self._probe()
+
+    def _probe(self) -> tuple[str, ...]:
+        """Tried on one sentence: a network may refuse embeddings or a float mask, or misread it."""
+        with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            whole = self.windower.pad([self.windower.encode(as_input(PROBE, "Was it?"))])
+            probe = BatchEncoding(
+                {name: one[:, : int(self.max_tokens)] for name, one in whole.items()}
+            )
+            probe = probe.to(self.device)
+            kept = probe["attention_mask"].repeat(2, 1)
+            kept[1, 2:-1:2] = 0
+            expected = self.by_row(BatchEncoding({**probe, "attention_mask": kept}))
+            embeddings = self.network.get_input_embeddings()(probe["input_ids"])
+            log_gates = kept.to(embeddings).clamp(min=SMALLEST_GATE).log()
+            allowed = 0.01 * expected.diff(dim=0).abs().max() + 2e-5 * expected.abs().max()
+
+            def agrees(rows: slice, **inside: Tensor) -> bool:
+                try:
+                    return bool(
+                        (self.by_row(probe, **inside) - expected[rows]).abs().max() <= allowed
+                    )
+                except Exception:  # Each architecture objects in its own way.
+                    return False
+
+            # A mask of ours replaces one that limits attention to the neighbours.
+            local = (
+                getattr(self.network.config, "sliding_window", None) or np.inf
+            ) < self.max_tokens
+            inside = (
+                ("gradients", "attention") if agrees(slice(1), inputs_embeds=embeddings) else ()
+            )
+            gated = inside and not local and agrees(slice(2), log_gates=log_gates)
+        return (*inside, "gates") if gated else inside
+
+    def _window(self, rows: Rows, starts: dict[int, int], label: int) -> Window | None:
+        shown = min(label, len(rows) - 1)
+        places, offsets = rows[shown].sequence_ids, rows[shown].offsets
+        if not (tokens := [index for index, place in enumerate(places) if place in starts]):
+            return None
+        own, spans = slice(tokens[0], tokens[-1] + 1), []
+        for place, (start, end) in zip(places[own], offsets[own], strict=True):
+            between = Span(max(starts.values()) - 1, max(starts.values()) - 1)
+            spans.append(
+                Span(start + starts[place], end + starts[place]) if place in starts else between
+            )
+        movable = torch.tensor([place in starts for place in places[own]], device=self.device)
+        encoding = self.windower.pad(rows).to(self.device)
+        with torch.no_grad():
+            plain = self.network.get_input_embeddings()(encoding["input_ids"])
+
+        def log_odds(gates: Tensor | None = None, embeddings: Tensor | None = None) -> Tensor:
+            log_gates = None
+            if gates is not None:
+                if "gates" not in self.offers:
+                    raise NoExplanation("this architecture takes no float attention mask")
+                log_gates = gates.to(plain).clamp(min=SMALLEST_GATE).log() * movable
+                log_gates = pad(log_gates, (own.start, plain.shape[1] - own.stop))
+            if len(rows) == 1:
+                return self.combine(self.by_row(encoding, embeddings, log_gates)[:, None])[:, label]
+            by_row = []
+            for row in range(len(rows)):  # Every candidate reads the same altered text.
+                altered = embeddings
+                if embeddings is not None and row != shown:
+                    altered = plain[row].repeat(len(embeddings), 1, 1)
+                    altered[:, own] = embeddings[:, own]
+                alone = BatchEncoding({name: one[row : row + 1] for name, one in encoding.items()})
+                by_row.append(self.by_row(alone, altered, log_gates))
+            return self.combine(torch.stack(by_row, dim=1))[:, label]
+
+        return Window(
+            self.network,
+            lambda embeddings: self.on_scale(log_odds(embeddings=embeddings)),
+            plain[shown : shown + 1],
+            own,
+            spans,
+            log_odds=lambda gates=None, embeddings=None: log_odds(gates, embeddings).float(),
+        )
+
+    def _in_groups(self, inputs: Sequence[Input]) -> Iterator[list[tuple[Input, list[Rows]]]]:
+        """Enough windows to fill the batches, without holding the tokens of many long texts."""
+        group: list[tuple[Input, list[Rows]]] = []
+        count = 0
+        for given in inputs:
+            group.append((given, windows := self.read(given)))
+            if (count := count + len(windows)) >= WINDOWS_AT_ONCE:
+                yield group
+                group, count = [], 0
+        if group:
+            yield group
+
+    @torch.no_grad()
+    def _score(self, windows: list[Rows]) -> Tensor:
+        """Log-odds [windows, outputs], on the CPU."""
+        rows = [row for window in windows for row in window]
+        lengths = [len(row) for row in rows]
+        found: dict[int, Tensor] = {}
+        long = sum(length > self.max_tokens / 2 for length in lengths) >= 5 * MANY_WINDOWS
+        with _progress(len(rows), "Reading", long) as bar:
+            for batch in batches_by_length(lengths, self.batch_tokens, self.device):
+                encoding = self.windower.pad([rows[index] for index in batch]).to(self.device)
+                found.update(zip(batch, self.by_row(encoding).cpu(), strict=True))
+                bar.update(len(batch))
+        by_row = torch.stack([found[index] for index in range(len(rows))])
+        return self.combine(by_row.unflatten(0, (len(windows), -1)))
+
+    def _best_decides(self, given: Input) -> bool:
+        return self.seeks_match and len(given) == 2
+
+    def _shares(self, given: Input, windows: list[Rows], log_odds: Tensor | None) -> Tensor:
+        if log_odds is not None and self._best_decides(given):
+            return (torch.arange(len(windows)) == log_odds[:, -1].argmax()).double()
+        lengths = torch.tensor([sum(rows[0].attention_mask) for rows in windows]).double()
+        return lengths / lengths.sum()
+
+    def _pool(self, log_odds: Tensor, shares: Tensor) -> np.ndarray:
+        """The log-odds of the windows' mean output."""
+        if len(shares) == 1 or self.scale == "score":
+            return (shares @ log_odds).numpy()
+        for_it, against = (
+            (shares.log()[:, None] + logsigmoid(one)).logsumexp(0) for one in (log_odds, -log_odds)
+        )
+        return (for_it - against).numpy()
+
+
+def _progress(windows: int, doing: str, shown: bool) -> tqdm:
+    options = {"unit": "window", "delay": 2, "mininterval": 1, "leave": False}
+    return tqdm(total=windows, desc=f"{doing} in windows", disable=not shown, **options)
