@@ -35,6 +35,7 @@ from attriscope.xai.catalogue import Choice
 from attriscope.xai.declarations import Method
 from attriscope.xai.text.case import Attribution
 from attriscope.xai.text.catalogue import TEXT
+from attriscope.xai.text.methods.auto import chosen_for
 from attriscope.xai.text.segments import Span, covering, split, splitter_note
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class TextExplanation:
-    method: str
+    method: str  # For `auto`, the one that it chose.
     label: str  # The explained class, or the name of a score.
     probability: float  # NaN for a model that gives scores.
     segments: list[Segment]
@@ -194,6 +195,8 @@ def _explain(
     )
     case = case_of(model, example, segments, seed)
     try:
+        if method.name == "auto":
+            method = replace(chosen_for(case), zooms=True)
         found = case.explain(method)
     except NoExplanation as reason:
         raise InputError(method.name, str(reason), "Choose another method, such as gutek") from None
@@ -209,8 +212,8 @@ def _explain(
     notes = [
         "The segments are your spans, and what they leave out." if own else cut_by,
         *model.notes,
-        model.window_note(as_input(example.text, example.question)),
         found.note,
+        model.window_note(as_input(example.text, example.question)),
     ]
     return TextExplanation(
         method=method.name,

@@ -198,8 +198,6 @@ class NetworkModule(TextModule):
         def log_odds(gates: Tensor | None = None, embeddings: Tensor | None = None) -> Tensor:
             log_gates = None
             if gates is not None:
-                if "gates" not in self.offers:
-                    raise NoExplanation("this architecture takes no float attention mask")
                 log_gates = gates.to(plain).clamp(min=SMALLEST_GATE).log() * movable
                 log_gates = pad(log_gates, (own.start, plain.shape[1] - own.stop))
             if len(rows) == 1:
@@ -214,13 +212,16 @@ class NetworkModule(TextModule):
                 by_row.append(self.by_row(alone, altered, log_gates))
             return self.combine(torch.stack(by_row, dim=1))[:, label]
 
+        def single(gates: Tensor | None = None, embeddings: Tensor | None = None) -> Tensor:
+            return log_odds(gates, embeddings).float()
+
         return Window(
             self.network,
             lambda embeddings: self.on_scale(log_odds(embeddings=embeddings)),
             plain[shown : shown + 1],
             own,
             spans,
-            log_odds=lambda gates=None, embeddings=None: log_odds(gates, embeddings).float(),
+            log_odds=single if "gates" in self.offers else None,
         )
 
     def _in_groups(self, inputs: Sequence[Input]) -> Iterator[list[tuple[Input, list[Rows]]]]:

@@ -25,7 +25,8 @@ ORDINAL = re.compile(
     r"|(?:[MmDdSs]ein|[Ii]hr|[Uu]nser|[Jj]ede)e?[mnrs]?)\s+\d{1,3}\.(?=\s)"
     r"|\b\d{1,2}\.(?=\s+(?:Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Jahrhundert)\b)"
 )
-WITHIN_NAME = re.compile(r"\.(?=[A-Z]{2}|[a-z0-9])")  # ASP.NET, Node.js
+# ASP.NET, Node.js, Dr. No
+WITHIN_NAME = re.compile(r"\.(?=[A-Z]{2}|[a-z0-9])|\b(?:Mrs?|Ms|Dr|Prof)\.(?= )")
 AFTER_EMOJI = re.compile(r"[\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f?(?= +[A-Z][a-z])")
 EXCLAIMED = re.compile(r"[!?](?=\s+\w)")
 # Thai has no full stop. A space ends a sentence or a clause, unless it sets off a name or a number.

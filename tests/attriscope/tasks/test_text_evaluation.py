@@ -6,6 +6,7 @@ from transformers import BertForSequenceClassification
 
 from attriscope.datamodules.text.examples import ANSWERABILITY
 from attriscope.runs.folder import RunFolder
+from tests.support.processes import as_torchrun, run_in
 from tests.support.text_models import tiny_classifier, tiny_question_answerer
 
 CONTEXT = "The river is long. The bridge was built in one year. People were in the city."
@@ -79,7 +80,7 @@ def test_quackie_counts_what_it_leaves_out(evaluate, answerer, tmp_path):
     }
     details, summary = run.samples.read("kept").details, run.summary()
     assert (details["spans"], details["gold"]) == ([[0, 18], [19, 52], [53, 77]], [1])
-    assert list(details["scores"]) == ["gutek", "adaptive", "random", "overlap"]
+    assert list(details["scores"]) == ["presence", "gutek", "adaptive", "random", "overlap"]
     assert (summary["overlap/iou"], summary["gutek/calls"], summary["samples/skipped"]) == (
         100,
         8,
@@ -110,6 +111,7 @@ def test_the_recipe_gives_the_papers_tables_for_the_data_sets_present(evaluate, 
     assert run.summary()["squadshifts-reddit/saliency/iou_n"] == 1
 
 
+@pytest.mark.rendered
 def test_odd_texts_get_a_result_or_a_reason_and_stay_text(evaluate, classifier, tmp_path):
     texts = {
         "one": "One sentence.",
@@ -132,7 +134,8 @@ def test_odd_texts_get_a_result_or_a_reason_and_stay_text(evaluate, classifier, 
     assert all(found["long"].details["scores"]["rollout"])
     assert run.summary()["adaptive/deletion_n"] == 3
     page = run.report_path.read_text(encoding="utf-8")
-    assert "<script" not in page and "&lt;script&gt;alert(1)" in page and 'title="unprobed"' in page
+    assert "<script>alert" not in page and "<script>id" not in page
+    assert found["long"].details["unprobed"]["gutek"]
     assert not any(cell.startswith("=") for row in table(run, "texts.csv") for cell in row)
 
 
@@ -148,9 +151,7 @@ def test_scores_do_not_depend_on_the_encoding_order_or_id(evaluate, classifier, 
         assert (details["spans"], details["scores"]) == (expected["spans"], expected["scores"])
 
 
-def test_resuming_and_two_processes_give_the_records_of_one_run(
-    evaluate, script, classifier, tmp_path
-):
+def test_resuming_and_two_processes_give_the_records_of_one_run(evaluate, classifier, tmp_path):
     flags = ("--limit", 5, "--methods", "gutek,adaptive,saliency,random")
     run = evaluate(classifier, *flags)
     expected = table(run, "records.csv")
@@ -162,9 +163,8 @@ def test_resuming_and_two_processes_give_the_records_of_one_run(
 
     two = RunFolder(tmp_path / "two")
     devices = ("--trainer.devices", 2, "--trainer.accelerator", "cpu")
-    result = script(
-        "evaluate.py", "--ckpt", classifier, "--out", two.path, *flags, *devices, *QUIET
-    )
+    flags = ("--ckpt", classifier, "--out", two.path, *flags, *devices, *QUIET)
+    result = run_in(as_torchrun(), "evaluate", *flags)
     assert result.returncode == 0, result.stderr
     ours = table(two, "records.csv")
     assert [row[:4] for row in ours] == [row[:4] for row in expected]

@@ -10,6 +10,7 @@ from attriscope.datamodules.text.examples import fingerprint
 from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.text_explaining import ClassifierSettings
+from tests.support.processes import as_torchrun, run_in
 from tests.support.text_models import tiny_encoder
 
 QUICK = ["--classifier.max_tokens", 32, "--optimiser.learning_rate", 3e-3, "--optimiser.epochs", 6]
@@ -62,10 +63,10 @@ def test_evaluate_explains_the_held_out_texts_with_no_other_flag(command, traine
     assert all(np.argmax(one.details["scores"]["gutek"]) == 0 for one in explained)
 
 
-def test_two_processes_count_each_held_out_text_once(script, trained, reviews, tmp_path):
+def test_two_processes_count_each_held_out_text_once(trained, reviews, tmp_path):
     flags = ["--classifier.encoder", tiny_encoder(tmp_path / "encoder"), "--out", tmp_path / "run"]
     two = ["--trainer.devices", 2, "--trainer.accelerator", "cpu"]
-    result = script("train.py", "--data", reviews, *flags, *two, *QUICK, OMP_NUM_THREADS="1")
+    result = run_in(as_torchrun(), "train", "--data", reviews, *flags, *two, *QUICK)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
     run = RunFolder(tmp_path / "run")
