@@ -92,7 +92,6 @@ class VideoTraining(pl.LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[LabelledBatch]:
         assert self.trainer is not None
-        rank, devices = self.trainer.global_rank, self.trainer.world_size
         return DataLoader(
             LabelledClips(
                 self.train,
@@ -102,7 +101,7 @@ class VideoTraining(pl.LightningDataModule):
                 augmented=self.augmented,
                 alter=self.alter,
             ),
-            sampler=SharedBatches(len(self.train), self.batch_size, self.seed, rank, devices),
+            sampler=SharedBatches.of(self.trainer, len(self.train), self.batch_size, self.seed),
             batch_size=None,
             num_workers=self.workers,
             pin_memory=self.trainer.strategy.root_device.type == "cuda",
