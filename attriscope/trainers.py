@@ -179,6 +179,23 @@ def fit(
     return trainer
 
 
+def fit_in_memory(
+    module: pl.LightningModule, datamodule: pl.LightningDataModule, settings: Settings
+) -> None:
+    """Train a throwaway copy, with no checkpoint or history."""
+    with _quiet():
+        trainer = _trainer(
+            settings,
+            [],
+            logger=False,
+            enable_checkpointing=False,
+            max_epochs=settings.optimiser.epochs,
+            max_steps=settings.optimiser.max_steps or -1,
+        )
+        with _interruptible(trainer, settings.out):
+            trainer.fit(module, datamodule=datamodule)
+
+
 def predict(
     module: pl.LightningModule,
     datamodule: pl.LightningDataModule,
