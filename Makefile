@@ -1,9 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
+OLDEST := $(BIN)/uv pip install -q --python .venv-oldest
 TORCH := 2.13.0
+# Two test processes of one thread each: the tests' models are too small to use more.
+PARALLEL := --numprocesses 2 --dist loadfile
+ONE_THREAD := OMP_NUM_THREADS=1
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint test-oldest
 
 install: .venv/installed
 
@@ -32,4 +36,13 @@ lint: install
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/python -m pytest
+	$(ONE_THREAD) $(BIN)/python -m pytest $(PARALLEL)
+
+# The same tests at the lowest versions that pyproject.toml declares. On Linux it takes 7 GB.
+test-oldest: install
+	$(PIP) install -q uv
+	$(BIN)/uv venv -q --clear .venv-oldest --python $(BIN)/python
+	$(OLDEST) --resolution lowest-direct -e '.[baselines,dashboards]'
+	$(OLDEST) -e '.[dev]'
+	$(OLDEST) --no-deps facexlib
+	$(ONE_THREAD) .venv-oldest/bin/python -m pytest $(PARALLEL)
