@@ -10,6 +10,7 @@ import pandas as pd
 
 from attriscope.commands import run_command
 from attriscope.errors import InputError
+from attriscope.report import notebook
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
 from attriscope.runs.folder import RunFolder
 from attriscope.settings import Objects
@@ -29,6 +30,17 @@ class Run:
     def records(self) -> pd.DataFrame:
         """The rows of `records.csv`."""
         return pd.DataFrame(record_rows(self._folder), columns=RECORD_COLUMNS)
+
+    def findings(self) -> pd.DataFrame:
+        """The rows of `tables/findings.csv`, the most important first."""
+        return notebook.findings_frame(self._folder)
+
+    def to_dataframe(self) -> pd.DataFrame:
+        """A row for each sample."""
+        return notebook.run_frame(self._folder)
+
+    def _repr_html_(self) -> str:
+        return notebook.run_html(self._folder)
 
     def sample(self, sample_id: str) -> dict[str, Any]:
         """A sample's details, such as a text's spans and scores, and a clip's arrays."""
