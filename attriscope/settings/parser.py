@@ -15,7 +15,15 @@ DESCRIPTIONS = {
     "evaluate": "Run a model on videos or texts, explain it, and score the explanations.",
 }
 VERBATIM = ("ckpt", "data", "out", "text", "question")
-LISTS_OF_IDS = {"ablate": {"clips"}, "report": {"samples"}}
+# YAML would read the id 1_000 as a number, and the class `no` as false.
+LISTS_OF_NAMES = {
+    "ablate": {"clips": "The clips to ablate, by the ids in records.csv."},
+    "classifier": {
+        "classes": "Names for the model's outputs, in its order.",
+        "candidates": "Labels for zero-shot classification by an NLI model.",
+    },
+    "report": {"samples": "Show only these ids or groups; * matches anything."},
+}
 UNUSED_SECTIONS = {
     "train": {
         "twins",
@@ -93,10 +101,10 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
         )
     for name, section in SECTIONS.items():
         if name not in UNUSED_SECTIONS[command]:
-            parser.add_class_arguments(section, name, skip=LISTS_OF_IDS.get(name))
-    if command == "evaluate":  # YAML would read the id 1_000 as a number.
-        flag("--ablate.clips", "a,b", "The clips to ablate, by the ids in records.csv.", split_ids)
-    flag("--report.samples", "a,b", "Show only these ids or groups; * matches anything.", split_ids)
+            lists = LISTS_OF_NAMES.get(name, {})
+            parser.add_class_arguments(section, name, skip={*lists})
+            for key, meaning in lists.items():
+                flag(f"--{name}.{key}", "a,b", meaning, split_ids)
     return parser
 
 

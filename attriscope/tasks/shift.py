@@ -29,7 +29,7 @@ def evaluate(settings: Settings) -> RunFolder:
         data=settings.data or "the built-in texts",
         methods=dict(ALTERATIONS),
         metrics={"distance": DISTANCE},
-        notes=[*corpus.notes, f"Sentences were split with {splitter_name()}."],
+        notes=[*corpus.notes, f"Sentences were split with {splitter_name(splitter='punkt')}."],
         skipped_inputs=corpus.skipped_inputs,
     )
     chosen: list[int] = []

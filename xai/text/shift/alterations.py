@@ -21,13 +21,13 @@ FEW = 5  # Words, as in the paper.
 
 def can_alter(text: str) -> bool:
     """Whether something is left after every removal."""
-    return len(split(text)) > 1 and len(split(text, "word")) > FEW
+    return len(split(text, splitter="punkt")) > 1 and len(split(text, "word")) > FEW
 
 
 def alter(text: str, seed: int) -> dict[str, str]:
     """The text and its altered copies. One sentence removal serves both experiments."""
     chance = random.Random(seed)
-    sentence, words = chance.choice(split(text)), split(text, "word")
+    sentence, words = chance.choice(split(text, splitter="punkt")), split(text, "word")
     as_many = min(len(split(sentence.of(text), "word")), len(words) - 1)
     return {
         ORIGINAL: text,
@@ -59,11 +59,15 @@ def rejoin(text: str) -> str:
 def word_tokens(text: str) -> list[str]:
     """Words as the paper counts them: NLTK's tokens, punctuation among them."""
     tokenizer = NLTKWordTokenizer()
-    return [token for sentence in split(text) for token in tokenizer.tokenize(sentence.of(text))]
+    return [
+        token
+        for sentence in split(text, splitter="punkt")
+        for token in tokenizer.tokenize(sentence.of(text))
+    ]
 
 
 def search_space(texts: Iterable[str]) -> dict[str, float]:
-    counts = [(len(word_tokens(text)), len(split(text))) for text in texts]
+    counts = [(len(word_tokens(text)), len(split(text, splitter="punkt"))) for text in texts]
     words, sentences = zip(*counts, strict=True)
     return {
         "texts": len(counts),
