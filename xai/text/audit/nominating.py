@@ -11,6 +11,7 @@ from attriscope.xai.text.audit.phrases import Phrase, Place, Wording
 
 AGREEMENT = 0.8  # A phrase grows by a word that is beside it in this share of its uses.
 TOGETHER = 0.7  # Two cues are also tried as one where they carry weight in the same texts.
+EVERYWHERE = 0.85  # Of the texts.
 LONGEST = 40  # Words.
 MOST_PAIRS = 3
 
@@ -55,10 +56,11 @@ def nominate(texts: Sequence[Attributed], most: int) -> list[Cue]:
         shared = [one for one in uses if not covered.isdisjoint(_words(one))]
         if _weight(shared) > _weight(uses) / 2:
             continue
-        covered.update(word for use in uses for word in _words(use))
         forms = Counter(texts[use.text].wording.phrase_at(use.place) for use in uses)
         cue = Cue((forms.most_common(1)[0][0],), pull)
-        chosen.setdefault(cue, {use.text: use.weight for use in uses})
+        if not _is_everywhere(texts, cue):
+            covered.update(word for use in uses for word in _words(use))
+            chosen.setdefault(cue, {use.text: use.weight for use in uses})
     return [*chosen, *_pairs(chosen)]
 
 
@@ -106,6 +108,15 @@ def _grown(texts: Sequence[Attributed], uses: list[_Use]) -> list[_Use]:
                 break
             uses = best
     return uses
+
+
+def _is_everywhere(texts: Sequence[Attributed], cue: Cue) -> bool:
+    """Such as "the". Whatever its weight, it does not tell one answer's texts from another's."""
+    others = [text for text in texts if text.towards != cue.pull] or texts
+    return all(
+        np.mean([bool(text.wording.find(cue.phrases[0].keys)) for text in group]) > EVERYWHERE
+        for group in (texts, others)
+    )
 
 
 def _pairs(chosen: dict[Cue, dict[int, float]]) -> list[Cue]:
