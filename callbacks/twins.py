@@ -25,7 +25,7 @@ from attriscope.xai.score import Record, Sample
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.video.case import ClipCase, standardise
 from attriscope.xai.video.estimators import band_passed
-from attriscope.xai.video.models import _copy_of
+from attriscope.xai.video.models import copy_of
 from attriscope.xai.video.rivals import random_rhythm, rhythm
 from attriscope.xai.video.twins import SHORTCUTS, Shortcut, rival_rate, teach, with_network
 
@@ -55,7 +55,7 @@ class ExplainTwins(ExplainClips):
         self.device = pl_module.device
         for name, shortcut in self.shortcuts.items():
             weights, proof = self.folder / f"{name}.pt", self.folder / f"{name}.json"
-            twin = _copy_of(self.model.network)
+            twin = copy_of(self.model.network)
             if trainer.is_global_zero and not (proof.exists() and weights.exists()):
                 self._make(twin, name, shortcut, weights, proof)
             trainer.strategy.barrier()

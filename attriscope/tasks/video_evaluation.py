@@ -34,7 +34,7 @@ def evaluate(settings: Settings) -> RunFolder:
         return _evaluate(model, settings)
 
 
-def _planned(model: Loaded, settings: Settings) -> tuple[Plan, Manifest]:
+def planned(model: Loaded, settings: Settings) -> tuple[Plan, Manifest]:
     """Whatever is wrong with the model is told before any video is read."""
     network, trial = model.network, trial_clip(settings.video)
     network.check(trial)
@@ -62,7 +62,7 @@ def _model_digest(network: PulseNetwork, trial: Tensor, own: PulseModel | None) 
 
 
 def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
-    plan, manifest = _planned(model, settings)
+    plan, manifest = planned(model, settings)
     masker = None
     if plan.methods:
         masker = SkinMasker(settings.skin)

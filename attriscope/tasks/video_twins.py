@@ -13,7 +13,7 @@ from attriscope.runs.folder import RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
-from attriscope.tasks.video_evaluation import _planned
+from attriscope.tasks.video_evaluation import planned
 from attriscope.trainers import predict
 from attriscope.xai.score import MetricInfo
 
@@ -29,7 +29,7 @@ def evaluate(settings: Settings) -> RunFolder:
 def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     scored = copy.copy(settings)
     scored.metrics = ["planted_mass"]
-    plan, manifest = _planned(model, scored)
+    plan, manifest = planned(model, scored)
     if not {"gradients", "weights"} <= set(model.network.offers):
         raise InputError(
             manifest.model or settings.ckpt or "--ckpt",

@@ -7,8 +7,6 @@ from torch import Tensor, nn
 
 from attriscope.errors import InputError
 from attriscope.lightning_modules.video.adapter import AdaptedNetwork
-from attriscope.lightning_modules.video.module import RhythmFormerModule
-from attriscope.lightning_modules.video.routed_network import RoutedNetwork
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
 from attriscope.settings.video_models import PulseModel
@@ -26,8 +24,6 @@ def wrap(module: nn.Module, precision: Precision = nullcontext) -> PulseNetwork:
     """Our modules say how they are explained. Any other takes its clips as they come."""
     if declared := getattr(module, "pulse_network", None):
         return declared(precision)
-    if isinstance(module, RhythmFormerModule):
-        return RoutedNetwork(module.network, module.size, precision)
     return AdaptedNetwork(PulseModel(module), precision)
 
 

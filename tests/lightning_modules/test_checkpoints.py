@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+import attriscope
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, export_weights, read_checkpoint
 from attriscope.lightning_modules.video.loading import load_video_module
@@ -59,9 +60,15 @@ def test_published_weights_load_without_their_prefix_but_not_with_a_layer_missin
         read_checkpoint(path)
 
 
+def test_published_weights_are_refused_where_our_regions_are_not_theirs(path):
+    torch.save({name: torch.from_numpy(one) for name, one in recipe.weights(1).items()}, path)
+    with pytest.raises(InputError, match=r"at 64 pixels .* regions differ .* Give 128"):
+        attriscope.evaluate(path, video={"size": 64})
+
+
 def test_a_newer_format_is_refused(path):
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        read_checkpoint(edited(path, lambda content: content[KEY].update(format_version=2)))
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        read_checkpoint(edited(path, lambda content: content[KEY].update(format_version=99)))
 
 
 def test_diverged_weights_are_refused(path):

@@ -96,7 +96,7 @@ class PulseNetwork:
         twin = copy.copy(self)
         twin._randomised = {}
         if (stage, seed) not in self._randomised:
-            twin.network = _copy_of(self.network)
+            twin.network = copy_of(self.network)
             parts, generator = twin.parts_from(stage), torch.Generator().manual_seed(seed)
             for weight in nn.ModuleList(parts).parameters():
                 if weight.ndim > 1:
@@ -109,7 +109,7 @@ class PulseNetwork:
         return twin
 
 
-def _copy_of(network: nn.Module) -> nn.Module:
+def copy_of(network: nn.Module) -> nn.Module:
     """A module may have kept a result of its last pass, which cannot be copied with its graph."""
     kept = [one for module in network.modules() for one in vars(module).values()]
     return copy.deepcopy(network, {id(one): one.detach() for one in kept if torch.is_tensor(one)})
