@@ -1,7 +1,7 @@
 """Explaining one clip from Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,8 @@ from attriscope.lightning_modules.video.own_clips import (
     own_clip,
 )
 from attriscope.lightning_modules.video.wrapping import caveats, plan_for, wrap
+from attriscope.report.notebook import video_frame, video_html
+from attriscope.report.privacy import is_barred
 from attriscope.resolve import checkpoint_file, resolve
 from attriscope.runs.samples import Sample, SampleStore
 from attriscope.settings import Objects, Settings
@@ -33,7 +35,7 @@ from attriscope.xai.catalogue import Choice
 from attriscope.xai.video.models import PulseNetwork
 
 if TYPE_CHECKING:
-    pass
+    import pandas as pd
 
 SECTIONS = ("video", "explain", "toolbox")
 
@@ -44,6 +46,13 @@ class VideoExplanation:
     in_time: np.ndarray | None  # [bins, rows, columns], where the method says when.
     scores: dict[str, float | None]  # By metric.
     notes: dict[str, str]  # By metric: why it has no value, or what to know about it.
+    face: np.ndarray | None = field(default=None, repr=False)  # [S, S, 3] bytes, to draw it over.
+
+    def _repr_html_(self) -> str:
+        return video_html({"": self})
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        return video_frame({"": self})
 
 
 class VideoExplanations(dict[str, VideoExplanation]):
@@ -52,6 +61,13 @@ class VideoExplanations(dict[str, VideoExplanation]):
     waveform: np.ndarray  # [T]
     readings: dict[str, float | None]  # Of the model, such as `model/hr_pred` and `cue/colour`.
     notes: list[str]  # What was left out, and why.
+
+    def _repr_html_(self) -> str:
+        return video_html(self)
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """A row a method, and a column a metric."""
+        return video_frame(self)
 
 
 def explain_video(
@@ -117,7 +133,8 @@ def explain_video(
             if values is not None:
                 setattr(case, name, _known(name, values, shape))
         case.seed = seed
-        found = _by_method(sample, plan.carry_out(case, sample))
+        face = None if is_path and is_barred(str(clip)) else arrays["face"]
+        found = _by_method(sample, plan.carry_out(case, sample), face)
     failures = [f"{name}: {why}." for name, why in sample.details.get("failures", {}).items()]
     found.waveform, found.notes = arrays["waveform"], [*caveats(network), *failures]
     return found
@@ -165,7 +182,9 @@ def _known(name: str, values: Tensor | np.ndarray, shape: torch.Size) -> Tensor:
     return known
 
 
-def _by_method(sample: Sample, arrays: dict[str, np.ndarray]) -> VideoExplanations:
+def _by_method(
+    sample: Sample, arrays: dict[str, np.ndarray], face: np.ndarray | None
+) -> VideoExplanations:
     found, maps = VideoExplanations(), sample.details["maps"]
     for method, name in maps.items():
         records = [one for one in sample.records if one.method == method]
@@ -174,6 +193,7 @@ def _by_method(sample: Sample, arrays: dict[str, np.ndarray]) -> VideoExplanatio
             in_time=arrays.get(f"{name}_time"),
             scores={one.metric: one.value for one in records},
             notes={one.metric: one.note for one in records if one.note},
+            face=face,
         )
     others = [one for one in sample.records if one.method not in maps]
     found.readings = {f"{one.method}/{one.metric}": one.value for one in others}

@@ -8,7 +8,7 @@ a recording that is changed throughout.
 from collections.abc import Callable
 from functools import lru_cache
 from math import isfinite, nan
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -24,10 +24,12 @@ class Standing(NamedTuple):
     offset: float = 0.0  # Of its mean, in the recording's deviations.
     contrast: float = 1.0  # Its deviation over the recording's.
     change: float = 1.0  # Likewise for its frames' relative differences.
+    onward: Tensor | None = None  # [1, 3, H, W]: the scaled difference to the next clip.
 
     @classmethod
     def of(cls, clip: Clip) -> Self:
-        picture, found = clip.picture, {}
+        picture = clip.picture
+        found: dict[str, Any] = {}
         if not picture.numel():
             return cls()
         if isfinite(clip.deviation):
@@ -37,6 +39,9 @@ class Standing(NamedTuple):
         if isfinite(clip.difference_deviation):
             deviation = max(float(clip.difference_deviation), SMALLEST_DEVIATION)
             found["change"] = float(_deviation(_relative_differences(picture))) / deviation
+            if clip.next_picture.numel():
+                across = torch.stack([picture[-1], clip.next_picture.to(picture.device)])
+                found["onward"] = _relative_differences(across) / deviation
         return cls(**found)
 
 
@@ -46,10 +51,11 @@ def standardized(picture: Tensor, standing: Standing) -> Tensor:
 
 
 def diff_normalized(picture: Tensor, standing: Standing) -> Tensor:
-    """Each frame's change to the next over their sum, of deviation 1. The last frame has none."""
+    """Each frame's change to the next over their sum, of deviation 1; 0 at a recording's end."""
     differences = _relative_differences(picture)
     scaled = differences * (standing.change / _deviation(differences))
-    return torch.cat([scaled, torch.zeros_like(picture[:1])])
+    last = torch.zeros_like(picture[:1]) if standing.onward is None else standing.onward
+    return torch.cat([scaled, last.to(picture)])
 
 
 STEPS: dict[str, Callable[[Tensor, Standing], Tensor]] = {

@@ -85,6 +85,7 @@ def test_a_videos_path(video):
     assert found.readings["model/hr_true"] == pytest.approx(90, abs=3)
     assert found["timing_share"].map[:4, :4].sum() == pytest.approx(1)
     assert 0 < found["centre"].scores["skin_coverage"] < 1
+    assert found.to_dataframe().loc["centre", "skin_coverage"] > 0 and "<img" in found._repr_html_()
     with pytest.raises(InputError, match="has 2 clips"):
         attriscope.explain_video(corner_model(), video, position=2)
     with pytest.raises(InputError, match="PulseModel"):

@@ -6,9 +6,8 @@ import os
 import sys
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -121,11 +120,13 @@ def checkout(monkeypatch):
     stand_ins["neurokit2"] = SimpleNamespace()
     stand_ins["torchvision"] = SimpleNamespace(transforms=None)
     stand_ins["evaluation.metrics"] = SimpleNamespace(calculate_metrics=None)
+    trainers = stand_ins["neural_methods.trainer"] = ModuleType("trainer")  # Theirs imports all.
+    trainers.__path__ = [f"{os.environ['RPPG_TOOLBOX']}/neural_methods/trainer"]
     for name, module in stand_ins.items():
-        if name.startswith("yacs") or "." in name or not find_spec(name):
-            monkeypatch.setitem(sys.modules, name, module)
+        monkeypatch.setitem(sys.modules, name, module)
     monkeypatch.syspath_prepend(os.environ["RPPG_TOOLBOX"])
     yield Path(os.environ["RPPG_TOOLBOX"])
+    monkeypatch.undo()
     for name in list(sys.modules):
         if name.partition(".")[0] in ("neural_methods", "evaluation", "config"):
             del sys.modules[name]
