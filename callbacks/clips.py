@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from math import isnan
 from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from attriscope.callbacks.explain import Explain, Prepared
-from attriscope.datamodules.pulse.heart_rate import heart_rate, snr
+from attriscope.datamodules.pulse.heart_rate import snr
 from attriscope.datamodules.pulse.quality import STILL, read_pulse
 from attriscope.datamodules.video.clips import Clip
+from attriscope.datamodules.video.regions import face_regions
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.wrapping import case_for, wrap
@@ -24,8 +27,11 @@ from attriscope.xai.score import Score
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.video.ablation import outlying_frames, replace_frames
 from attriscope.xai.video.case import ClipCase
+from attriscope.xai.video.doubt import doubts
 from attriscope.xai.video.models import PulseNetwork
 
+FACE_LOST = "the face is lost in this clip"
+MOVIE_FRAMES, MOVIE_SIDE = 54, 64
 RECOVERED_BPM = 5  # A planted pulse that the model misses is no ground truth for what it used.
 
 
@@ -53,22 +59,30 @@ class ExplainClips(Explain):
             yield self.prepare(Clip(*parts), waveform)
 
     def prepare(self, clip: Clip, waveform: Tensor | None = None) -> Prepared:
+        details = {"recording": clip.recording, "position": int(clip.position)}
+        sample = Sample(clip.id, clip.group, details={**details, "fps": self.video.fps, "maps": {}})
+        if clip.identity:
+            sample.details["identity"] = clip.identity
+        if clip.face_lost:
+            sample.skipped, sample.details["doubt"] = FACE_LOST, ["face lost"]
+            return Prepared(sample, None, {})
         case = self._case(clip)
         if waveform is not None:
             case.waveform = waveform
-        details = {"recording": clip.recording, "position": int(clip.position)}
-        sample = Sample(clip.id, clip.group, details={**details, "fps": self.video.fps, "maps": {}})
         given = {
             "waveform": case.waveform,
             "label": case.label,
             "face": clip.face,
+            "movie": _movie(clip.picture) if clip.picture.numel() else None,
             "mask": case.skin,
             "planted_area": case.planted_area,
             "planted_time": case.planted_time,
         }
         arrays = {name: one.cpu().numpy() for name, one in given.items() if one is not None}
-        low, high = self.video.band
-        pulse = pulse_scores(arrays["waveform"], arrays.get("label"), self.video.fps, (low, high))
+        pulse = pulse_scores(case, float(clip.true_rate))
+        doubted = {"still": STILL} if clip.still else doubts(case, case.picture, case.waveform)
+        sample.details |= {"doubt": list(doubted), "doubt_notes": doubted}
+        pulse["hr_pred"] = Score(pulse["hr_pred"].value, " ".join(doubted.values()))
         if clip.still:
             pulse |= {name: Score(None, STILL) for name in pulse if name != "hr_true"}
         sample.records += [Record.of("model", *item) for item in pulse.items()]
@@ -101,7 +115,10 @@ class ExplainClips(Explain):
         case.id, case.seed = clip.id, derive_seed(self.seed, clip.id)
         case.fps, case.band = self.video.fps, (self.video.band[0], self.video.band[1])
         if clip.picture.numel():
-            case.picture = clip.picture
+            case.picture, (rows, columns) = clip.picture, clip.picture.shape[-2:]
+            found = face_regions(clip.face.cpu().numpy(), (rows, columns), self.video.box_scale)
+            case.regions = {name: torch.from_numpy(mask) for name, mask in found.masks.items()}
+            case.regions_note = found.note
         case.label = clip.label if clip.label.isfinite().all() else None
         if self.masker is not None:
             mask = self.masker(clip.face.cpu().numpy(), clip.video.shape[-1])
@@ -111,21 +128,27 @@ class ExplainClips(Explain):
         return case
 
 
-def pulse_scores(
-    waveform: np.ndarray, label: np.ndarray | None, fps: float, band: tuple[float, float]
-) -> dict[str, Score]:
-    reading, predicted = read_pulse(waveform, fps, band), heart_rate(waveform, fps, band)
-    scores = {"hr_pred": Score(predicted, reading.note), "hr_quality": Score(reading.quality)}
-    if label is not None:
-        true = heart_rate(label, fps, band)
-        with np.errstate(invalid="ignore", divide="ignore"):  # A flat waveform has no score.
-            scores |= {
-                "hr_true": Score(true),
-                "hr_error": Score(abs(predicted - true)),
-                "waveform_pearson": Score(float(np.corrcoef(waveform, label)[0, 1])),
-                "snr": Score(snr(waveform, fps, true, band)),
-            }
-    return scores
+def pulse_scores(case: ClipCase, true_rate: float) -> dict[str, Score]:
+    """`true_rate` is that of a label which has only rates, or else NaN."""
+    waveform, predicted = case.waveform.cpu().numpy(), case.rate(case.waveform)
+    quality = read_pulse(waveform, case.fps, case.band).quality
+    scores = {"hr_pred": Score(predicted), "hr_quality": Score(quality)}
+    if case.label is None and isnan(true_rate):
+        return scores
+    true = true_rate if case.label is None else case.rate(case.label)
+    scores |= {"hr_true": Score(true), "hr_error": Score(abs(predicted - true))}
+    with np.errstate(invalid="ignore", divide="ignore"):  # A flat waveform has no score.
+        if case.label is not None:
+            pearson = np.corrcoef(waveform, case.label.cpu().numpy())[0, 1]
+            scores["waveform_pearson"] = Score(float(pearson))
+        return scores | {"snr": Score(snr(waveform, case.fps, true, case.band))}
+
+
+def _movie(picture: Tensor) -> Tensor:
+    """`[frames, side, side, 3]` bytes, for the report to play."""
+    shown = np.linspace(0, len(picture) - 1, min(len(picture), MOVIE_FRAMES)).round()
+    small = F.interpolate(picture[shown.astype(int).tolist()], MOVIE_SIDE, mode="area")
+    return small.round().clamp(0, 255).byte().movedim(1, -1)
 
 
 class ArtefactAblation(ExplainClips):

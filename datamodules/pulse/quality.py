@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.signal import periodogram
+from scipy.signal import find_peaks, periodogram
 
-from attriscope.datamodules.pulse.heart_rate import BAND, detrend, heart_rate, near_rate
+from attriscope.datamodules.pulse.heart_rate import BAND, detrend, heart_rate, near_rate, spectrum
 
 HUMAN_RANGE = (30.0, 240.0)  # bpm
 SLOWEST_HALF = 36.0  # bpm; below it, slow drift would pass for a pulse at half the rate.
 WINDOW = 16 / 3  # Seconds: the paper's clip, over which a heart keeps nearly one rate.
 DRIFTS = np.linspace(0.9, 1.1, 11)  # A window's own rate, as a share of the whole signal's.
 MULTIPLES = np.arange(1, 5)
+RATE_WINDOW = 10.0  # Seconds, for the rate over time.
+MOST_WINDOWS = 300
+RIVAL_PEAK = 2 / 3  # Of the highest peak's power.
 STILL = "the picture does not change, so it has no pulse to read"
 
 
@@ -22,6 +25,7 @@ class Reading(NamedTuple):
     quality: float  # 0 for a flat spectrum, 1 if all power is at the rate and its multiples.
     confident: bool
     note: str  # Why not.
+    cause: str = ""  # The same in a word: "weak", "harmonic" or "out of band".
 
 
 class Spectra:
@@ -46,7 +50,7 @@ class Spectra:
         peaks = rate * DRIFTS[:, None, None] * MULTIPLES[:, None]
         combs = (np.abs(self.bpm - peaks) <= self.half_width).any(axis=1)
         chance = combs.mean(axis=1)
-        excess = (self.power @ combs.T - chance) / (1 - chance).clip(1e-6)
+        excess = (np.einsum("wb,cb->wc", self.power, combs) - chance) / (1 - chance).clip(1e-6)
         # Multiples alone are some other rhythm, so the rate itself must hold a fifth.
         return float(excess.max(axis=1).mean().clip(0, min(1, 5 * self.share(rate))))
 
@@ -54,11 +58,38 @@ class Spectra:
 def read_pulse(signal: ArrayLike, fps: float, band: Sequence[float] = BAND) -> Reading:
     rate = heart_rate(signal, fps, band)
     if np.isnan(rate):
-        return Reading(None, 0.0, False, "The signal is flat or missing, so it has no rate.")
+        return Reading(
+            None, 0.0, False, "The signal is flat or missing, so it has no rate.", "weak"
+        )
     values = np.asarray(signal, dtype=np.float64)
     spectra = Spectra(values, fps, band)
-    doubt = _doubt(rate, spectra, band, least_quality(len(values) / fps))
-    return Reading(rate, spectra.quality(rate), not doubt, doubt)
+    cause, note = _doubt(rate, spectra, band, least_quality(len(values) / fps))
+    return Reading(rate, spectra.quality(rate), not cause, note, cause)
+
+
+def rate_over_time(
+    signal: np.ndarray, fps: float, band: Sequence[float] = BAND
+) -> tuple[np.ndarray, np.ndarray]:
+    """The middle of each window in seconds, and its rate."""
+    length = min(len(signal), round(RATE_WINDOW * fps))
+    count = min(MOST_WINDOWS, 1 + round((len(signal) - length) / fps))
+    starts = np.linspace(0, len(signal) - length, count).astype(int)
+    rates = [heart_rate(signal[start : start + length], fps, band) for start in starts]
+    return (starts + length / 2) / fps, np.array(rates)
+
+
+def wandering(signal: np.ndarray, rates: np.ndarray, fps: float, band: Sequence[float]) -> str:
+    """Why no one rate stands for a signal with these rates over time; else empty."""
+    bpm, power = spectrum(signal, fps, band)
+    rate, rates = bpm[power.argmax()], rates[np.isfinite(rates)]
+    if len(rates) < 2 or near_rate(rates, rate).all():
+        return ""
+    peaks = find_peaks(power, height=RIVAL_PEAK * power.max())[0]
+    others = [bpm[one] for one in peaks[np.argsort(-power[peaks])] if not near_rate(bpm[one], rate)]
+    if not others and near_rate(rates, rate).mean() >= 0.5:
+        return ""
+    second = f", and the spectrum has a second peak at {others[0]:.0f}" if others else ""
+    return f"The rate wanders from {rates.min():.0f} to {rates.max():.0f} bpm{second}."
 
 
 def least_quality(seconds: float) -> float:
@@ -66,20 +97,20 @@ def least_quality(seconds: float) -> float:
     return 0.25 + 0.25 * (WINDOW / seconds) ** (0.5 if seconds > WINDOW else 1)
 
 
-def _doubt(rate: float, spectra: Spectra, band: Sequence[float], clear: float) -> str:
+def _doubt(rate: float, spectra: Spectra, band: Sequence[float], clear: float) -> tuple[str, str]:
     share, quality = spectra.share, spectra.quality
     half = rate / 2
     half_is_real = half > SLOWEST_HALF and share(half) > share(rate) / 5
     if half_is_real and quality(half) > max(0.8 * clear, quality(rate) + 0.1):
-        return f"{rate:.0f} bpm may be the second harmonic of {half:.0f} bpm."
+        return "harmonic", f"{rate:.0f} bpm may be the second harmonic of {half:.0f} bpm."
     strongest = float(spectra.bpm[spectra.power.mean(axis=0).argmax()])
     # A sharp pulse has strong multiples, and they may lie above the band.
     is_multiple = share(rate) > share(strongest) / 4 and any(
         abs(strongest / (multiple * rate) - 1) < 0.1 for multiple in MULTIPLES[1:]
     )
     if not band[0] < strongest < band[1] and not is_multiple and quality(strongest) > clear:
-        return (
+        return "out of band", (
             f"The strongest rhythm, {strongest:.0f} bpm, is outside the band of {band[0]:g} to "
             f"{band[1]:g}; widen --video.band if it is the pulse."
         )
-    return "The spectrum has no clear peak." if quality(rate) < clear else ""
+    return ("weak", "The spectrum has no clear peak.") if quality(rate) < clear else ("", "")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isnan
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +11,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from attriscope.datamodules.pulse.heart_rate import BAND, heart_rate
 from attriscope.errors import InputError
 from attriscope.settings.video_explaining import ExplainSettings
-from attriscope.xai.case import Case, Explanation
+from attriscope.xai.case import Case, Explanation, NoExplanation
 from attriscope.xai.declarations import Method
 from attriscope.xai.score import Arrays, Sample, Score
 from attriscope.xai.shared_work import SharedWork
-from attriscope.xai.video.estimators import BAND
 from attriscope.xai.video.maps import FLAT, Map, is_flat, ranked_cells
 from attriscope.xai.video.models import AttentionNetwork, PulseNetwork
 from attriscope.xai.video.routed import RoutedLayer
@@ -46,6 +47,8 @@ class ClipCase(Case):
     picture: Tensor = field(default_factory=lambda: torch.empty(0))  # In 0..255; else the clip.
     fps: float = 30.0
     band: tuple[float, float] = BAND
+    regions: dict[str, Tensor] = field(default_factory=dict)  # [H, W] each, bool, by name.
+    regions_note: str = ""
 
     def __post_init__(self) -> None:
         self.picture = self.picture if self.picture.numel() else self.clip
@@ -61,6 +64,15 @@ class ClipCase(Case):
     def read(self, pictures: Iterable[Tensor]) -> Tensor:
         """The waveforms `[m, T]` of other pictures, through the model's own preprocessing."""
         return torch.cat([self.model.from_pictures(one) for one in self.model.in_batches(pictures)])
+
+    def rate(self, waveform: Tensor) -> float:
+        """In bpm; NaN for a flat waveform."""
+        return heart_rate(waveform.cpu().numpy(), self.fps, self.band)
+
+    def require_rate(self) -> float:
+        if isnan(rate := self.rate(self.waveform)):
+            raise NoExplanation("the waveform is flat")
+        return rate
 
     def showing(self, picture: Tensor) -> dict[str, Tensor]:
         """The fields that change with the picture."""

@@ -9,10 +9,11 @@ VIDEO = Catalogue(
     default_methods=[
         "timing_share",
         *("raw", "rollout", "flow", "beyond_intuition", "pulse_evidence", "pulse_gradient"),
+        *("grad_cam", "gutek"),
         *("raw_pre", "rollout_pre", "flow_pre", "bi_perception", "bi_feedback"),
         *("random", "centre"),
     ],
-    default_metrics=["saco", "skin_coverage", "leakage"],
+    default_metrics=["saco", "skin_coverage", "leakage", "cues", "regions"],
     costs={
         "total": MetricInfo(
             "Total of the shares",
@@ -21,5 +22,8 @@ VIDEO = Catalogue(
             kind="cost",
         )
     },
-    reserved=["model", "mask", "planted", "leakage", "waveform", "label", "face", "file", "loss"],
+    reserved=[
+        *("model", "mask", "planted", "leakage", "cue", "cue_test", "cue_time"),
+        *("waveform", "label", "face", "movie", "file", "loss"),
+    ],
 )

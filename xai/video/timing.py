@@ -3,6 +3,8 @@
 A pulse model commutes with time, so the answers sum to 1 over the whole clip.
 """
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -14,7 +16,6 @@ from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.estimators import band_passed
 
 TAPER = 0.4  # Seconds at each end, where a delay would bring in frames that the clip lacks.
-FLAT_WAVEFORM = "the waveform is flat, so it has no timing"
 
 
 class Timing(NamedTuple):
@@ -39,8 +40,6 @@ def taper(frames: int, fps: float, device: torch.device) -> Tensor:
 def delay(case: ClipCase, change: Tensor) -> Tensor:
     """⟨c, Δỹ⟩ / ⟨c, ỹ̇⟩: by how many frames these changes `[..., T]` shift the waveform."""
     waveform = case.waveform
-    if not waveform.std() > 1e-6 * waveform.abs().max():
-        raise NoExplanation(FLAT_WAVEFORM)
     rising = slope(band_passed(waveform, case.fps, case.band))
     c = taper(len(waveform), case.fps, waveform.device) * rising
     return (band_passed(change, case.fps, case.band) * c).sum(-1) / (rising * c).sum()
@@ -50,6 +49,7 @@ def timing(case: ClipCase) -> Timing:
     """One backward pass, through the model's own preprocessing."""
 
     def differentiate() -> Timing:
+        case.require_rate()
         with torch.enable_grad():
             frames = case.picture.detach().requires_grad_()
             late = delay(case, case.model.from_pictures(frames[None])[0])
@@ -64,13 +64,17 @@ def timing(case: ClipCase) -> Timing:
     return case.work.once("timing", differentiate)
 
 
-def measured_delays(case: ClipCase, masks: Tensor) -> Tensor:
-    """Timing share's finite form: each mask's pixels come one frame later, and one earlier."""
-    frames = case.picture
-    later, earlier = torch.cat([frames[1:], frames[-1:]]), torch.cat([frames[:1], frames[:-1]])
-    changed = (torch.where(mask, other, frames) for mask in masks for other in (later, earlier))
-    waveforms = case.read(changed)
+def measured_delays(case: ClipCase, pairs: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
+    """Timing share's finite form, from pictures with some part a frame ahead, and one behind."""
+    case.require_rate()
+    waveforms = case.read(chain.from_iterable(pairs))
     return delay(case, (waveforms[::2] - waveforms[1::2]) / 2)
+
+
+def region_delays(case: ClipCase, masks: Tensor) -> Tensor:
+    frames = case.picture
+    ahead, behind = torch.cat([frames[1:], frames[-1:]]), torch.cat([frames[:1], frames[:-1]])
+    return measured_delays(case, ((ahead.where(m, frames), behind.where(m, frames)) for m in masks))
 
 
 def summed(values: Tensor, *size: int) -> Tensor:

@@ -1,23 +1,26 @@
 """One heart rate a recording, from its clips joined in order."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from attriscope.datamodules.pulse.heart_rate import heart_rate
-from attriscope.datamodules.pulse.quality import STILL, read_pulse
+from attriscope.datamodules.pulse.heart_rate import PEAK_HALF_WIDTH, heart_rate
+from attriscope.datamodules.pulse.quality import STILL, rate_over_time, read_pulse, wandering
 from attriscope.report.csv_files import write_csv
 from attriscope.report.video.clips import ClipResult, Clips
 from attriscope.runs.folder import RunFolder
 
 COLUMNS = [
     *("recording", "status", "fps", "clips", "hr_pred", "hr_true", "note"),
-    *("group", "clips_used", "hr_error", "hr_quality", "confident"),
+    *("group", "clips_used", "hr_error", "hr_quality", "confident", "doubt"),
 ]
+
+OF_THE_WAVEFORM = ("weak", "still")  # Causes that the joined clips tell better than each alone.
+ENOUGH_CLIPS = 1 / 3
 
 
 @dataclass
@@ -29,20 +32,28 @@ class RecordingResult:
     clips: int
     conditions: dict[str, str]
     preparation: str  # What was done to the video, or why it was skipped.
-    doubts: list[str] = field(default_factory=list)  # About its rate.
+    doubts: dict[str, str] = field(default_factory=dict)  # About its rate: by cause, a sentence.
+    remarks: list[str] = field(default_factory=list)  # What else to know about its rate.
     stretch: list[ClipResult] = field(default_factory=list)  # The clips that the rate is from.
     hr_pred: float | None = None
     hr_true: float | None = None
     hr_quality: float | None = None
-    confident: str = ""
+    # Seconds from the recording's start, the rate, and the true rate.
+    over_time: tuple[np.ndarray, np.ndarray, np.ndarray | None] | None = None
+
+    @property
+    def confident(self) -> str:
+        return "" if self.hr_quality is None else "no" if self.doubts else "yes"
 
     @property
     def doubt(self) -> str:
-        return " ".join(f"{one[0].upper()}{one[1:].rstrip('.')}." for one in self.doubts if one)
+        return ", ".join(self.doubts)
 
     @property
     def note(self) -> str:
-        return f"{self.doubt} {self.preparation}".strip()
+        said = dict.fromkeys(one for one in (*self.doubts.values(), *self.remarks) if one)
+        sentences = (f"{one[0].upper()}{one[1:].rstrip('.')}." for one in said)
+        return " ".join([*sentences, self.preparation]).strip()
 
     @property
     def clips_used(self) -> int:
@@ -92,11 +103,13 @@ def _read(source: dict[str, Any], clips: list[ClipResult], band: tuple) -> Recor
         source["name"],
         *(source[key] for key in ("group", "status", "fps", "clips", "conditions", "note")),
     )
+    if source.get("lost_clips"):
+        result.doubts["face lost"] = ""  # Its preparation says when.
     usable = [clip for clip in clips if not clip.skipped]
     result.stretch = longest_stretch([one for one in usable if one.label is not None] or usable)
     if not result.stretch:
         if result.status == "done":
-            result.doubts.insert(0, clips[0].skipped if clips else "none of its clips was sampled")
+            result.remarks.append(clips[0].skipped if clips else "none of its clips was sampled")
             result.status = "skipped" if clips else "not sampled"
         return result
 
@@ -105,20 +118,55 @@ def _read(source: dict[str, Any], clips: list[ClipResult], band: tuple) -> Recor
         span = f"clip {first.position}"
         if last is not first:
             span = f"clips {first.position} to {last.position}"
-        result.doubts.append(f"from {span} only")
+        result.remarks.append(f"from {span} only")
+    listed = [clip.values.get(("model", "hr_true")) for clip in result.stretch]
     if (label := result.joined("label")) is not None:
         result.hr_true = _finite(heart_rate(label, first.fps, band))
         if doubt := read_pulse(label, first.fps, band).note:
-            result.doubts.append(f"in the label: {doubt}")
+            result.remarks.append(f"in the label: {doubt}")
+    elif None not in listed:  # The label is a list of rates.
+        result.hr_true = float(np.array(listed).mean())
     if source.get("still"):
-        result.hr_quality, result.confident = 0.0, "no"
-        result.doubts.insert(0, STILL)
-    elif (waveform := result.joined("waveform")) is not None:
-        reading = read_pulse(waveform, first.fps, band)
-        result.hr_pred, result.hr_quality = reading.bpm, reading.quality
-        result.confident = "yes" if reading.confident else "no"
-        result.doubts.insert(0, reading.note)
+        result.hr_quality, result.doubts["still"] = 0.0, STILL
+    else:
+        _read_rate(result, band)
     return result
+
+
+def _read_rate(result: RecordingResult, band: tuple) -> None:
+    first, waveform, label = result.stretch[0], result.joined("waveform"), result.joined("label")
+    assert waveform is not None
+    reading = read_pulse(waveform, first.fps, band)
+    result.hr_pred, result.hr_quality = reading.bpm, reading.quality
+    result.doubts = _from_clips(result.stretch, reading.bpm) | result.doubts
+    if result.clips_used == 1 and "doubt_notes" in first.details:
+        result.doubts = first.details["doubt_notes"] | result.doubts
+    elif reading.cause:
+        result.doubts.setdefault(reading.cause, reading.note)
+    if reading.bpm is None:
+        return
+    seconds, rates = rate_over_time(waveform, first.fps, band)
+    start = first.position * len(waveform) / result.clips_used / first.fps
+    true = None if label is None else rate_over_time(label, first.fps, band)[1]
+    result.over_time = start + seconds, rates, true
+    if reading.cause != "weak" and (note := wandering(waveform, rates, first.fps, band)):
+        result.doubts["wandering"] = note
+
+
+def _from_clips(clips: list[ClipResult], rate: float | None) -> dict[str, str]:
+    """The doubts of enough of the clips that the recording's rate comes from."""
+
+    def agrees(clip: ClipResult) -> bool:
+        own = clip.values.get(("model", "hr_pred"))
+        return own is not None and rate is not None and abs(own - rate) <= PEAK_HALF_WIDTH
+
+    voters = [clip.details.get("doubt_notes", {}) for clip in [*filter(agrees, clips)] or clips]
+    votes = Counter(cause for notes in voters for cause in notes if cause not in OF_THE_WAVEFORM)
+    return {
+        cause: next(notes[cause] for notes in voters if cause in notes)
+        for cause, count in votes.most_common()
+        if count >= ENOUGH_CLIPS * len(voters)
+    }
 
 
 def _finite(value: float) -> float | None:

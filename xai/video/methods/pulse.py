@@ -88,7 +88,7 @@ def pulse_evidence(case: ClipCase) -> Map:
     return Map.of(case.pool(F.adaptive_avg_pool2d(effects, case.side).square().sum(0)))
 
 
-@VIDEO.method("How much hiding each of 16 regions changes the waveform.")
+@VIDEO.method("How much hiding each of 16 regions changes the waveform.", unless="gradients")
 def gutek(case: ClipCase) -> Map:
     """With regions of the face crop in place of sentences."""
     regions, shape = REGIONS_A_SIDE**2, (-1, REGIONS_A_SIDE, REGIONS_A_SIDE)

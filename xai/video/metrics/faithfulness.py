@@ -9,7 +9,7 @@ from attriscope.xai.score import MetricInfo, Score
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.maps import Map
-from attriscope.xai.video.timing import measured_delays
+from attriscope.xai.video.timing import region_delays
 
 FORECAST_SIDE = 4
 
@@ -56,7 +56,7 @@ def forecast(case: ClipCase, explanation: Map) -> Score:
     masks = F.interpolate(torch.eye(count).view(1, count, FORECAST_SIDE, -1), size)[0]
     try:
         delays = case.work.once(
-            "delays", lambda: measured_delays(case, masks.bool().to(case.picture.device)).cpu()
+            "delays", lambda: region_delays(case, masks.bool().to(case.picture.device)).cpu()
         )
     except NoExplanation as reason:
         return Score(None, str(reason))
