@@ -17,6 +17,7 @@ from attriscope.xai.video.traces import Beat, Rhythm, Traces, traces
 PRESENT, CLEAR, UNMISTAKABLE = 0.3, 0.4, 0.7
 LEAST_NOD = 0.09  # Pixels of 64. The pulse itself shakes a head by about 0.03.
 LEAST_LAMP = 0.4  # Percent.
+QUIETEST = 0.01  # Percent: a cell that changes less is burnt out, black or held by a codec.
 WHITE_WITHIN = 0.22  # Of green's swing. A pulse has about 0.3 of it in red, and 0.6 in blue.
 SAME_RATE = 0.1  # As a share.
 
@@ -30,9 +31,8 @@ def doubts(case: ClipCase, picture: Tensor, waveform: Tensor) -> dict[str, str]:
     rhythm, seen = Rhythm(waveform, reading.bpm, case.fps, case.band), traces(picture, case.regions)
     skin = _estimates(seen.face, case.fps)
     support = rhythm.find(skin).coherence
-    found = _rivals(rhythm, seen, support, reading.bpm) or _other_pulse(
-        case, skin, support, reading
-    )
+    found = _rivals(rhythm, seen, support, reading.bpm)
+    found |= _other_pulse(case, skin, support, reading.bpm)
     if reading.cause == "weak" and _is_borne_out(reading, support, len(waveform) / case.fps):
         return found
     return found | of_waveform
@@ -45,30 +45,28 @@ def _estimates(face: Tensor, fps: float) -> Tensor:
 
 
 def _is_borne_out(reading: Reading, support: Tensor, seconds: float) -> bool:
-    """A peak that is only half as clear as it should be will do, if the skin beats with it."""
-    return reading.quality > least_quality(seconds) / 2 and bool(support.max() > CLEAR)
+    """An unclear peak will do, if the skin beats with it clearly enough to make up for that."""
+    clear = least_quality(seconds)
+    return reading.quality > clear / 2 and reading.quality + float(support.max()) > 1.5 * clear
 
 
 def _rivals(rhythm: Rhythm, seen: Traces, support: Tensor, rate: float) -> dict[str, str]:
-    at_rate, face, shifts = (
-        f"at the same {rate:.0f} bpm",
-        rhythm.find(seen.face),
-        rhythm.find(seen.shifts),
-    )
-    if (nod := _strongest(shifts, CLEAR)) > LEAST_NOD:  # It makes every edge beat as well.
+    at_rate, face = f"at the same {rate:.0f} bpm", rhythm.find(seen.face)
+    # Motion comes first, as it makes every edge beat too.
+    if (nod := _strongest(rhythm.find(seen.shifts), CLEAR)) > LEAST_NOD:
         return {"motion": f"The head moves {at_rate}, by {nod:.2g} pixels of 64."}
     channel = int(face.swing.abs().argmax())
     swing = float(face.swing[channel].abs())
     if len(seen.background):
-        scene = rhythm.find(rhythm.in_band(seen.background[:, channel]).median(0).values)
-        if _strongest(scene, CLEAR) > swing / 2:
+        lamp = _strongest(rhythm.find(seen.background), UNMISTAKABLE)
+        if lamp > max(LEAST_LAMP, 3 * swing):
+            return {"background": f"Something in the background beats {at_rate}, by {lamp:.2g}%."}
+        light = _strongest(rhythm.find(_shared(rhythm, seen.background[:, channel])), CLEAR)
+        if light > swing / 2:
             return {
-                "light": f"The light swings {at_rate}, by {float(scene.swing.abs()):.2g}%.",
+                "light": f"The light swings {at_rate}, by {light:.2g}%.",
                 "background": "It does so in the background too, which a pulse would not.",
             }
-        lamp = _strongest(rhythm.find(seen.background), UNMISTAKABLE)
-        if lamp > max(LEAST_LAMP, 2 * swing):
-            return {"background": f"Something in the background beats {at_rate}, by {lamp:.2g}%."}
     is_white = (face.swing / face.swing[1]).real.sub(1).abs().max() < WHITE_WITHIN
     has_colour = (seen.face - seen.face[1]).abs().max() > 1e-3  # A grey camera's pulse is white.
     if is_white and has_colour and face.coherence[1] > max(PRESENT, 2 * float(support[0])):
@@ -80,19 +78,27 @@ def _strongest(beat: Beat, least_coherence: float) -> float:
     return float((beat.swing.abs() * (beat.coherence > least_coherence)).max())
 
 
-def _other_pulse(case: ClipCase, skin: Tensor, support: Tensor, reading: Reading) -> dict[str, str]:
+def _shared(rhythm: Rhythm, cells: Tensor) -> Tensor:
+    """What `[cells, T]` have in common. Quiet cells tell most, and burnt-out ones nothing."""
+    power = rhythm.in_band(cells).var(-1, keepdim=True)
+    weights = power / (power + QUIETEST**2).square()
+    return (weights * cells).sum(0) / weights.sum().clamp_min(1e-12)
+
+
+def _other_pulse(case: ClipCase, skin: Tensor, support: Tensor, rate: float) -> dict[str, str]:
     """A clear rhythm in the skin that the model has missed, halved or doubled."""
-    rate, (low, high) = reading.bpm or 0.0, case.band
+    low, high = case.band
     widest = (min(low, HUMAN_RANGE[0]), min(max(high, HUMAN_RANGE[1]), 29 * case.fps))
-    for estimate in skin:
+    # Slow changes of shading pass for a pulse in green alone, so there it counts only if fast.
+    for estimate, slowest in zip(skin, (0, 0, high), strict=True):
         other = read_pulse(estimate.numpy(), case.fps, widest)
-        if other.bpm is None or not other.confident:
+        if other.bpm is None or not other.confident or other.bpm < slowest:
             continue
-        is_half, is_double = (abs(other.bpm / rate / one - 1) < SAME_RATE for one in (0.5, 2))
-        if abs(other.bpm / rate - 1) < SAME_RATE or (support.max() > PRESENT and not is_half):
+        same, half, double = (abs(other.bpm / rate / one - 1) < SAME_RATE for one in (1, 0.5, 2))
+        if same or (support.max() > PRESENT and not half and not double):
             return {}
-        said = f"The skin's colour beats at {other.bpm:.0f} bpm, where the model reads {rate:.0f}"
+        said = f"The skin beats at {other.bpm:.0f} bpm, where the model reads {rate:.0f}"
         if not low < other.bpm < high:
             return {"out of band": f"{said}; that is outside the band of {low:g} to {high:g}."}
-        return {"harmonic" if is_half or is_double else "disagreement": f"{said}."}
+        return {"harmonic" if half or double else "disagreement": f"{said}."}
     return {}

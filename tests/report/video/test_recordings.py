@@ -36,6 +36,7 @@ def test_clips_with_a_gap_between_them_are_never_joined(tmp_path):
     assert (result.clips_used, result.note) == (2, "From clips 4 to 5 only.")
 
 
+@pytest.mark.rendered
 def test_a_still_picture_has_no_rate_however_clean_the_waveform(tmp_path):
     source = recording("photo", still=True)
     run = video_run(tmp_path, [source], ["rollout"])
