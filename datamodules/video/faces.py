@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,42 +24,47 @@ FALLBACK_NOTE = (
 
 
 class Detector(NamedTuple):
-    detect: Callable[[np.ndarray, int, int], list[Box]]  # From grey bytes and the range of sides.
+    detect: Callable[[np.ndarray, int, int, int], list[Box]]  # Grey, sides from and to, votes.
     note: str
 
 
 def find_faces(
-    picture: np.ndarray, smallest: float = SMALLEST_FACE, largest: int | None = None
+    picture: np.ndarray,
+    smallest: float = SMALLEST_FACE,
+    largest: int | None = None,
+    votes: int = FEWEST_VOTES,
 ) -> list[Box]:
     """The faces of an [H, W, 3] picture, largest first. `smallest` is a share, `largest` pixels."""
     grey = (picture @ np.array([0.299, 0.587, 0.114], np.float32)).round().astype(np.uint8)
     sides = max(CASCADE_SIDE, int(smallest * min(grey.shape))), largest or max(grey.shape)
-    return sorted(detector().detect(grey, *sides), key=lambda box: (-box.width, box))
+    return sorted(detector().detect(grey, *sides, votes), key=lambda box: (-box.width, box))
 
 
 def faces_in(frame: Frame) -> list[Box]:
     """The faces of an upright frame, largest first."""
     faces = _search(frame, max(1, max(frame.layout.shape) / SEARCH_SIDE))
     if not faces and min(frame.layout.shape) <= SMALL_PICTURE:
-        return _search(frame, 1 / 2, SMALLEST_FACE / 2)
+        # The more places are tried, the more textures pass.
+        votes = round(FEWEST_VOTES * max(1, 2 * min(frame.layout.shape) / SMALL_PICTURE))
+        return _search(frame, 1 / 2, smallest=SMALLEST_FACE / 2, votes=votes)
     return faces
 
 
 def faces_of_size(frame: Frame, side: float) -> list[Box]:
     """Those within about half of this side. It costs a small part of `faces_in`."""
-    return _search(frame, side / (1.5 * CASCADE_SIDE), 0, round(2.4 * CASCADE_SIDE))
+    return _search(
+        frame, side / (1.5 * CASCADE_SIDE), smallest=0, largest=round(2.4 * CASCADE_SIDE)
+    )
 
 
-def _search(
-    frame: Frame, scale: float, smallest: float = SMALLEST_FACE, largest: int | None = None
-) -> list[Box]:
+def _search(frame: Frame, scale: float, **limits: Any) -> list[Box]:
     """In the picture made `scale` times smaller."""
     height, width = frame.layout.shape
     shape = (max(1, round(height / scale)), max(1, round(width / scale)))
     cropper = Cropper(frame.layout, Box(0, 0, width, height), shape)
     if scale < 1:  # A moving window interpolates, where a fixed one would leave blocks.
         cropper.move(Window(0, 0, frame.layout.width, frame.layout.height))
-    boxes = find_faces(cropper.picture(frame), smallest, largest)
+    boxes = find_faces(cropper.picture(frame), **limits)
     return [Box(*(round(scale * value) for value in box)) for box in boxes]
 
 
@@ -71,7 +76,7 @@ def detector() -> Detector:
         return Detector(_local_binary_patterns(), FALLBACK_NOTE)
 
 
-def _haar() -> Callable[[np.ndarray, int, int], list[Box]]:
+def _haar() -> Callable[[np.ndarray, int, int, int], list[Box]]:
     import cv2
     from cv2 import data
 
@@ -81,26 +86,26 @@ def _haar() -> Callable[[np.ndarray, int, int], list[Box]]:
     cascade = cv2.CascadeClassifier()
     cascade.read(storage.getFirstTopLevelNode())
 
-    def detect(grey: np.ndarray, smallest: int, largest: int) -> list[Box]:
+    def detect(grey: np.ndarray, smallest: int, largest: int, fewest: int) -> list[Box]:
         boxes, votes = cascade.detectMultiScale2(
             grey, minSize=(smallest, smallest), maxSize=(largest, largest)
         )
         # A large false face would otherwise win over a clear true one.
-        needed = max(FEWEST_VOTES, max(votes, default=0) / 4)
+        needed = max(fewest, max(votes, default=0) / 4)
         return [Box(*map(int, box)) for box, n in zip(boxes, votes, strict=True) if n >= needed]
 
     return detect
 
 
-def _local_binary_patterns() -> Callable[[np.ndarray, int, int], list[Box]]:
+def _local_binary_patterns() -> Callable[[np.ndarray, int, int, int], list[Box]]:
     from skimage.feature import Cascade
 
     cascade = Cascade(str(files("skimage.data") / "lbpcascade_frontalface_opencv.xml"))
 
-    def detect(grey: np.ndarray, smallest: int, largest: int) -> list[Box]:
+    def detect(grey: np.ndarray, smallest: int, largest: int, fewest: int) -> list[Box]:
         most = (min(largest, grey.shape[0]), min(largest, grey.shape[1]))
         found = cascade.detect_multi_scale(
-            grey, 1.1, 1, (smallest, smallest), most, min_neighbor_number=FEWEST_VOTES
+            grey, 1.1, 1, (smallest, smallest), most, min_neighbor_number=fewest
         )
         return [Box(face["c"], face["r"], face["width"], face["height"]) for face in found]
 

@@ -62,7 +62,8 @@ def pure(root):
 def mmpd(root):
     conditions = {"light": "LED-low", "motion": "Walking", "exercise": "False"}
     content = {"video": pictures(times(30)) / np.float32(255), "GT_ppg": pulse(times(30))}
-    savemat(root / "p7_3.mat", content | conditions | {"skin_color": 5})
+    misnamed = {"motion": "Watching Videos"}  # As in early copies.
+    savemat(root / "p7_3.mat", content | conditions | misnamed | {"skin_color": 5})
     return "mmpd-7", conditions | {"skin_tone": "5"}
 
 
