@@ -19,6 +19,7 @@ FREE_SETTINGS = (
     *("ckpt", "data", "out", "resume", "wandb.", "ablate.", "skin.", "explain.memory_mb"),
     *("trainer.accelerator", "trainer.devices", "trainer.nodes", "trainer.workers"),
     *("classifier.batch_tokens", "report.", "toolbox.path", "explain.flow_solver"),
+    "segments.splitter",  # The task records the one that was used.
 )
 # These may name files or folders whose content shapes the results, besides --ckpt and --data.
 PATH_SETTINGS = ("classifier.encoder", "shift.encoders", "skin.weights", "toolbox.config")

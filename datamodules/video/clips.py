@@ -88,7 +88,7 @@ def picture_fields(
     frames: np.ndarray, normalise: str, mean: float, deviation: float
 ) -> dict[str, Any]:
     """A clip's `picture`, `video`, `mean` and `deviation`, from [T, H, W, 3] in 0..255."""
-    picture = _channels_first(frames)
+    picture = torch.from_numpy(np.array(frames.transpose(0, 3, 1, 2), np.float32, order="C"))
     video = normalised(picture, normalise, mean, deviation)
     return {"picture": picture, "video": video, "mean": mean, "deviation": deviation}
 
@@ -108,20 +108,3 @@ def normalised(picture: Tensor, normalise: str, mean: float, deviation: float) -
 def relative_differences(frames: np.ndarray) -> np.ndarray:
     """Each frame's change to the next, over their sum (Chen and McDuff 2018)."""
     return (frames[1:] - frames[:-1]) / (frames[1:] + frames[:-1] + 1e-7)
-
-
-def normalise_clip(frames: np.ndarray | Tensor) -> Tensor:
-    """[T, H, W, 3] to [T, 3, H, W], each channel z-scored over the clip, as in the paper."""
-    return normalised(_channels_first(frames), "clip", nan, nan)
-
-
-def normalise_by_recording(frames: np.ndarray | Tensor, mean: float, deviation: float) -> Tensor:
-    """[T, H, W, 3] to [T, 3, H, W] by the recording's own figures, as published weights expect."""
-    return _channels_first(frames).sub_(mean).div_(max(deviation, SMALLEST_DEVIATION))
-
-
-def _channels_first(frames: np.ndarray | Tensor) -> Tensor:
-    """Always a float32 copy, so that the caller's frames stay as they are."""
-    if isinstance(frames, Tensor):
-        frames = frames.numpy(force=True)
-    return torch.from_numpy(np.array(frames.transpose(0, 3, 1, 2), np.float32, order="C"))

@@ -36,10 +36,10 @@ class Footage:
         pulse = source.pulse(settings)  # First, since a bad label is found sooner than a bad video.
         self.crops = source.crops(settings)
         self.content = source.content()
-        frame_times, notes = self.crops.times, self.crops.notes
+        frame_times, notes = self.crops.times, [*source.notes, *self.crops.notes]
         if pulse is not None and settings.resample:
             frame_times, corrections = true_frame_times(pulse, frame_times)
-            notes = notes + corrections
+            notes += corrections
         self.crop_times = frame_times[self.crops.first :]
         self.times = times = self._model_times()
         clips, tail = divmod(len(times), settings.frames)
@@ -50,7 +50,7 @@ class Footage:
         indices = np.searchsorted(self.crop_times, clip_times + 1e-6).clip(min=1) - 1
         self.first_crops = indices[:, 0]
         self.lost = self.crops.lost[indices].mean(axis=1) > LOST_SHARE
-        notes = notes + self._lost_notes(source, clip_times) + self._timing_notes(tail)
+        notes += self._lost_notes(source, clip_times) + self._timing_notes(tail)
         self.labels = np.full(clip_times.shape, np.nan, np.float32)
         self.true_rates = np.full(clips, np.nan)
         if pulse is not None:

@@ -17,10 +17,12 @@ from attriscope.datamodules.video.decoding import (
     image_sequences,
 )
 from attriscope.datamodules.video.frames import Frame
-from attriscope.datamodules.video.suffixes import VIDEO_SUFFIXES
+from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from attriscope.errors import InputError
 from attriscope.files import content_digest, file_digest
 from attriscope.settings.video_data import VideoSettings
+
+PICTURES = VIDEO_SUFFIXES | IMAGE_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Source:
     path: Path  # The video file, or the folder of images.
     label_path: Path | None = None
     parts: tuple[Path, ...] = ()  # Its files, if the frames are in several.
+    notes: tuple[str, ...] = ()  # On what lies beside it.
 
     always_resampled: ClassVar[bool] = True
 
@@ -112,7 +115,11 @@ class OwnImages(OwnVideo):
 
 def find_own(folder: Path, files: list[Path]) -> list[Source]:
     labels = _labels(files)
-    videos = [own_video(video, labels.get(video.stem.lower())) for video in videos_in(files)]
+    others = {file.stem.lower(): file for file in files if file.suffix.lower() not in PICTURES}
+    videos = [
+        own_video(video, labels.get(video.stem.lower()), others.get(video.stem.lower()))
+        for video in videos_in(files)
+    ]
     sequences = image_sequences(files)
     if len(sequences) == 1 and not videos:  # The folder is the recording.
         beside = [folder.parent / f"{folder.name}{suffix}" for suffix in LABEL_SUFFIXES]
@@ -129,8 +136,11 @@ def _own_images(path: Path, images: list[Path], label: Path | None) -> Source:
     return OwnImages(path.name, f"{path.name}-{_mark(images[0])[:6]}", path, label, tuple(images))
 
 
-def own_video(video: Path, label: Path | None = None) -> Source:
-    return OwnVideo(video.stem, f"{video.stem}-{_mark(video)[:6]}", video, label)
+def own_video(video: Path, label: Path | None = None, namesake: Path | None = None) -> Source:
+    notes: tuple[str, ...] = ()
+    if namesake and not label:
+        notes = (f"{namesake.name} was not read: if it is the label, save it as .csv or .xlsx.",)
+    return OwnVideo(video.stem, f"{video.stem}-{_mark(video)[:6]}", video, label, notes=notes)
 
 
 def place(sources: list[Source], root: Path) -> list[Source]:

@@ -53,6 +53,13 @@ def test_a_label_without_its_video_is_still_listed(tmp_path):
     assert [s.name for s in find_sources(tmp_path)] == ["01-01", "s2_T1", "subject1"]
 
 
+def test_a_namesake_is_the_label_or_is_said_not_to_be(tmp_path):
+    tree(tmp_path, "a.mp4", "A.XLSX", "b.mp4", "b.csv.gz", "c.mp4", "c.edf", "d.mp4", "d.jpg")
+    a, b, c, d = find_sources(tmp_path)
+    assert (a.label_path.name, b.label_path.name, c.label_path) == ("A.XLSX", "b.csv.gz", None)
+    assert "c.edf was not read" in c.notes[0] and not a.notes + b.notes + d.notes
+
+
 def test_a_loop_of_links_is_walked_once(tmp_path):
     (tree(tmp_path, "a/1.mp4") / "a/again").symlink_to(tmp_path)
     assert len(find_sources(tmp_path)) == 1
