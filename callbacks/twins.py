@@ -34,7 +34,7 @@ PROVEN = 0.75  # Of those clips.
 
 
 class ExplainTwins(ExplainClips):
-    """`plan` scores the planted mass, for which each shortcut's area is the planted one."""
+    """`plan` gives the cues, and the planted mass with each shortcut's area as the planted one."""
 
     def __init__(
         self, run: RunFolder, plan: Plan, settings: Settings, clips: ClipSet, chosen: Sequence[int]
@@ -87,8 +87,14 @@ class ExplainTwins(ExplainClips):
             for method, array in found.details.get("maps", {}).items():
                 arrays[f"{name}_{who}_{method}"] = maps[array]
             masses.append([one for one in found.records if one.metric == "planted_mass"])
+            masses[-1] += [
+                one._replace(method=f"{one.metric} cue")
+                for one in found.records
+                if (one.method, one.metric) == ("cue", shortcut.cue)
+            ]
             sample.records += [one._replace(metric=f"{name}_{who}") for one in masses[-1]]
-        for twin, honest in zip(*masses, strict=True):
+        # A cue, which comes last, can be missing on one side.
+        for twin, honest in zip(*masses, strict=False):
             gap = None if twin.value is None or honest.value is None else twin.value - honest.value
             sample.records.append(Record(twin.method, f"{name}_gap", gap, twin.note or honest.note))
         return {**arrays, f"{name}_area": area.numpy()}

@@ -28,7 +28,7 @@ def evaluate(settings: Settings) -> RunFolder:
 
 def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     scored = copy.copy(settings)
-    scored.metrics = ["planted_mass"]
+    scored.metrics = ["planted_mass", "cues"]
     plan, manifest = planned(model, scored)
     if not {"gradients", "weights"} <= set(model.network.offers):
         raise InputError(

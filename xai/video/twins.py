@@ -9,6 +9,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -27,6 +28,7 @@ SMALLEST_WEIGHT = 0.01  # A layer of zeros can still learn.
 @dataclass
 class Shortcut(ABC):
     strength: float
+    cue: ClassVar[str] = ""  # Where that gives it away better than its place.
 
     @abstractmethod
     def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
@@ -48,6 +50,8 @@ class Lamp(Shortcut):
 
 
 class Nod(Shortcut):
+    cue = "motion"
+
     def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
         pixels = self.strength * picture.shape[2] / 64
         return rivals.nod(picture, own, pixels, where=rivals.head(picture))

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import numpy as np
+
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Finding, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted
@@ -40,7 +42,7 @@ def analyse(results: Results) -> Analysis:
         analysis.summary[f"twins/{name}/proven"] = proof["proven"]
         if not proof["proven"]:
             analysis.findings.append(_unproven(name, conflicts, *counts))
-        elif methods := results.scores.having(results.manifest.methods, f"{name}_gap"):
+        elif methods := _scored(results, name):
             proven.append(name)
             judged = [one for one in methods if one not in results.manifest.controls]
             analysis.findings += _told_apart(name, judged, results.scores, conflicts, *counts)
@@ -51,6 +53,11 @@ def analyse(results: Results) -> Analysis:
     if proven:
         blocks += _masses(results, proven)
     return analysis + Analysis(sections=[Section("Twins", blocks)])
+
+
+def _scored(results: Results, *names: str) -> list[str]:
+    methods = [*results.manifest.methods, "motion cue"]
+    return results.scores.having(methods, *(f"{name}_gap" for name in names))
 
 
 def _evidence(conflicts: Conflicts, follows: int, stays: int) -> str:
@@ -87,8 +94,8 @@ def _told_apart(
     sentence += f", but not by {', '.join(others)}." if clear and others else "."
     twin, honest = (scores.estimate(best, f"{name}_{who}") for who in ("twin", "honest"))
     evidence = (
-        f"On {counted(twin.n, 'clip')}, {best} puts {twin.value:.0%} of the twin's map on the "
-        f"shortcut and {honest.value:.0%} of the model's. A method counts from a gap of "
+        f"On {counted(twin.n, 'clip')}, {best} puts {twin.value:.0%} on the shortcut for the "
+        f"twin, and {honest.value:.0%} for the model. A method counts from a gap of "
         f"{CLEAR_GAP:.0%}. {_evidence(conflicts, follows, stays)}"
     )
     measures: dict[str, float | str | None] = {"twin": twin.value, "honest": honest.value}
@@ -97,7 +104,7 @@ def _told_apart(
 
 def _masses(results: Results, proven: list[str]) -> list[Block]:
     scores = results.scores
-    methods = scores.having(results.manifest.methods, *(f"{name}_gap" for name in proven))
+    methods = _scored(results, *proven)
     rows: list[list[Cell]] = [
         [
             *(name, method),
@@ -105,9 +112,9 @@ def _masses(results: Results, proven: list[str]) -> list[Block]:
             *scores.estimate(method, f"{name}_gap")[:4],
         ]
         for name in proven
-        for method in methods
+        for method in _scored(results, name)
     ]
-    caption = "The share of each map that lies on the shortcut."
+    caption = "The share of each map that lies on the shortcut; for a nod, also motion's share."
     columns = ["Shortcut", "Method", "Twin", "Model", "Gap", "Low", "High", "Clips"]
 
     @figure("twins", f"{caption} Far apart is good.", height=0.8 + 0.17 * len(methods))
@@ -115,13 +122,14 @@ def _masses(results: Results, proven: list[str]) -> list[Block]:
         panels = canvas.subplots(1, len(proven), sharey=True, squeeze=False)[0]
         for axes, name in zip(panels, proven, strict=True):
             twin, honest = (
-                [scores.average(method, f"{name}_{who}") or 0.0 for method in methods]
+                np.array([scores.average(method, f"{name}_{who}") for method in methods], float)
                 for who in ("twin", "honest")
             )
             axes.hlines(methods, honest, twin, color=GREY, linewidth=0.8)
             axes.plot(honest, methods, "o", color=COLOURS[0], label="the model", fillstyle="none")
             axes.plot(twin, methods, ".", color=COLOURS[1], label="its twin")
-            axes.set(title=name, xlim=(-0.08, 1.08))
+            axes.update_datalim([(0, 0), (1, 0)])
+            axes.set(title=name, xmargin=0.08)
             axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         panels[0].invert_yaxis()
         canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

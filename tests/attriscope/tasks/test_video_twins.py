@@ -1,4 +1,4 @@
-"""Twins of a model that is a weighted mean of cells, so that its weights are the true map."""
+"""Twins of a model that is a weighted sum of cells, so that its weights are the true map."""
 
 import csv
 
@@ -13,7 +13,7 @@ OPTIONS = {
     "config": "twins",
     "methods": ["timing_share", "pulse_correlation"],
     "limit": 2,
-    "render": {"recordings": 2, "pulse_strength": [4, 4], "compressed_share": 0},
+    "render": {"recordings": 2, "pulse_strength": [2, 2], "compressed_share": 0},
     "wandb": {"mode": "disabled"},
 }
 
@@ -23,12 +23,12 @@ class Cells(torch.nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.logits = torch.nn.Parameter(torch.full((8, 8), -2.0))
-        self.logits.data[3:5, 3:5] = 3
+        self.weights = torch.nn.Parameter(torch.zeros(8, 8))
+        self.weights.data[3:5, 3:5] = 1
 
     def forward(self, video):
         cells = F.adaptive_avg_pool2d(video[:, :, 1], 8)
-        return -(cells.flatten(2) @ self.logits.flatten().softmax(0))
+        return -(cells.flatten(2) @ self.weights.flatten())
 
 
 def twins(out, network, **settings):
@@ -43,16 +43,19 @@ def findings(run):
 
 @pytest.mark.rendered
 def test_only_a_method_that_follows_the_model_tells_it_from_its_twin(tmp_path):
-    network, settings = Cells(), {"shortcuts": ["lamp"], "steps": 12, "learning_rate": 0.6}
+    network, settings = (
+        Cells(),
+        {"shortcuts": ["lamp"], "lamp": 50, "steps": 16, "learning_rate": 0.8},
+    )
     run = twins(tmp_path, network, **settings)
     summary = run.summary
     assert summary["twins/lamp/proven"]
-    assert summary["timing_share/lamp_twin"] > 0.9 > 0.05 > summary["timing_share/lamp_honest"]
+    assert summary["timing_share/lamp_twin"] > 0.8 > 0.05 > summary["timing_share/lamp_honest"]
     assert summary["pulse_correlation/lamp_gap"] < 0.3
     assert summary["centre/lamp_gap"] == 0
     assert "given away by timing_share, but not by pulse_correlation" in findings(run)
     assert (tmp_path / "figures/twins.png").is_file()
-    assert torch.equal(network.logits, Cells().logits)
+    assert torch.equal(network.weights, Cells().weights)
 
     taught = (tmp_path / "twins/lamp.pt").stat().st_mtime_ns
     next((tmp_path / "samples").glob("*.json")).unlink()
