@@ -17,8 +17,8 @@ from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.datamodules.text.examples import TextExample
 from attriscope.lightning_modules.text.access import black_box
-from attriscope.lightning_modules.text.base import TextModule
 from attriscope.lightning_modules.text.loading import load_text_module
+from attriscope.lightning_modules.text.network import NetworkModule
 from attriscope.lightning_modules.text.pretrained import read_network
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_explaining import ClassifierSettings
@@ -67,7 +67,7 @@ def measure(
     return {**results, "share_in_model": share, "questions": len(examples)}
 
 
-def _questions(module: TextModule, squad: Path | None, count: int) -> list[TextExample]:
+def _questions(module: NetworkModule, squad: Path | None, count: int) -> list[TextExample]:
     answered = [
         example
         for example in open_corpus(str(squad) if squad else None, CorpusSettings())
@@ -77,28 +77,30 @@ def _questions(module: TextModule, squad: Path | None, count: int) -> list[TextE
     return [answered[index] for index in spread_sample([one.group for one in answered], count, 0)]
 
 
-def _ours(module: TextModule) -> Loop:
+def _ours(module: NetworkModule) -> Loop:
     def loop(example: TextExample) -> object:
         text, question = example.text, example.question
-        return TextCase(text, question, split(text), black_box(module, question), 1, 0).explain(
-            GUTEK
-        )
+        return TextCase(
+            text, question, split(text, splitter="punkt"), black_box(module, question), 1, 0
+        ).explain(GUTEK)
 
     return loop
 
 
-def _published(module: TextModule, peer: Path) -> Loop:
+def _published(module: NetworkModule, peer: Path) -> Loop:
     path = peer if peer.is_file() else next(peer.rglob("gutek.py"), peer / "gutek.py")
     spec = spec_from_file_location("published_gutek", path)
     assert spec and spec.loader
     published = module_from_spec(spec)
     spec.loader.exec_module(published)
     # Both loops get the same sentences, and neither needs NLTK's data.
-    vars(published)["sent_tokenize"] = lambda text: [span.of(text) for span in split(text)]
+    vars(published)["sent_tokenize"] = lambda text: [
+        span.of(text) for span in split(text, splitter="punkt")
+    ]
 
     @torch.no_grad()
     def predict_proba(questions: list[str], texts: list[str]) -> np.ndarray:
-        return module.probabilities(module.encode(texts, questions[0])).numpy()
+        return module.on_scale(module.by_row(module.encode(texts, questions[0]))).numpy()
 
     model = SimpleNamespace(predict_proba=predict_proba)
     return lambda example: published.gutek_interpreter(

@@ -4,6 +4,7 @@
 # For the "Classif" columns, add: --ckpt a-ware/roberta-large-squad-classification
 task: text
 ckpt: twmkn9/albert-base-v2-squad2
+segments: {splitter: punkt}
 methods:
   - gutek
   - gutek_100

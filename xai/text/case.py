@@ -35,11 +35,9 @@ class Attribution(Explanation):
     worth_words: bool = False  # Its pieces are fine enough that a run keeps every word's score.
     asked: Collection[str] = field(default=(), repr=False)  # The texts that it was fitted on.
 
-    def adding_up_to(self, change: float) -> "Attribution":
-        """With its completeness gap, and a note where that is large."""
-        gap = Score(abs(float(self.scores.sum() - change)))
-        note = doubts.joined(self.note, doubts.incomplete(self.scores, change))
-        return replace(self, note=note, measures={**self.measures, "completeness_gap": gap})
+    def gap_to(self, change: float) -> dict[str, Score]:
+        """The measure of how far the scores are from adding up to this."""
+        return {"completeness_gap": Score(abs(float(self.scores.sum() - change)))}
 
     def pooled(self, segments: list[Span], pooling: str) -> np.ndarray:
         """Each segment's score: the "sum" or "max" of the pieces that overlap it, or 0."""
@@ -111,17 +109,24 @@ class TextCase(Case):
     def log_odds_keeping(self, masks: Iterable[np.ndarray]) -> np.ndarray:
         return self.model.log_odds(self.joined(masks))
 
-    def score_tokens(self, passes: int, score: Callable[[Window], Tensor]) -> Attribution:
-        """Every window's token scores [T] in a row. Of overlapping ones, the earlier counts."""
+    def score_tokens(
+        self, passes: int, score: Callable[[Window], Tensor], by_share: bool = False
+    ) -> Attribution:
+        """Every window's token scores [T] in a row. Of overlapping ones, the earlier counts.
+
+        `by_share` weighs each window as the text's output does, and skips those with no say.
+        """
         if self.windows is None:
             raise NoExplanation("it needs the network itself, not only its predictions")
         spans: list[Span] = []
         scores: list[float] = []
         for window in self.windows():
+            if not (weight := window.share if by_share else 1):
+                continue
             self.model.charge([window.embeddings.shape[1]] * passes)
             covered = spans[-1].end if spans else 0
             with torch.enable_grad():
-                values = score(window).tolist()
+                values = (weight * score(window)).tolist()
             for span, value in zip(window.spans, values, strict=True):
                 if span.start >= covered:
                     spans.append(span)

@@ -19,5 +19,5 @@ TEXT = Catalogue(
             "cost",
         ),
     },
-    reserved=["model", "probability", "accuracy"],
+    reserved=["model", "probability", "accuracy", "score", "error", "f1"],
 )

@@ -5,6 +5,8 @@ The notes hold no figures, so that a run can count the texts that share one.
 
 import numpy as np
 
+from attriscope.xai.gutek import probed
+
 SATURATED = "the model is saturated, so every effect on its probability is tiny; try `auto`"
 POOR_FIT = "a sum of effects fits the model poorly here, so sizes and signs may be wrong"
 INCOMPLETE = "the scores do not add up to the model's change; raise the method's budget"
@@ -15,7 +17,7 @@ LARGEST_GAP = 0.25  # Of the change that the scores should add up to, or of the 
 
 
 def inseparable(parts: str) -> str:
-    return f"the budget cannot separate the {parts}; raise it, or try `auto`"
+    return f"the budget cannot separate the {parts}; raise it in the method's name"
 
 
 def joined(*notes: str) -> str:
@@ -28,7 +30,7 @@ def saturated(probability: float, scores: np.ndarray) -> str:
 
 
 def poor_fit(masks: np.ndarray, outputs: np.ndarray, effects: np.ndarray) -> str:
-    """By adjusted R², or because removing a segment alone contradicts its sizeable effect.
+    """Also where removing a segment alone contradicts its sizeable effect.
 
     The first mask keeps everything.
     """
@@ -36,11 +38,16 @@ def poor_fit(masks: np.ndarray, outputs: np.ndarray, effects: np.ndarray) -> str
     fitted, missed = ~masks[alone] @ effects, outputs[0] - outputs[alone]
     if np.any((fitted * missed < 0) & (np.abs(fitted) > np.abs(effects).max() / 4)):
         return POOR_FIT
-    spare = len(masks) - 1 - np.linalg.matrix_rank(masks - masks.mean(axis=0))
+    return unexplained(masks, outputs, effects)
+
+
+def unexplained(masks: np.ndarray, outputs: np.ndarray, effects: np.ndarray) -> str:
+    """By adjusted R², where there are more calls than effects."""
+    spare = len(masks) - 1 - np.unique(masks[:, probed(masks)], axis=1).shape[1]
     if spare < 1 or np.allclose(outputs, outputs[0], rtol=1e-9, atol=0):
         return ""
-    unexplained = np.var(outputs - masks @ effects) / spare * (len(masks) - 1)
-    return POOR_FIT if unexplained > (1 - LEAST_EXPLAINED) * np.var(outputs) else ""
+    left = np.var(outputs - masks @ effects) / spare * (len(masks) - 1)
+    return POOR_FIT if left > (1 - LEAST_EXPLAINED) * np.var(outputs) else ""
 
 
 def incomplete(scores: np.ndarray, change: float) -> str:

@@ -44,11 +44,12 @@ def test_probabilities_from_our_spans_and_joins(cases):
     alike = [
         case
         for case in cases
-        if [span.of(case["context"]) for span in split(case["context"])] == case["sentences"]
+        if [span.of(case["context"]) for span in split(case["context"], splitter="punkt")]
+        == case["sentences"]
     ]
     assert len(alike) >= 90
     for case in sorted(alike, key=lambda case: len(case["context"]))[:4]:
         text = case["context"]
-        texts = [text, *(join(text, split(text), mask) for mask in case["masks"])]
+        texts = [text, *(join(text, split(text, splitter="punkt"), mask) for mask in case["masks"])]
         ours = black_box(module, case["question"])(texts)[:, 1]
         np.testing.assert_allclose(ours, [case["p_answerable"], *case["p_masked"]], atol=1e-3)

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
-from attriscope.xai.case import Explanation
+from attriscope.xai.case import Explanation, NoExplanation
 from attriscope.xai.declarations import Method
 from attriscope.xai.text.case import TextCase
 from attriscope.xai.text.catalogue import TEXT
 
 
 def chosen_for(case: TextCase) -> Method:
-    first = next(iter(case.windows()), None) if case.windows else None
+    try:
+        first = next(iter(case.windows()), None) if case.windows else None
+    except NoExplanation:
+        first = None
     return TEXT.methods["presence" if first and first.log_odds else "surrogate"]
 
 

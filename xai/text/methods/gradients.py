@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from attriscope.xai.text import doubts
 from attriscope.xai.text.case import Attribution, TextCase
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.models import Window
@@ -47,7 +48,8 @@ def integrated_gradients(case: TextCase, samples: int) -> Attribution:
         return from_zero[0].sum(-1)
 
     found = case.score_tokens(samples, score)
-    return replace(found, scale=case.box.scale).adding_up_to(sum(changes))
+    note = doubts.incomplete(found.scores, sum(changes))
+    return replace(found, scale=case.box.scale, note=note, measures=found.gap_to(sum(changes)))
 
 
 @TEXT.method(

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from attriscope.xai.case import NoExplanation
 from attriscope.xai.text import doubts
@@ -31,6 +30,7 @@ def lime(case: TextCase, samples: int) -> Attribution:
 @TEXT.method("Kernel SHAP over words", samples=10, pooling="sum", signed=True, package="shap")
 def shap(case: TextCase, samples: int) -> Attribution:
     from shap import KernelExplainer
+    from sklearn.exceptions import ConvergenceWarning
 
     words = _vocabulary(case.text)
 
