@@ -22,11 +22,12 @@ def linear(weights, intercept=0.3):
     return lambda text: intercept + sum(weights[index] for index in present(text))
 
 
-def explainer(function, text, unit="sentence", question="", seed=0):
+def explainer(function, text, unit="sentence", question="", seed=0, scale="probability"):
     """For a function from one text to one probability. A word counts as a token."""
     box = BlackBox(
         lambda texts: np.array([[function(one)] for one in texts]),
         lambda texts: [len(one.split()) for one in texts],
+        scale,
     )
     return TextCase(text, question, split(text, unit), box, 0, seed)
 

@@ -20,7 +20,7 @@ from attriscope.xai.text.catalogue import TEXT
 FEWEST_CALLS, MOST_CALLS = 32, 128  # By default. The cap keeps time linear in a text's length.
 CANDIDATES = 128  # Pairs of a half and its complement, among which the masks are chosen.
 FEW_PARTS = 64  # With more, random halves are as good as chosen ones.
-MANY_CALLS = 512  # With more, least squares needs no prior.
+MANY_CALLS = 512  # With more, or with every subset, least squares needs no prior.
 INTERCEPT, PAIRS, NOISE = 10.0, 0.5, 0.2  # Variances, where that of the linear part is 1.
 NUISANCES = (1e-8, 0.03, 0.3, 1.0, 3.0)  # Factors on the last two, of which the data choose one.
 ROUNDS = 4
@@ -44,7 +44,7 @@ def surrogate(case: TextCase, samples: int = 0) -> Attribution:
         raise NoExplanation("the model's output is not a finite number")
     if not np.ptp(outputs):
         effects = np.zeros(len(parts))
-    elif len(masks) > MANY_CALLS:
+    elif len(masks) > MANY_CALLS or log2(len(masks)) == len(parts):
         effects = fit_effects(masks, outputs)
     else:
         effects = _effects(_signs(masks), torch.from_numpy(outputs)).numpy()
