@@ -1,12 +1,12 @@
-"""A real video slid across a larger frame: the demo model's rate, and the cost of following.
+"""A real video slid across a larger frame: the rate with a fixed and a following crop.
 
-python -m benchmarks.tracking VIDEO [--seconds 22] [--ckpt demo]
+python -m benchmarks.tracking VIDEO [--seconds 22] [--ckpts demo pos]
 """
 
 import argparse
 import os
-import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,8 +19,7 @@ import pandas as pd
 from attriscope.cli import main
 from attriscope.datamodules.video.decoding import decode_video
 from attriscope.datamodules.video.faces import faces_in
-from attriscope.datamodules.video.prepare import open_clips
-from attriscope.settings.video_data import VideoSettings
+from attriscope.report import publish
 
 SLIDES: dict[str, Callable[[float], float]] = {  # From seconds to face widths.
     "in place": lambda t: 0,
@@ -31,16 +30,16 @@ SLIDES: dict[str, Callable[[float], float]] = {  # From seconds to face widths.
 }
 
 
-def measure(video: Path, seconds: float, ckpt: str) -> pd.DataFrame:
+def measure(video: Path, seconds: float, ckpts: list[str]) -> pd.DataFrame:
     width, rows = faces_in(next(decode_video(video)))[0].width, {}
     for name, slide in SLIDES.items():
         with TemporaryDirectory() as scratch, patch.dict(os.environ, ATTRISCOPE_CACHE=scratch):
             slid = write_slid(video, Path(scratch, "slid.mkv"), slide, width, seconds)
-            start = time.process_time()
-            open_clips(slid, VideoSettings())
-            rows[name] = {"caching, CPU seconds": time.process_time() - start}
-            for crop, track in (("fixed", False), ("followed", True)):
-                rows[name][crop] = _rate(slid, ckpt, track, Path(scratch, crop))
+            rows[name] = {
+                (ckpt, crop): _rate(slid, ckpt, track, Path(scratch, f"{number}-{crop}"))
+                for number, ckpt in enumerate(ckpts)
+                for crop, track in (("fixed", False), ("followed", True))
+            }
     return pd.DataFrame(rows).T
 
 
@@ -65,8 +64,9 @@ def write_slid(
 def _rate(video: Path, ckpt: str, track: bool, out: Path) -> float:
     """NaN where the face is lost in every clip."""
     flags = [f"--ckpt={ckpt}", f"--data={video}", f"--out={out}", f"--video.track={track}"]
-    if main(["evaluate", *flags, "--methods=none", "--wandb.mode=disabled"]):
-        return np.nan
+    with patch.object(publish, "render"), redirect_stdout(None):
+        if main(["evaluate", *flags, "--methods=none", "--wandb.mode=disabled"]):
+            return np.nan
     return float(pd.read_csv(out / "recordings.csv")["hr_pred"].iloc[0])
 
 
@@ -74,5 +74,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("--seconds", type=float, default=22)
-    parser.add_argument("--ckpt", default="demo")
-    print(measure(**vars(parser.parse_args())).round(2).to_string())
+    parser.add_argument("--ckpts", nargs="+", default=["demo", "pos"])
+    print(measure(**vars(parser.parse_args())).round(1).to_string())

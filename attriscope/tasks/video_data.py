@@ -19,6 +19,7 @@ from attriscope.runs.format_1 import format_1_digest, format_1_identity
 from attriscope.settings import Settings
 
 NO_LABEL = "it has no usable pulse label, which training needs"
+FIXED_CROP = "This run began with a fixed crop, and keeps it. To follow faces, give another --out."
 
 
 class Parts(NamedTuple):
@@ -73,7 +74,7 @@ def _subjects(clips: ClipSet) -> set[str]:
 def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
     """Only usable subjects are dealt out, so that a bad video cannot empty a part."""
     assert settings.data is not None
-    sources = _sources(settings.data, settings)
+    sources = _sources(settings.data, settings, manifest)
     clips = open_sources(sources, settings.data, settings.video)
     usable = _subjects(clips)
     sources = [one for one in sources if one.group in usable]
@@ -126,7 +127,7 @@ def evaluation_clips(settings: Settings, trained_on: list[str], manifest: Manife
 def _unseen_clips(
     data: str, trained_on: set[str], settings: Settings, manifest: Manifest
 ) -> ClipSet:
-    sources = _sources(data, settings)
+    sources = _sources(data, settings, manifest)
     subjects = {source.group for source in sources}
     seen = {source.group for source in sources if source.is_among(trained_on)}
     if seen and settings.include_trained:
@@ -161,9 +162,10 @@ def data_identity(settings: Settings) -> dict[str, str]:
     return identity
 
 
-def _sources(data: str, settings: Settings) -> list[Source]:
+def _sources(data: str, settings: Settings, manifest: Manifest) -> list[Source]:
     sources = find_sources(data)
     if format_1_identity(settings):  # It goes on with the crop and the split that it began with.
+        manifest.notes += [FIXED_CROP] * settings.video.track
         settings.video.track = False
         return [replace(source, group=source.format_1_group()) for source in sources]
     return sources

@@ -2,9 +2,11 @@
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
+from attriscope import Run
 from attriscope.datamodules.video.decoding import decode_video
 from attriscope.datamodules.video.faces import faces_in
 from attriscope.datamodules.video.frames import rgb_frame
@@ -124,3 +126,15 @@ def test_a_face_of_20_pixels(tmp_path, across):
     clips = clips_of(tmp_path, small, normalise="recording")
     assert not clips.recordings[0].lost_clips
     assert np.corrcoef(green_trace(clips), pulse(TIMES))[0, 1] > 0.95
+
+
+def test_a_run_scores_only_the_clips_with_the_face_and_can_grow(command, tmp_path):
+    video = encode(tmp_path / "a.mp4", np.concatenate([moved()[:64], 0 * moved()[:32] + 120]))
+    flags = ["--ckpt=green", "--data", video, "--out", tmp_path / "run", "--video.frames=32"]
+    flags += ["--methods=none", "--wandb.mode=disabled"]
+    assert command("evaluate", *flags, "--limit=1") == 0
+    assert len(list(tmp_path.glob("run/samples/*.json"))) == 1
+    assert command("evaluate", *flags) == 0
+    records = Run(tmp_path / "run").records().dropna(subset="value")
+    assert set(records["sample"]) == {"a_000", "a_001"}
+    assert "face lost" in pd.read_csv(tmp_path / "run/recordings.csv")["doubt"][0]
