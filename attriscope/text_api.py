@@ -186,12 +186,12 @@ def _explain(
     model: TextModel, given: TextExample, method: Method, segments: SegmentSettings, seed: int
 ) -> TextExplanation:
     require_suitable(model, "model", bool(given.question))
-    own = covering(given.text, given.spans) if given.spans else []
-    places = np.searchsorted(original_offsets(given.text), own).tolist() if own else []
+    covering(given.text, given.spans)  # Refused in the user's own offsets, before they move.
+    own = np.searchsorted(original_offsets(given.text), given.spans).tolist() if given.spans else []
     example = given._replace(
         text=plain_line_breaks(given.text),
         question=plain_line_breaks(given.question),
-        spans=[(start, end) for start, end in places if start < end],
+        spans=[(start, end) for start, end in own if start < end],
     )
     case = case_of(model, example, segments, seed)
     try:

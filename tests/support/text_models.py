@@ -4,6 +4,8 @@ import string
 
 import torch
 from transformers import (
+    AutoConfig,
+    AutoModelForSequenceClassification,
     BertConfig,
     BertForQuestionAnswering,
     BertForSequenceClassification,
@@ -58,3 +60,20 @@ def tiny_question_answerer(folder, max_tokens=128, seed=0):
 def tiny_encoder(folder, max_tokens=128, seed=0):
     """No head, and weights narrow enough to learn from."""
     return _save(folder, BertModel, max_tokens, seed, initializer_range=0.05)
+
+
+def tiny_network(kind="bert", head=AutoModelForSequenceClassification, **options):
+    """In memory, for `tiny_tokenizer`."""
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = AutoConfig.for_model(
+        kind,
+        vocab_size=len(tiny_tokenizer()),
+        intermediate_size=32,
+        initializer_range=0.3,
+        pad_token_id=0,
+        **sizes,
+        **options,
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return head.from_config(config).eval()

@@ -7,7 +7,12 @@ from transformers import BertForSequenceClassification
 from attriscope.datamodules.text.examples import ANSWERABILITY
 from attriscope.runs.folder import RunFolder
 from tests.support.processes import as_torchrun, run_in
-from tests.support.text_models import tiny_classifier, tiny_question_answerer
+from tests.support.text_models import (
+    tiny_classifier,
+    tiny_network,
+    tiny_question_answerer,
+    tiny_tokenizer,
+)
 
 CONTEXT = "The river is long. The bridge was built in one year. People were in the city."
 QUIET = ("--wandb.mode", "disabled")
@@ -244,3 +249,26 @@ def test_a_model_folder_that_differs_only_at_its_end_is_another_model(
     (tmp_path / "model/head.bin").write_bytes(bytes(2**21 - 1) + b"1")
     assert command("evaluate", "--ckpt", folder, "--methods=none", "--out", run.path, *QUIET) == 2
     assert "another checkpoint" in capsys.readouterr().err
+
+
+def test_a_regressor_keeps_its_stars(evaluate, tmp_path, capsys):
+    network = tiny_network(id2label={0: "stars"}, problem_type="regression")
+    network.classifier.weight.data[:], network.classifier.bias.data[:] = 0, 4.2
+    for part in (network, tiny_tokenizer()):
+        part.save_pretrained(tmp_path / "model")
+    (tmp_path / "stars.csv").write_text("text,label\nIt was good. We sat.,5\nIt was bad.,1\n")
+    summary = evaluate(tmp_path / "model", "--data", tmp_path / "stars.csv").summary()
+    assert [summary["model/score"], summary["model/error"]] == pytest.approx([4.2, 2.0])
+    assert "model/probability" not in summary and "model/accuracy" not in summary
+    assert "error" in capsys.readouterr().out.lower()
+    evaluate(tmp_path / "model", "--text", "It was good. We sat.", out="one")
+    assert "stars = 4.2" in capsys.readouterr().out
+
+
+def test_a_run_that_began_with_punkt_goes_on_with_it(evaluate, classifier, tmp_path):
+    data = write_csv(tmp_path / "texts.csv", dict.fromkeys("ab", "Room no. 12 was loud."))
+    flags = ("--data", data, "--methods=none")
+    evaluate(classifier, *flags, "--segments.splitter=punkt", "--limit=1")
+    assert [len(one.details["spans"]) for one in evaluate(classifier, *flags).samples] == [2, 2]
+    fresh = evaluate(classifier, *flags, out="fresh")
+    assert [len(one.details["spans"]) for one in fresh.samples] == [1, 1]

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -101,3 +102,50 @@ def test_classif_holds_out_whole_articles(command, tmp_path):
 def test_the_python_api_reads_in_the_checkpoints_windows(trained):
     notes = explain_text(trained.checkpoint_path, "It was good. " * 12).notes
     assert "over 32 tokens" in notes[-1]
+
+
+def train_on(command, folder, rows):
+    (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    flags = ["--classifier.encoder", tiny_encoder(folder / "encoder"), "--out", folder / "run"]
+    assert command("train", "--data", folder / "rows.jsonl", *flags, *QUICK) == 0
+    return RunFolder(folder / "run")
+
+
+def test_numbers_train_a_regressor_on_their_own_scale(command, tmp_path):
+    prices = {"good": 900.5, "fine": 500.5, "bad": 100.5}
+    rows = [
+        {"text": f"It was {word} {word}. Film {number}.", "label": price + number / 10}
+        for number in range(20)
+        for word, price in prices.items()
+    ]
+    run = train_on(command, tmp_path, rows)
+    assert run.summary()["test/error"] < 60 < 200 < run.summary()["test/constant_error"]
+    found = explain_text(run.checkpoint_path, "It was good good. Film 7.")
+    assert found.prediction == pytest.approx(900, abs=100)
+
+
+def test_several_labels_train_and_each_is_explained(command, tmp_path):
+    rows = [
+        {
+            "text": f"{a} {a}. The {b} {b} {number}.",
+            "labels": sorted({a.lower(), b} & {"good", "film"}),
+        }
+        for number in range(20)
+        for a in ("Good", "Bad")
+        for b in ("film", "city")
+    ]
+    run = train_on(command, tmp_path, rows)
+    assert run.summary()["test/micro_f1"] == run.summary()["model/f1"] == 1
+    text = "Good good. The film film 3."
+    for label, key in (("good", 0), ("film", 1)):
+        found = explain_text(run.checkpoint_path, text, label=label, method="auto")
+        assert found.probability > 0.5 and found.top == found.segments[key]
+
+
+def test_a_killed_training_resumes_to_the_same_loss(command, trained, reviews, tmp_path):
+    flags = ["--classifier.encoder", tiny_encoder(tmp_path / "encoder"), "--out", tmp_path / "run"]
+    flags = ["train", "--data", reviews, *flags, *QUICK]
+    assert run_in([{}], *flags, kill_after=20).returncode == -signal.SIGKILL
+    assert len(RunFolder(tmp_path / "run").history()) == 2
+    assert command(*flags) == 0
+    assert RunFolder(tmp_path / "run").history() == trained.history()

@@ -2,7 +2,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from attriscope.lightning_modules.text.linear import FastLinear
+from attriscope.lightning_modules.onednn import has_linear
+from attriscope.lightning_modules.text.linear import FastLinear, speed_up
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
@@ -20,3 +21,11 @@ def test_values_and_gradients_are_torchs(shape, bias):
             for one in (ours, expected)
         ]
         torch.testing.assert_close(*gradients)
+
+
+def test_layers_stay_plain_where_the_private_operator_is_missing(monkeypatch, request):
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None, raising=False)
+    has_linear.cache_clear()
+    request.addfinalizer(has_linear.cache_clear)
+    speed_up(layer := torch.nn.Linear(3, 2))
+    assert type(layer) is torch.nn.Linear

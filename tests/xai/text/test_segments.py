@@ -9,7 +9,19 @@ from attriscope.xai.text.segments import Span, join, segments_at, split, splitte
 from attriscope.xai.text.sentences import _punkt
 
 FAMILY = "👨\u200d👩\u200d👧"
-PIECES = [*'ab .!?\n"“。你', "Dr.", "\r\n", "<br />", FAMILY, "é", "\u00a0", "3.5"]
+PIECES = [
+    *'ab .!?\n"“。你',
+    "Dr.",
+    "\r\n",
+    "<br />",
+    FAMILY,
+    "é",
+    "\u00a0",
+    "3.5",
+    "1.",
+    "ก",
+    "\x1e",
+]
 
 
 def pieces(text, unit="sentence", **options):
@@ -31,6 +43,12 @@ def pieces(text, unit="sentence", **options):
         ("One. Two.\r\n\r\nThree.", "paragraph", ["One. Two.", "Three."]),
         (f"It's {FAMILY}, 你好。", "word", ["It's", f"{FAMILY},", "你", "好。"]),
         (" \n<br />", "sentence", []),
+        (
+            "It was long, dull and loud but fun.",
+            "phrase",
+            ["It was long,", "dull and loud", "but fun."],
+        ),
+        ("Half \ud83d an emoji. Next.", "sentence", ["Half \ud83d an emoji.", "Next."]),
     ],
 )
 def test_segments(text, unit, expected):
@@ -40,7 +58,7 @@ def test_segments(text, unit, expected):
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(
     st.lists(st.sampled_from(PIECES)).map("".join),
-    st.sampled_from(["word", "sentence", "paragraph"]),
+    st.sampled_from(["word", "phrase", "sentence", "paragraph"]),
 )
 def test_spans_are_ordered_trimmed_and_lose_nothing(text, unit):
     def visible(one):
@@ -50,6 +68,35 @@ def test_spans_are_ordered_trimmed_and_lose_nothing(text, unit):
     assert all(first.end <= second.start for first, second in pairwise(spans))
     assert all(piece and piece == piece.strip() for piece in pieces(text, unit))
     assert visible(join(text, spans, [True] * len(spans))) == visible(text)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "The rooms, meals, etc. were not good at all.| We came by train.",
+        "We stayed in room no. 12 for a week.| It was loud.",
+        "It was the M.D.'s idea.| It failed.",
+        'He shouted "Stop!" and ran off.| We stayed.',
+        "Faults:|\n1. The lid leaks.|\n2. The cord is short.",
+        "The start was lovely...| Then it fell apart...| I left early.",
+        "Great screen|\nAwful battery|\nLate delivery",
+        "great screen|\nawful battery|\nlate delivery",
+        "The screen is lovely.|The battery is awful.|We use ASP.NET.",
+        "On the second evening of our stay we were introduced to our guide\nMaria, who took us to\nRome.| We liked her.",
+        "Am 3. Oktober kam der 2. Versuch.| Wir waren 5.| Das reichte.",
+        "I am 25.| My wife is not.",
+        "یہ فلم اچھی ہے۔| کہانی کمزور ہے۔",
+        "อาหารอร่อยมากทุกจาน| เด็ก ๆ ชอบห้องราคา 900 บาทต่อคืน",
+        "Loved it 😍| Will come back!",
+    ],
+)
+def test_sentences_as_people_write_them(marked):
+    assert pieces(marked.replace("|", "")) == [one.strip() for one in marked.split("|")]
+
+
+def test_a_language_brings_its_abbreviations():
+    text = "Es fehlen Tücher bzw. Seife. Schade."
+    assert (len(pieces(text)), len(pieces(text, language="de"))) == (3, 2)
 
 
 def test_kept_segments_are_joined_by_one_space_unless_the_script_has_none():
