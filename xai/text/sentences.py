@@ -28,9 +28,10 @@ ORDINAL = re.compile(
 # ASP.NET, Node.js, Dr. No
 WITHIN_NAME = re.compile(r"\.(?=[A-Z]{2}|[a-z0-9])|\b(?:Mrs?|Ms|Dr|Prof)\.(?= )")
 AFTER_EMOJI = re.compile(r"[\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f?(?= +[A-Z][a-z])")
+AFTER_ELLIPSIS = re.compile(r"(?<=\w)(?:\.\.\.|…)(?= +[A-Z])")
 EXCLAIMED = re.compile(r"[!?](?=\s+\w)")
 # Thai has no full stop. A space ends a sentence or a clause, unless it sets off a name or a number.
-THAI_PAUSE = re.compile(r"(?<=[ก-ๅ็-๎]{8})(?= +[ก-ๅ็-๎]{10})")
+THAI_PAUSE = re.compile(r"(?<=[ก-ๅ็-๎]{8})(?= +(?:[ก-ๅ็-๎](?: ๆ )?){10})")
 
 
 def sentence_ends(paragraph: str, language: str) -> set[int]:
@@ -41,7 +42,7 @@ def sentence_ends(paragraph: str, language: str) -> set[int]:
     ends = {one["start_index"] + len(one["text"].rstrip()) for one in found}
     ends -= {mark.end() for rule in (ORDINAL, WITHIN_NAME) for mark in rule.finditer(paragraph)}
     # Without capitals, nothing tells "Yahoo! was sold" from two sentences.
-    added = (AFTER_EMOJI, THAI_PAUSE, *([EXCLAIMED] if paragraph.islower() else []))
+    added = (AFTER_EMOJI, AFTER_ELLIPSIS, THAI_PAUSE, *([EXCLAIMED] if paragraph.islower() else []))
     ends |= {mark.end() for rule in added for mark in rule.finditer(paragraph)}
     ends |= set(_meant_line_ends(paragraph))
     pieces = pairwise([0, *sorted(ends)])

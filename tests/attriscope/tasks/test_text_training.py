@@ -104,10 +104,10 @@ def test_the_python_api_reads_in_the_checkpoints_windows(trained):
     assert "over 32 tokens" in notes[-1]
 
 
-def train_on(command, folder, rows):
+def train_on(command, folder, rows, *more):
     (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     flags = ["--classifier.encoder", tiny_encoder(folder / "encoder"), "--out", folder / "run"]
-    assert command("train", "--data", folder / "rows.jsonl", *flags, *QUICK) == 0
+    assert command("train", "--data", folder / "rows.jsonl", *flags, *QUICK, *more) == 0
     return RunFolder(folder / "run")
 
 
@@ -134,7 +134,7 @@ def test_several_labels_train_and_each_is_explained(command, tmp_path):
         for a in ("Good", "Bad")
         for b in ("film", "city")
     ]
-    run = train_on(command, tmp_path, rows)
+    run = train_on(command, tmp_path, rows, "--optimiser.epochs", 14)
     assert run.summary()["test/micro_f1"] == run.summary()["model/f1"] == 1
     text = "Good good. The film film 3."
     for label, key in (("good", 0), ("film", 1)):

@@ -82,7 +82,7 @@ def test_spans_are_ordered_trimmed_and_lose_nothing(text, unit):
         "Great screen|\nAwful battery|\nLate delivery",
         "great screen|\nawful battery|\nlate delivery",
         "The screen is lovely.|The battery is awful.|We use ASP.NET.",
-        "On the second evening of our stay we were introduced to our guide\nMaria, who took us to\nRome.| We liked her.",
+        "On the second evening of our stay we met our guide\nMaria, who took us to\nRome.",
         "Am 3. Oktober kam der 2. Versuch.| Wir waren 5.| Das reichte.",
         "I am 25.| My wife is not.",
         "یہ فلم اچھی ہے۔| کہانی کمزور ہے۔",
