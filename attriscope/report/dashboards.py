@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from wandb_workspaces.workspaces import Workspace
 
 VIDEO_METHODS = ["raw", "rollout", "flow", "beyond_intuition", "pulse_evidence", "pulse_gradient"]
+CUES = ["colour", "brightness", "motion"]
 TEXT_METHODS = ["gutek", "adaptive"]
 
 
@@ -78,11 +79,16 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         "Text test": bars("test/accuracy", "test/majority_share"),
     }
     video = {
+        "Findings": tables("findings") + media("clips/clip_1", "report"),
+        "Audit": media("figures/probe_curves", "figures/cues", "figures/regions")
+        + tables("probes", "regions")
+        + [panels.BarPlot(title="Cues", metrics=[f"cue/{cue}" for cue in CUES])]
+        + bars("probe/flicker/threshold", "probe/nod/threshold", "doubt/clips"),
         "Verdict": tables("verdict") + by_method(VIDEO_METHODS, "saco_margin"),
         "Scores": by_method([*VIDEO_METHODS, "centre", "random"], "saco", "skin_coverage")
         + media("figures/figure3_skin_coverage", "figures/figure4_saco")
         + tables("table2_coverage_saco"),
-        "Maps": media("figures/clip_1", "figures/figure2_average_maps", "report"),
+        "Maps": media("figures/clip_1", "figures/figure2_average_maps"),
         "Heart rate": bars("hr/mae", "hr/rmse", "waveform/pearson")
         + media("figures/pulse", "figures/bland_altman")
         + tables("heart_rates"),
@@ -95,11 +101,15 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         ),
     }
     text = {
+        "Findings": tables("findings") + media("report"),
+        "Audit": tables("phrases", "slices")
+        + media("figures/confusion")
+        + bars("model/accuracy", "phrases/confirmed"),
         "Verdict": tables("verdict") + by_method(TEXT_METHODS, "iou_margin"),
         "With a gold sentence": by_method([*TEXT_METHODS, "random"], "iou", "hpd", "hpd_rank"),
         "Without one": by_method([*TEXT_METHODS, "random"], "saco", "deletion"),
         "Cost": by_method(TEXT_METHODS, "calls", "tokens"),
-        "Texts": media("report") + tables("averages"),
+        "Texts": tables("texts", "averages"),
     }
     return {
         "training": view("training", ["train-video", "train-text"], training),
