@@ -55,23 +55,26 @@ def findings_frame(run: RunFolder) -> "pd.DataFrame":
 
 
 def text_html(explanation: Any) -> str:
-    scale = getattr(explanation, "scale", "")
     passages = []
     for segments in filter(None, (explanation.segments, explanation.words)):
-        full = full_scale([one.score for one in segments], scale)
+        full = full_scale([one.score for one in segments], explanation.scale)
         shown = [one for one in segments if one.start < segments[0].start + MOST_CHARACTERS]
         pieces = [
             Piece(one.text, one.score, one.score / full, unprobed=not one.probed) for one in shown
         ]
         passages.append((pieces, len(segments) - len(shown)))
-    return str(_macros().text(explanation, scale, passages))
+    return str(_macros().text(explanation, passages))
 
 
 def text_frame(explanation: Any) -> "pd.DataFrame":
-    """A row for each segment, and then for each word that has a score of its own."""
+    """A row for each segment, and then for each phrase and word that has a score."""
     import pandas as pd
 
-    parts = {"segment": explanation.segments, "word": explanation.words}
+    parts = {
+        "segment": explanation.segments,
+        "phrase": explanation.phrases,
+        "word": explanation.words,
+    }
     return pd.DataFrame(
         {"part": part, **one._asdict()} for part, segments in parts.items() for one in segments
     )
@@ -85,7 +88,7 @@ def video_html(found: Mapping[str, Any]) -> str:
     tiles = []
     for method, one in found.items():
         content = io.BytesIO()
-        pixels = Tile(method, getattr(one, "face", None), one.map).pixels()
+        pixels = Tile(method, one.face, one.map).pixels()
         Image.fromarray(pixels).save(content, "jpeg", quality=85)
         tiles.append((method, data_uri(content.getvalue(), "image/jpeg"), one))
     return str(_macros().video(tiles))

@@ -31,6 +31,7 @@ HEADLINES = {
     "hr/pred": ("Rate", "{:.1f} bpm"),
     "hr/mae": ("Mean error", "{:.1f} bpm"),
     "model/accuracy": ("Accuracy", "{:.1%}"),
+    "model/error": ("Mean error", "{:.3g}"),
     "test/accuracy": ("Held-out accuracy", "{:.1%}"),
 }
 
@@ -77,7 +78,10 @@ def write_page(
         for name, words in CHAPTERS.items()
         if (
             sections := [
-                (section.title, [_html(block, figures) for block in section.blocks])
+                (
+                    section.title,
+                    [_html(one, figures) for one in sorted(section.blocks, key=_is_folded)],
+                )
                 for section in analysis.sections
                 if section.chapter == name
             ]
@@ -95,7 +99,9 @@ def report_facts(results: Results, summary: Mapping[str, Any]) -> dict[str, str]
         for count, noun in [(len(manifest.skipped_inputs), "input"), (skipped, "sample")]
         if count
     ]
-    samples = f"{scores.count - skipped:,} from {counted(len(scores.group_names), 'group')}"
+    samples = f"{scores.count - skipped:,}"
+    if len(scores.group_names) < scores.count:
+        samples += f" from {counted(len(scores.group_names), 'group')}"
     facts = {
         "Model": manifest.model,
         "Data": manifest.data,
@@ -108,6 +114,10 @@ def report_facts(results: Results, summary: Mapping[str, Any]) -> dict[str, str]
         "Skipped": f"{' and '.join(left_out)}; see Notes" if left_out else "",
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def _is_folded(block: Block) -> bool:
+    return isinstance(block, Table) and block.folded
 
 
 def _html(block: Block, figures: Path) -> Markup:

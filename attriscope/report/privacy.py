@@ -61,6 +61,8 @@ def _unquoted(finding: Finding, stand_in: str) -> Finding:
 
     def blanked(text: str) -> str:
         parts = QUOTED.sub(if_part, text).split(stand_in)
+        if " " not in finding.phrase and f"“{finding.phrase}”" in finding.finding:
+            return stand_in.join(parts)  # Blanking the sentence's own "with" would give it away.
         return stand_in.join(phrase.sub(stand_in, part) for part in parts)
 
     return replace(

@@ -1,5 +1,8 @@
 """The results in the terminal."""
 
+import textwrap
+from functools import partial
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
@@ -9,7 +12,9 @@ from attriscope.report.blocks import Analysis, Table
 from attriscope.report.formatting import cell_text, printable
 from attriscope.report.scores import Results
 
-MOST_ROWS, MOST_FINDINGS = 30, 6
+MOST_ROWS, MOST_FINDINGS, MOST_EVIDENCE = 30, 8, 4
+INDENT = "   "
+WIDEST_PROSE = 100
 WIDTH_IN_A_FILE = 120
 
 
@@ -26,11 +31,13 @@ def print_results(results: Results, analysis: Analysis, wandb_lines: list[str]) 
     if findings:
         console.print()
         say("Findings", "bold")
-        listed = Grid.grid(padding=(0, 1))
+        wrap = partial(textwrap.wrap, width=max(20, min(console.width, WIDEST_PROSE)))
         for number, one in enumerate(findings[:MOST_FINDINGS], start=1):
-            listed.add_row(f"{number}.", _text(console, one.finding), style="bold")
-            listed.add_row("", _text(console, one.evidence))
-        console.print(listed)
+            for line in wrap(f"{number}. {one.finding}", subsequent_indent=INDENT):
+                say(line, "bold")
+            evidence = one.evidence if number <= MOST_EVIDENCE else ""
+            for line in wrap(evidence, initial_indent=INDENT, subsequent_indent=INDENT):
+                say(line)
         if len(findings) > MOST_FINDINGS:
             say(f"and {len(findings) - MOST_FINDINGS:,} more in tables/findings.csv")
     shown = [table for table in analysis.tables() if table.in_terminal]

@@ -61,7 +61,8 @@ def test_private_texts_reach_neither_the_page_nor_wandb(tmp_path, monkeypatch, p
         ("Ann Lee", "“Ann Lee” decides; ann lee recurs.", "[phrase 1] decides; [phrase 1] recurs."),
         ("Ann Lee is ill", "“Ann Lee…” means “sick”.", "[phrase 1] means “sick”."),
         ("Ann + Lee", "“Ann” and “Lee”.", "[phrase 1] and [phrase 1]."),
-        ("phrase", "“phrase” is in phrases.", "[phrase 1] is in phrases."),
+        ("with", "“with” goes with it.", "[phrase 1] goes with it."),
+        ("Ann", "Ann is in Anna.", "[phrase 1] is in Anna."),
     ],
 )
 def test_a_phrase_is_blanked_however_it_is_quoted(phrase, said, shown):

@@ -107,7 +107,7 @@ def test_findings_come_in_order_and_open_and_close_the_terminal(tmp_path, capsys
     lines = [line.strip() for line in capsys.readouterr().out.strip().splitlines()]
     assert lines[:2] == ["Findings", f"1. {main}"]
     assert lines[-2] == f"Main finding: {main}"
-    assert ["10", "2", "0.800"] in [line.split()[:3] for line in lines]
+    assert ["Accuracy", "0.800"] in [line.split()[:2] for line in lines]
 
 
 @pytest.mark.rendered

@@ -2,6 +2,7 @@
 
 const SEARCH_HINT = "phrase, id, class";
 const NEUTRAL = "#8a94a0";
+const SCORE_COLOURS = ["#0072b2", "#d55e00"];
 const DEEPEST = 0.6; // Dark text must stay readable on the strongest colour.
 const MOST_SEGMENTS = 3000;
 const MOST_MATCHES = 20;
@@ -12,9 +13,10 @@ const signedNumber = (value) => `${value > 0 ? "+" : ""}${number(value)}`;
 
 /** `strength` runs from -1 to 1. With more than two classes, "against" names no class. */
 function shaded(row, text, strength, signed, attributes = {}) {
-  const colour = signed ? colourOf(strength >= 0 ? row.label : row.against) : NEUTRAL;
+  const [raises, lowers] = row.output === "score" ? SCORE_COLOURS : [row.label, row.against].map(colourOf);
+  const colour = !signed ? NEUTRAL : strength >= 0 ? raises : lowers;
   const depth = Math.round(100 * DEEPEST * Math.min(1, Math.abs(strength)));
-  const against = signed && strength < -0.05 && !row.against ? "against" : "";
+  const against = signed && strength < -0.05 && lowers === NEUTRAL ? "against" : "";
   const style = `background-color: color-mix(in srgb, ${colour} ${depth}%, transparent)`;
   const kinds = `part ${against} ${attributes.class ?? ""}`;
   return make("span", { style, ...attributes, class: kinds }, text);
@@ -87,9 +89,11 @@ function panel(row, text, method, byWord, withValues) {
   const shown = words
     ? { ...words, spans: spansOf(words.spans) }
     : { ...found, spans: spansOf(text.spans), gold: text.gold };
+  const [raises, lowers] = row.output === "score"
+    ? ["raises it", "lowers it"]
+    : [`for ${row.label}`, row.against ? `for ${row.against}` : `against ${row.label}`];
   const keys = found.signed
-    ? [shaded(row, `for ${row.label}`, 0.7, true),
-      shaded(row, row.against ? `for ${row.against}` : `against ${row.label}`, -0.7, true)]
+    ? [shaded(row, raises, 0.7, true), shaded(row, lowers, -0.7, true)]
     : [shaded(row, "matters, for or against", 0.7, false)];
   const unit = UNITS[found.scale];
   const scale = unit
@@ -125,7 +129,7 @@ function showSample(row, text, body) {
     names.length > 0 && make("div", { class: "controls" },
       menu("Method", "method", options, first(), draw),
       menu("Beside it", "other", [["", "none"], ...options], pick("other", ""), draw),
-      hasWords && menu("By", "unit", [["", "sentence"], ["words", "word"]], state.get("unit"), draw),
+      hasWords && menu("By", "unit", [["", index.unit], ["words", "word"]], state.get("unit"), draw),
       make("label", { class: "inline" }, values, "Show values")),
     row.question && make("p", { dir: "auto" }, make("b", {}, row.question)),
     panels,

@@ -26,10 +26,11 @@ LONGEST_EXCERPT = 110
 def viewer(results: Results) -> Viewer:
     classes: Counter[str] = Counter()
     for sample in results.run.samples:
-        keys = ("label", "predicted_label", "against")
+        keys = ("label", "against")
         classes.update({name for key in keys if (name := sample.details.get(key))})
     best = results.best_methods()
-    shared = {"colours": class_colours(classes), "best": best}
+    unit = results.config.get("segments", {}).get("unit", "segment")
+    shared = {"colours": class_colours(classes), "best": best, "unit": unit}
     return Viewer("text", worst_first(results), partial(_entry, results, best), shared)
 
 
@@ -44,6 +45,11 @@ def _entry(results: Results, best: list[str], sample: Sample) -> Entry:
         named |= details.get("columns", {})
         named |= {"Group": sample.group} if details["question"] else {}
     facets = {name: [str(value)] for name, value in named.items() if value}
+    if "predicted_labels" in details:
+        facets["Predicted"], facets["Label"] = (
+            details["predicted_labels"],
+            details.get("true_labels") or [],
+        )
     line = prediction_text(details)
     if details["true_label"]:
         line += f", labelled {printable(details['true_label'], 40)}"
@@ -53,7 +59,7 @@ def _entry(results: Results, best: list[str], sample: Sample) -> Entry:
         for method in results.manifest.methods
         if method in details["scores"] or method in details["failures"]
     }
-    row = {"label": details["label"], "against": details.get("against")}
+    row = {key: details.get(key) for key in ("label", "against", "output")}
     if not private:
         row |= {"text": details["text"], "question": details["question"]}
         if best and (top := top_segment(details, best[0])) is not None:

@@ -160,7 +160,8 @@ def print_text(run: RunFolder) -> None:
             continue
         details = sample.details
         if details["question"]:
-            console.print(safe(f"\nQuestion: {details['question']}"), end="")
+            other = "Second text" if details.get("side") == "first" else "Question"
+            console.print(safe(f"\n{other}: {details['question']}"), end="")
         console.print(safe(f"\n{prediction_text(details)}"), style="bold")
         legend = "A positive score raises it, and a negative one lowers it."
         console.print(f"{legend} {details['note']}".strip())

@@ -16,8 +16,12 @@ FAIR_FORECAST = 0.5
 HELD_OUT = {
     "test/n": "Texts",
     "test/accuracy": "Accuracy",
+    "test/micro_f1": "Micro F1",
     "test/majority_share": "Always the commonest class",
+    "test/error": "Mean absolute error",
+    "test/constant_error": "Always the median",
 }
+MEASURES = {"accuracy": "Accuracy", "f1": "F1", "error": "Mean absolute error"}
 
 
 def analyse(results: Results) -> Analysis:
@@ -27,7 +31,7 @@ def analyse(results: Results) -> Analysis:
     methods = [method for method in manifest.methods if method not in manifest.controls]
     tops = [f"{method}_top_segment" for method in methods]
     columns = ["sample", "question", "text", "true_label", "predicted_label", "explained_label"]
-    columns += ["probability", *tops]
+    columns += ["probability", *tops, "score"]
     write_csv(
         results.run.path / "texts.csv",
         columns,
@@ -37,9 +41,9 @@ def analyse(results: Results) -> Analysis:
     worst = [one for one in map(store.read, ids[:WORST_TEXTS]) if not one.skipped]
     rows = [_row(one, methods) for one in worst]
     table = Table("texts", "The worst texts.", columns, rows, personal=["question", "text", *tops])
-    findings = _reliance(results, worst)
-    listed = Analysis(attachments=[table] if rows else [], findings=findings)
-    return listed + _accuracy(results, ids)
+    accuracy = Section("Accuracy", _accuracy(results), "model")
+    findings = _reliance(results, worst) + _errors(results, ids)
+    return Analysis({}, [accuracy], [table] if rows else [], findings)
 
 
 def is_error(sample: Sample) -> bool:
@@ -52,38 +56,44 @@ def worst_first(results: Results) -> list[tuple[str, str]]:
     for sample in results.run.samples:
         sureness = sample.details.get("prediction", 0.0)
         badness = (0, -sureness) if is_error(sample) else (2 if sample.skipped else 1, sureness)
+        for record in sample.records:
+            if record[:2] == ("model", "error") and record.value is not None:  # A regressor's.
+                badness = (0, -record.value)
         ranked.append((badness, sample.id, sample.group))
     return [(name, group) for _, name, group in sorted(ranked)]
 
 
 def _held_out(manifest: Manifest) -> list[Block]:
-    if "test/accuracy" not in manifest.facts:
-        return []
-    row = [manifest.facts.get(key) for key in HELD_OUT]
-    caption = "Accuracy on the held-out texts."
-    return [Table("held_out", caption, list(HELD_OUT.values()), [row], in_terminal=True)]
+    found = {title: manifest.facts[key] for key, title in HELD_OUT.items() if key in manifest.facts}
+    table = Table("held_out", "On the held-out texts.", list(found), [[*found.values()]], True)
+    return [table] if len(found) > 1 else []
 
 
-def _accuracy(results: Results, worst: list[str]) -> Analysis:
-    found = results.scores.estimate("model", "accuracy")
+def _accuracy(results: Results) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [title, *results.scores.estimate("model", name)[:4]]
+        for name, title in MEASURES.items()
+        if results.scores.has("model", name)
+    ]
+    columns = ["Measure", "Value", "Low", "High", "Texts"]
+    table = Table("accuracy", "On the labelled texts.", columns, rows, in_terminal=True)
+    return [table.without_empty_columns()] if rows else []
+
+
+def _errors(results: Results, worst: list[str]) -> list[Finding]:
+    name = "accuracy" if results.scores.has("model", "accuracy") else "error"
+    found = results.scores.estimate("model", name)
     if found.value is None:
-        return Analysis()
-    errors = round(found.n * (1 - found.value))
-    row: list[Cell] = [found.n, errors, *found[:3]]
-    columns = ["Texts", "Errors", "Accuracy", "Low", "High"]
-    table = Table("accuracy", "Accuracy on the labelled texts.", columns, [row], in_terminal=True)
+        return []
+    labelled, errors = counted(found.n, "labelled text"), found.n
+    sentence = f"The model is off by {cell_text(found.value)} on average, on {labelled}."
+    if name == "accuracy":
+        errors = round(found.n * (1 - found.value))
+        outcome = f"wrong on {errors:,}" if errors else f"right on {found.n:,}"
+        sentence = f"The model is {outcome} of {labelled}."
     interval = "" if found.low is None else f" (95% interval {interval_text(found)})"
-    labelled = counted(found.n, "labelled text")
-    outcome = f"wrong on {errors:,}" if errors else f"right on {found.n:,}"
-    finding = Finding(
-        f"The model is {outcome} of {labelled}.",
-        f"Its accuracy is {cell_text(found.value)}{interval}.",
-        ACCURACY,
-        1 - found.value,
-        worst[:errors],
-    )
-    section = Section("Accuracy", [table.without_empty_columns()], "model")
-    return Analysis(sections=[section], findings=[finding])
+    evidence = f"{MEASURES[name]} is {cell_text(found.value)}{interval}."
+    return [Finding(sentence, evidence, ACCURACY, errors / found.n, worst[:errors])]
 
 
 def _reliance(results: Results, worst: list[Sample]) -> list[Finding]:
@@ -121,12 +131,13 @@ def _row(sample: Sample, methods: list[str]) -> list[Cell]:
     details = sample.details
     words = ("question", "text", "true_label", "predicted_label", "label")
     row: list[Cell] = [sample.id, *(_excerpt(details[name]) for name in words)]
-    row.append(details["prediction"])
+    is_score = details.get("output") == "score"
+    row.append(None if is_score else details["prediction"])
     for method in methods:
         top = top_segment(details, method)
         start, end = (0, 0) if top is None else details["spans"][top]
         row.append(_excerpt(details["text"][start:end]))
-    return row
+    return [*row, details["prediction"] if is_score else None]
 
 
 def _excerpt(text: str) -> str:
