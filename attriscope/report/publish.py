@@ -17,7 +17,7 @@ from attriscope.report.overview import averages, caveats, glossary
 from attriscope.report.page import write_report
 from attriscope.report.privacy import without_personal
 from attriscope.report.scores import Results
-from attriscope.report.terminal import print_results
+from attriscope.report.terminal import Terminal
 from attriscope.report.tracking import log_results
 from attriscope.report.training import training
 from attriscope.report.verdict import verdict
@@ -88,8 +88,9 @@ def _publish(results: Results, wandb_settings: WandbSettings) -> None:
             (run.path / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
     shared += Analysis(attachments=[findings_table(shared.findings)])
     render(results, shared)
-    wandb_lines = log_results(results, wandb_settings, shared)
-    print_results(results, analysis, wandb_lines)
+    terminal = Terminal()
+    terminal.results(results, analysis)  # W&B takes a second, or with no network far longer.
+    terminal.ending(results, analysis.findings, log_results(results, wandb_settings, shared))
 
 
 def _analyse(results: Results) -> Analysis:

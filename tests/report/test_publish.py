@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -140,7 +141,8 @@ def test_one_texts_report_needs_no_library_for_figures_or_tables(tmp_path):
         "import sys; from attriscope.cli import main; main(sys.argv[1:]); "
         "print({'matplotlib', 'pandas', 'plotly', 'scipy.stats', 'torch'} & set(sys.modules))"
     )
-    command = [sys.executable, "-c", program, "report", runs.text_run(tmp_path).path]
+    run = shutil.copytree(ROOT / "tests/formats/v1/text-evaluate", tmp_path / "run")
+    command = [sys.executable, "-c", program, "report", run]
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert done.stdout.endswith("report.html\nset()\n"), done.stderr
 

@@ -71,6 +71,9 @@ def _deletion(results: Results) -> Analysis:
     rows: list[list[Cell]] = [[method, *curve.tolist()] for method, curve in curves.items()]
     columns = ["Method", *(f"{share:.0f}%" for share in removed)]
     table = Table("deletion", "The curves as numbers.", columns, rows, folded=True)
+    if results.scores.count < FEWEST_TEXTS:  # Matplotlib would double the wait for one text.
+        table.caption, table.folded = CAPTION, False
+        return Analysis(sections=[Section("Deletion curves", [table])])
     section = Section("Deletion curves", [block, table])
     return Analysis(sections=[section], findings=_concentration(results, curves))
 
