@@ -189,6 +189,12 @@ function regionShares(row) {
     [make("h4", {}, "Share by region"), make("div", { class: "shares" }, regions.flatMap(bar))];
 }
 
+function probeList(clip) {
+  const entry = ([name, lostAt]) => `${name.replaceAll("_", " ")} ${lostAt}`;
+  return clip.probes.length > 0 &&
+    [make("h4", {}, "This clip's rate is lost at"), make("p", { class: "muted" }, clip.probes.map(entry).join(" · "))];
+}
+
 let closePlayer = () => {};
 
 async function showSample(row, clip, body) {
@@ -254,6 +260,7 @@ async function showSample(row, clip, body) {
     onchange: () => { remember({ whole: whole.checked ? "1" : "" }); choose(); },
   });
   body.append(
+    ...clip.doubts.map((note) => make("p", { class: "doubts" }, note)),
     make("div", { class: "player" },
       make("div", {},
         make("div", { class: "screens" }, screens.map((one) => one.element)),
@@ -261,7 +268,7 @@ async function showSample(row, clip, body) {
         ranked.length > 0 && make("label", { class: "inline" }, whole, "Sum the maps over the clip"),
         clip.remark && make("p", { class: "muted" }, clip.remark),
         regionShares(row)),
-      make("div", { onpointerup: keepTime }, curves.map((one) => one.element))),
+      make("div", { onpointerup: keepTime }, curves.map((one) => one.element), probeList(clip))),
     make("h4", { hidden: !ranked.length }, "Every method, over the whole clip"),
     make("div", { class: "thumbnails" }, thumbnails));
   const begin = state.has("t") ? Number(state.get("t")) || 0 : strongest(clip, screens[0].chosen());

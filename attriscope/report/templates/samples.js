@@ -247,6 +247,7 @@ $("list").onkeydown = (event) => {
 };
 $("more").onclick = extendList;
 $("filters").onsubmit = (event) => event.preventDefault();
+$("explorer").classList.toggle("single", rows.length === 1);
 $("explorer").hidden = false;
 addEventListener("hashchange", follow);
 follow();

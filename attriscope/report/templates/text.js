@@ -9,7 +9,7 @@ const MOST_MATCHES = 20;
 const UNITS = { probability: "in probability", "log-odds": "in log-odds", score: "in the score" };
 
 const colourOf = (name) => (Object.hasOwn(index.colours, name) ? index.colours[name] : NEUTRAL);
-const signedNumber = (value) => `${value > 0 ? "+" : ""}${number(value)}`;
+const signedNumber = (value) => `${value > 0 ? "+" : value < 0 ? "−" : ""}${number(Math.abs(value))}`;
 
 /** `strength` runs from -1 to 1. With more than two classes, "against" names no class. */
 function shaded(row, text, strength, signed, attributes = {}) {
@@ -104,7 +104,7 @@ function panel(row, text, method, byWord, withValues) {
     byWord && !words && remark("This method scored no single words here."),
     shown.gold?.length > 0 && remark("A double line marks the gold segment."),
     shown.unprobed?.length > 0 && remark("Hatched segments were never tried: their effect is unknown."),
-    found.remark && remark(found.remark));
+    found.remark && remark(`Note: ${found.remark}.`));
 }
 
 function showSample(row, text, body) {

@@ -87,7 +87,7 @@ def _explanation(details: dict[str, Any], method: str, signed: bool) -> dict[str
     if words := details["words"].get(method):
         explanation["words"] = {
             "spans": _steps(words["spans"]),
-            "scores": rounded(words["scores"], 2),
+            "scores": rounded(words["scores"]),
             "full": full_scale(words["scores"], scale),
         }
     return explanation

@@ -16,6 +16,7 @@ FOR, AGAINST = (0, 114, 178), (213, 94, 0)  # Blue and orange, as in the figures
 DEEPEST = 0.6  # Dark text must stay readable on the strongest colour.
 # By scale, the least effect that gets full colour, so that tiny effects look tiny.
 LARGE_EFFECTS = {"probability": 0.3, "log-odds": 3.0, "score": 1.0}
+FAINT = 0.05  # Of full colour. A fainter word's value would only crowd the terminal.
 MOST_CHARACTERS = 20_000  # Enough for a whole film review.
 
 
@@ -40,6 +41,7 @@ class Panel(NamedTuple):
     pieces: list[Piece]
     largest: float = 0.0
     failure: str = ""
+    by_word: bool = False
 
 
 def scale_of(details: dict[str, Any], method: str, signed: bool) -> str:
@@ -93,7 +95,8 @@ def panels(
             stop = words["spans"][0][0] + characters
             first = [index for index, (start, _) in enumerate(words["spans"]) if start < stop]
             pieces = _pieces(text, words["spans"], words["scores"], scale, first, characters)
-            yield Panel(f"{method}, by word", list(pieces), max(words["scores"], key=abs))
+            largest = max(words["scores"], key=abs)
+            yield Panel(f"{method}, by word", list(pieces), largest, by_word=True)
 
 
 def _strengths(scores: Sequence[float], scale: str = "") -> list[float]:
@@ -173,7 +176,8 @@ def print_text(run: RunFolder) -> None:
             for piece in panel.pieces:
                 shaded = coloured and piece.score is not None and not piece.unprobed
                 line.append(safe(piece.text), f"black on {piece.colour}" if shaded else "")
-                line.append(_score(piece), "dim")
+                if not panel.by_word or abs(piece.strength) >= FAINT:
+                    line.append(_score(piece), "dim")
             console.print(line)
         for method, note in details.get("notes", {}).items():
             console.print(safe(f"Note on {method}: {note}"))

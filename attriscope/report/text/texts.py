@@ -13,6 +13,7 @@ LONGEST_CELL, LONGEST_PHRASE = 300, 120
 WORST_TEXTS = 20
 FEWEST_TEXTS = 3  # With fewer, each text has a finding of its own.
 FAIR_FORECAST = 0.5
+NOTABLE = 0.1  # Of a text's largest score.
 HELD_OUT = {
     "test/n": "Texts",
     "test/accuracy": "Accuracy",
@@ -96,35 +97,42 @@ def _errors(results: Results, worst: list[str]) -> list[Finding]:
     return [Finding(sentence, evidence, ACCURACY, errors / found.n, worst[:errors])]
 
 
-def _reliance(results: Results, worst: list[Sample]) -> list[Finding]:
-    """Only a method that deletion bears out may speak for the model."""
-    scores, best = results.scores, results.best_methods()
-    if not best or not 0 < len(worst) < FEWEST_TEXTS:
+def _reliance(results: Results, samples: list[Sample]) -> list[Finding]:
+    """For a text or two: the segments that speak most for the answer, and against it."""
+    methods = [one for one in results.best_methods() if one in results.manifest.signed]
+    if not methods or len(samples) >= FEWEST_TEXTS:
         return []
-    findings = []
-    for sample in worst:
-        values = {(one.method, one.metric): one.value for one in sample.records}
-        details, method = sample.details, best[0]
-        forecast, area = values.get((method, "forecast")), values.get((method, "deletion"))
-        control = scores.best(results.manifest.controls, "deletion") if area is not None else None
-        chance = values.get((control or "", "deletion"))
-        if forecast is not None and forecast >= FAIR_FORECAST:
-            test = f"Its scores forecast what deleting random halves does, with r = {forecast:.2f}."
-        elif area is not None and chance is not None and area < chance:
-            test = (
-                f"Deleting in its order leaves a mean output of {cell_text(area)}, against "
-                f"{cell_text(chance)} in the best control's."
-            )
-        else:
+    method, findings = methods[0], []
+    for sample in samples:
+        details, scores = sample.details, sample.details["scores"].get(method, [])
+        if len(scores) < 2 or not (test := _test(results, sample, method)):
             continue
-        top = top_segment(details, method)
-        if top is not None and (score := details["scores"][method][top]) > 0:
-            start, end = details["spans"][top]
-            phrase = printable(details["text"][start:end], LONGEST_PHRASE)
-            sentence = f"The answer, {prediction_text(details)}, rests most on “{phrase}”"
-            evidence = f"{method} scores it highest, at {signed_text(score)}. {test}"
-            findings.append(Finding(sentence, evidence, "segment", 1.0, [sample.id], phrase))
+        for pick, sign, verb in [(max, 1, "rests most on"), (min, -1, "is held back most by")]:
+            place = pick(range(len(scores)), key=scores.__getitem__)
+            if sign * scores[place] <= NOTABLE * max(map(abs, scores)):
+                continue
+            phrase = printable(details["text"][slice(*details["spans"][place])], LONGEST_PHRASE)
+            sentence = f"The answer, {prediction_text(details)}, {verb} “{phrase}”"
+            evidence = f"{method} scores it {signed_text(scores[place])}. {test}"
+            findings.append(
+                Finding(sentence, evidence, "segment", 0.75 + sign / 4, [sample.id], phrase)
+            )
     return findings
+
+
+def _test(results: Results, sample: Sample, method: str) -> str:
+    """How deletion bears the method out on this text; empty where it does not."""
+    values = {(one.method, one.metric): one.value for one in sample.records}
+    if (forecast := values.get((method, "forecast"))) is not None:
+        said = f"Its scores forecast what deleting random halves does, with r = {forecast:.2f}."
+        return said if forecast >= FAIR_FORECAST else ""
+    area = values.get((method, "deletion"))
+    areas = (values.get((control, "deletion")) for control in results.manifest.controls)
+    rivals = [one for one in areas if one is not None]
+    if area is None or not rivals:
+        return "This is the method's word alone: --metrics forecast tests it by deleting."
+    said = f"Deleting in its order leaves a mean output of {cell_text(area)}, below any control's."
+    return said if area < min(rivals) else ""
 
 
 def _row(sample: Sample, methods: list[str]) -> list[Cell]:

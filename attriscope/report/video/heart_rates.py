@@ -53,6 +53,7 @@ def _heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
     if len(read) == 1:
         summary |= {"hr/pred": read[0].hr_pred, "hr/quality": read[0].hr_quality}
     blocks: list[Block] = [HOW_TO_READ, *_rate_tables(read), _pulse_figure(clips, compared or read)]
+    blocks += _over_time(read)
     if compared:
         summary |= _errors(compared)
         if clips.scores.has("model", "waveform_pearson"):
@@ -98,14 +99,15 @@ def _rate_tables(read: list[RecordingResult]) -> list[Table]:
         "confident": "Confident",
         "hr_true": "True rate",
         "hr_error": "Error",
-        "doubt" if many else "note": "Note",
+        "doubt": "Doubt",
+        **({} if many else {"note": "Note"}),
     }
     rows = [[getattr(one, name) for name in columns] for one in read]
     table = Table("heart_rates", "Heart rate, in bpm.", list(columns.values()), rows, True)
     tables = [table.without_empty_columns()]
-    notes: list[list[Cell]] = [[one.recording, one.preparation] for one in read if one.preparation]
+    notes: list[list[Cell]] = [[one.recording, one.note] for one in read if one.note]
     if many and notes:
-        caption = "How each recording was prepared."
+        caption = "Each recording's doubts in full, and how it was prepared."
         tables.append(Table("preparation", caption, ["Recording", "Note"], notes, folded=True))
     return tables
 
@@ -176,6 +178,31 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
         over_rate.set_xlabel("bpm")
 
     return block
+
+
+def _over_time(read: list[RecordingResult]) -> list[Figure]:
+    """For those that are long enough to wander: the doubted first, then by error."""
+    ranked = sorted(read, key=lambda one: (not one.doubts, -(one.hr_error or 0.0)))
+    shown = [
+        (one.recording, *one.over_time)
+        for one in ranked
+        if one.over_time and np.ptp(one.over_time[0]) >= SECONDS_SHOWN
+    ][:MOST_PULSES]
+    caption = "The rate through a recording: predicted in blue, and true in grey."
+
+    @figure("rate_over_time", caption, 0.35 + 0.95 * len(shown))
+    def drawn(canvas: Canvas) -> None:
+        panels = canvas.subplots(len(shown), squeeze=False)[:, 0]
+        for axes, (name, seconds, predicted, true) in zip(panels, shown, strict=True):
+            if true is not None:
+                axes.plot(seconds, true, color=GREY)
+            axes.plot(seconds, predicted)
+            low, high = axes.get_ylim()
+            axes.set(ylabel="bpm", ylim=(low - 5, high + 5))
+            axes.set_title(printable(name, 50), loc="left")
+        axes.set_xlabel("seconds")
+
+    return [drawn] if shown else []
 
 
 def _bland_altman(compared: list[RecordingResult]) -> Figure:

@@ -58,6 +58,12 @@ def _entry(
     details = {
         **_picture(clips, clip, arrays),
         **_curves(clips, clip, arrays, recordings.get(clip.recording)),
+        "doubts": list(clip.details.get("doubt_notes", {}).values()),
+        "probes": [
+            (name, f"{trial['lost_at']:.2g}{'' if trial['unit'] == '%' else ' '}{trial['unit']}")
+            for name, trial in clip.details.get("probes", {}).items()
+            if trial["lost_at"] is not None and math.isfinite(trial["lost_at"])
+        ],
         "maps": {
             method: _maps(arrays, name, timeless=method in clips.manifest.timeless)
             for method, name in clip.details.get("maps", {}).items()
@@ -107,8 +113,8 @@ def _curves(
     if "cue_time" in arrays:
         cues = zip(("colour", "brightness", "motion"), arrays["cue_time"], strict=True)
         curves["cues"] = {name: _points(one) for name, one in cues}
-    if over_time := getattr(whole, "over_time", None):
-        rates = zip(("seconds", "predicted", "true"), over_time, strict=True)
+    if whole and whole.over_time:
+        rates = zip(("seconds", "predicted", "true"), whole.over_time, strict=True)
         curves["rates"] = {name: _points(one, 5) for name, one in rates if one is not None}
     return curves
 
