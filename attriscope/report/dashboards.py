@@ -10,9 +10,12 @@ from attriscope.settings.reporting import WandbSettings
 if TYPE_CHECKING:
     from wandb_workspaces.workspaces import Workspace
 
-VIDEO_METHODS = ["raw", "rollout", "flow", "beyond_intuition", "pulse_evidence", "pulse_gradient"]
+VIDEO_METHODS = [
+    "timing_share",
+    *("raw", "rollout", "flow", "beyond_intuition", "pulse_evidence", "pulse_gradient"),
+]
 CUES = ["colour", "brightness", "motion"]
-TEXT_METHODS = ["gutek", "adaptive"]
+TEXT_METHODS = ["presence", "gutek", "adaptive"]
 
 
 def publish_dashboards(wandb_settings: WandbSettings) -> list[str]:
@@ -107,7 +110,7 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         + bars("model/accuracy", "phrases/confirmed"),
         "Verdict": tables("verdict") + by_method(TEXT_METHODS, "iou_margin"),
         "With a gold sentence": by_method([*TEXT_METHODS, "random"], "iou", "hpd", "hpd_rank"),
-        "Without one": by_method([*TEXT_METHODS, "random"], "saco", "deletion"),
+        "Without one": by_method([*TEXT_METHODS, "random"], "forecast", "saco", "deletion"),
         "Cost": by_method(TEXT_METHODS, "calls", "tokens"),
         "Texts": tables("texts", "averages"),
     }

@@ -6,13 +6,15 @@ import shutil
 import pytest
 import wandb
 import yaml
+from PIL import Image
 from playwright.sync_api import expect
 from transformers import BertForSequenceClassification
 
 from attriscope.datamodules.text.examples import ANSWERABILITY
 from attriscope.errors import InputError
-from attriscope.report import dashboards
+from attriscope.report import dashboards, drawing
 from attriscope.report.comparison import compare
+from attriscope.report.video import correlations
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.parser import parse_flags
 from attriscope.settings.reporting import WandbSettings
@@ -29,8 +31,8 @@ SCRIPT = "</td><script>alert(2)</script>"
 # The runs that each dashboard is for.
 RUNS = {
     "training": ["video_training", "text_training"],
-    "video": ["video"],
-    "text": ["text", "questions"],
+    "video": ["video", "video_audit"],
+    "text": ["text", "questions", "text_audit"],
 }
 EVERY_RUN = [name for names in RUNS.values() for name in names]
 
@@ -41,7 +43,9 @@ def runs(command, tmp_path_factory):
     made = {}
 
     def run(name, *arguments, status=0):
-        with rendering():
+        with rendering(), pytest.MonkeyPatch.context() as patch:
+            patch.delitem(drawing.FORMATS, "pdf")  # The slowest, and tested elsewhere.
+            patch.setattr(correlations, "FEWEST_DOTS", 5)
             assert command(*arguments, "--out", root / name) == status
         made[name] = RunFolder(root / name)
 
@@ -54,17 +58,23 @@ def runs(command, tmp_path_factory):
     checkpoint = made["video_training"].checkpoint_path
     flags = ["--ckpt", checkpoint, "--data", root / "videos", *tiny.EXPLAIN_FLAGS]
     run("video", "evaluate", *flags, status=3)
+    flags = ["--ckpt=green", "--methods=timing_share", "--metrics=audit", *tiny.VIDEO_FLAGS]
+    run("video_audit", "evaluate", *flags, "--data", root / "videos" / "_plain.avi")
 
     with (root / "texts.csv").open("w", newline="") as file:
         rows = [
-            [f"Film {n} was {word}. {SCRIPT} {MARKUP}.", word] for n in range(5) for word in "ab"
+            [f"Film {n} was {word}. {SCRIPT} {MARKUP}.", word, word]
+            for n in range(5)
+            for word in "ab"
         ]
-        csv.writer(file).writerows([["text", "label"], *rows])
+        csv.writer(file).writerows([["text", "label", "shop"], *rows])
     encoder = text_models.tiny_encoder(root / "encoder", max_tokens=256)
     flags = ["--data", root / "texts.csv", "--classifier.encoder", encoder, "--optimiser.epochs=1"]
     run("text_training", "train", *flags)
     classifier = text_models.tiny_classifier(root / "classifier")
     run("text", "evaluate", "--ckpt", classifier, "--data", root / "texts.csv")
+    flags = ["--ckpt", made["text_training"].checkpoint_path, "--include_trained"]
+    run("text_audit", "evaluate", "--config=audit", *flags)
     answerer = text_models.tiny_classifier(root / "answerer", ANSWERABILITY, max_tokens=1024)
     network = BertForSequenceClassification.from_pretrained(answerer)
     network.classifier.bias.data[1] = 6  # Only questions that it calls answerable are scored.
@@ -84,6 +94,15 @@ def test_wandb_holds_the_summary_and_every_table_and_figure(runs, name):
     for path in run.path.glob("figures/*.png"):
         assert logged.file(f"figures/{path.stem}").read_bytes() == path.read_bytes()
     assert logged.file("report").read_bytes() == run.report_path.read_bytes()
+
+
+def test_wandb_holds_the_findings_and_the_worst_clip_in_motion(runs):
+    logged = read_offline_run(runs["video_audit"].path)
+    on_disk = read_csv(runs["video_audit"].path / "tables" / "findings.csv")
+    assert [row["finding"] for row in logged.table("tables/findings")] == [
+        row["finding"] for row in on_disk
+    ]
+    assert Image.open(logged.file("clips/clip_1")).n_frames > 1
 
 
 def test_training_streams_each_epoch_once(runs):

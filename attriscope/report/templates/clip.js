@@ -7,8 +7,8 @@ const LINES = {
 };
 // Red, green, blue and opacity at even steps from a map's lowest level to its highest.
 const RAMPS = {
-  unsigned: [[20, 11, 52, 110], [120, 28, 109, 140], [207, 68, 70, 170], [251, 155, 6, 200], [252, 255, 164, 225]],
-  signed: [[130, 205, 255, 235], [0, 114, 178, 180], [60, 60, 60, 0], [230, 110, 0, 180], [255, 235, 130, 235]],
+  unsigned: [[20, 11, 52, 70], [120, 28, 109, 110], [207, 68, 70, 140], [251, 155, 6, 165], [252, 255, 164, 190]],
+  signed: [[130, 205, 255, 190], [0, 114, 178, 140], [90, 90, 90, 0], [230, 110, 0, 140], [255, 225, 90, 190]],
 };
 const MARGIN = { l: 34, r: 8, t: 4, b: 20 };
 const PICTURE = "picture only";
@@ -183,7 +183,7 @@ function regionShares(row) {
     .sort((first, second) => second[1] - first[1]);
   const bar = ([name, share]) => [
     make("span", {}, name.replaceAll("_", " ")),
-    make("i", { style: `width: ${100 * Math.min(1, Math.max(0, share))}%` }),
+    make("i", { style: `width: ${100 * Math.max(0, share) / Math.max(regions[0][1], 0.3)}%` }),
     make("span", {}, share.toFixed(2))];
   return regions.length > 0 &&
     [make("h4", {}, "Share by region"), make("div", { class: "shares" }, regions.flatMap(bar))];

@@ -19,6 +19,7 @@ from attriscope.report.video.recordings import RecordingResult, read_recordings
 from attriscope.runs.samples import Sample
 
 MOST_BINS, MOST_CELLS, MOST_POINTS = 20, 32, 320
+FLAT = 1e-4  # Less variation than this is rounding.
 LEVELS = 63  # Of a map's colours.
 CLIPS_AT_FULL_RATE = 120  # With more, every second frame is left out, so that 200 fit.
 ONE_FRAME = "This run kept only the clip's first frame."
@@ -112,7 +113,7 @@ def _curves(
     }
     if "cue_time" in arrays:
         cues = zip(("colour", "brightness", "motion"), arrays["cue_time"], strict=True)
-        curves["cues"] = {name: _points(one) for name, one in cues}
+        curves["cues"] = {name: _points(one * len(one)) for name, one in cues}  # Sums to means.
     if whole and whole.over_time:
         rates = zip(("seconds", "predicted", "true"), whole.over_time, strict=True)
         curves["rates"] = {name: _points(one, 5) for name, one in rates if one is not None}
@@ -147,8 +148,8 @@ def _cells(values: np.ndarray, even: float, signed: bool = False) -> dict[str, A
     high = np.quantile(sizes, 0.99) if len(values) > 1 else sizes.max()
     high = high if high > sizes.min() else sizes.max()
     low = -high if signed else values.min()
-    span = high - low
-    levels = ((values - low) / span).clip(0, 1) if span else np.full(values.shape, 0.5 * signed)
+    span = high - low if high - low > FLAT * abs(high) else 0.0
+    levels = ((values - low) / span).clip(0, 1) if span else np.full(values.shape, 0.5)
     content = (levels * LEVELS).round().astype(np.uint8).tobytes()
     return {
         "shape": values.shape,
