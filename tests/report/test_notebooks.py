@@ -44,7 +44,8 @@ def test_the_video_notebook_shows_findings_and_maps(run_notebook):
 def test_the_text_notebook_shows_the_shortcut(run_notebook):
     names, (run, errors, explanation, segments) = run_notebook("text")
     assert "mobile app" in names["run"].findings()["phrase"][0]
-    for shown in (run, errors, explanation, segments):
+    assert "predicted_label" in errors
+    for shown in (run, explanation, segments):
         assert "mobile app" in shown
     assert names["explanation"].to_dataframe()["text"].tolist() == [
         one.text for one in names["explanation"].segments

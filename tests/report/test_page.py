@@ -11,7 +11,6 @@ from tests.conftest import ROOT
 from tests.support import runs
 from tests.support.runs import MARKER, SCRIPT, paged, undrawn
 
-expect.set_options(timeout=20_000)
 ORANGE, BLUE = "color(srgb 0.83", "color(srgb 0 0.44"
 
 

@@ -63,9 +63,13 @@ def runs(command, tmp_path_factory):
 
     with (root / "texts.csv").open("w", newline="") as file:
         rows = [
-            [f"Film {n} was {word}. {SCRIPT} {MARKUP}.", word, word]
+            [
+                f"Film {n} was {word}. It had {SCRIPT} in it. It ran long. We saw {MARKUP} too.",
+                word,
+                word,
+            ]
             for n in range(5)
-            for word in "ab"
+            for word in ("good", "bad")
         ]
         csv.writer(file).writerows([["text", "label", "shop"], *rows])
     encoder = text_models.tiny_encoder(root / "encoder", max_tokens=256)

@@ -64,9 +64,9 @@ def read_runs(folders: list[Path]) -> list[Compared]:
         raise InputError("compare", "fewer than two different runs are given", "Add a run folder")
     runs = [Compared(RunFolder(path)) for path in paths]
     shared = os.path.commonpath([path.parent for path in paths])
-    counts = Counter(run.name for run in runs)
-    for run, path in zip(runs, paths, strict=True):
-        place = printable(str(path.relative_to(shared)))
+    places = [printable(str(path.relative_to(shared))) for path in paths]
+    counts = Counter(run.name or place for run, place in zip(runs, places, strict=True))
+    for run, place in zip(runs, places, strict=True):
         if not run.name or counts[run.name] > 1:
             run.name = f"{run.name} ({place})" if run.name else place
     return runs
