@@ -23,14 +23,15 @@ REACH = SIDE  # How far a face that has jumped is sought.
 SURE, UNSURE = 0.75, 0.45  # Correlations with the picture. Below the second the face is lost.
 SUDDEN = 0.1  # A fall in correlation that suggests a jump.
 SAME_BRIGHTNESS, SAME_HUE = 0.25, 0.08  # As logarithms of ratios.
-IN_PLACE = 0.15  # In face widths, and as a change of size.
+IN_PLACE = 0.15  # In face widths.
 LARGEST_SHARE_OUTSIDE = 0.3  # Of the face, beyond the picture or a fixed crop.
 SLACK = 1.08  # A turning head seems to change its size by this much.
 HELD_BYTES = 100e6  # Of frames that wait for their crop.
 # In seconds:
 FORESIGHT = 1.5
 SEEKING_STEP = 0.15  # Between looks for a lost face.
-ASKING_STEP = 1.0  # Between questions to the detector.
+ASKING_STEP = 1.0  # Between questions to the detector: half that for a face just lost.
+SLOWEST_ASKING = 5.0  # For one that has long been gone.
 EASING = 2.0  # Slower than any pulse.
 
 # Light that is even or falls from one side is no part of a face's look.
@@ -134,9 +135,14 @@ class Sighting(NamedTuple):
 class Tracker:
     """Where one face is in each frame of a stream."""
 
+    confirmed: Likeness  # From when the detector last saw the face.
+    likeness: Likeness
+    correlation: float
+    lost: bool
+
     def __init__(self, frame: Frame, faces: list[Box]) -> None:
         self.place, *self.bystanders = (Place.of(face, frame) for face in faces)
-        self.time = self.asked = frame.time
+        self.time = self.asked = self.seen = frame.time
         self.stride = (0.0, 0.0)  # Pixels a frame.
         self.sizes = cycle((1, 2, 1, 0.5))  # At which a lost face may return.
         self._confirm(frame)
@@ -159,7 +165,7 @@ class Tracker:
         if self.lost:
             self.likeness = self.confirmed
         else:
-            self.place, self.correlation = place, correlation
+            self.place, self.correlation, self.seen = place, correlation, frame.time
         self.stride = (0.0, 0.0) if was_lost else (self.place.x - last.x, self.place.y - last.y)
 
         if not self.lost and correlation < SURE and self.confirmed.has_colour(frame, place):
@@ -167,7 +173,8 @@ class Tracker:
             self.likeness, self.correlation = Likeness(frame, place), 1.0
         is_sure = not self.lost and correlation >= SURE and self.likeness is self.confirmed
         place = self.place
-        if not is_sure and frame.time > self.asked + ASKING_STEP / (2 if self.lost else 1):
+        pause = ASKING_STEP / 2 + (frame.time - self.seen) / 20 if self.lost else ASKING_STEP
+        if not is_sure and frame.time > self.asked + min(pause, SLOWEST_ASKING):
             self._ask_detector(frame)
         return Sighting(self.place, self.lost, (self.place.x - place.x, self.place.y - place.y))
 
