@@ -31,7 +31,7 @@ class SharedBatches(DistributedSampler[Share]):
     @classmethod
     def of(cls, trainer: pl.Trainer, samples: int, batch_size: int, seed: int) -> "SharedBatches":
         """Workers fetch batches before Lightning restores the epoch, so each epoch asks anew."""
-        trainer.reload_dataloaders_every_n_epochs = 1
+        trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
         batches = cls(samples, batch_size, seed, trainer.global_rank, trainer.world_size)
         batches.set_epoch(trainer.current_epoch)
         return batches

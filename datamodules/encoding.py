@@ -21,7 +21,7 @@ ENCODINGS = (
     "gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2", "iso8859-5", "mac-roman",
 )  # fmt: skip
 EVIDENCE = 200_000  # Bytes.
-CONTEXT = 5  # Lines that are weighed in any case, since they show the language.
+CONTEXT = 20  # Lines that are weighed in any case, since they show the language.
 BLOCK = 1 << 20
 SHORT_LINE = re.compile(rb".{0,200}\S*\s?")
 

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import find_peaks, welch
 
-from attriscope.datamodules.pulse.heart_rate import has_signal
-from attriscope.datamodules.pulse.labels import (
+from attriscope.datamodules.pulse.columns import (
     OTHER_WORDS,
     RATE_WORDS,
     SLOWEST_RATE,
     VAGUE_WORDS,
-    Pulse,
+    are_human_rates,
     could_be_rates,
 )
+from attriscope.datamodules.pulse.heart_rate import has_signal
+from attriscope.datamodules.pulse.labels import Pulse
 from attriscope.datamodules.pulse.resampling import duration, mean_rate, resampling_weights
 from attriscope.errors import InputError
 
@@ -60,8 +61,8 @@ def align(pulse: Pulse, frame_times: np.ndarray, wanted: np.ndarray) -> Aligned:
     times, notes = _label_times(pulse, frame_times)
     notes, nothing = [*pulse.notes, *notes], np.full(len(wanted), np.nan)
     known = np.isfinite(pulse.values)
-    if known.any() and _holds_rates(pulse, times, known):
-        known &= pulse.values > 0
+    if known.any() and _is_rate_list(pulse, times, known):
+        known = are_human_rates(pulse.values)
         rates = np.interp(wanted, times[known], pulse.values[known])
         longest = max(LONGEST_RATE_GAP, 2 / mean_rate(times))
         rates[_long_gaps(times[known], wanted, wanted, longest)] = np.nan
@@ -141,7 +142,7 @@ def _rate_from_duration(pulse: Pulse, frame_times: np.ndarray) -> float:
     return rate
 
 
-def _holds_rates(pulse: Pulse, times: np.ndarray, known: np.ndarray) -> bool:
+def _is_rate_list(pulse: Pulse, times: np.ndarray, known: np.ndarray) -> bool:
     """Oximeters also export beats a minute, whose spectrum would give a meaningless rate."""
     values, hertz = pulse.values[known], mean_rate(times)
     rises = np.diff(values)
@@ -151,7 +152,7 @@ def _holds_rates(pulse: Pulse, times: np.ndarray, known: np.ndarray) -> bool:
     if could_be_rates(values):
         is_slow |= turns_a_second < 0.7
         if pulse.words & RATE_WORDS and not pulse.words & OTHER_WORDS:
-            return is_slow or _swing(values, hertz) < STEADY
+            return bool(is_slow) or _swing(values, hertz) < STEADY
         is_vague = pulse.words <= {*VAGUE_WORDS, "value", "values", "gt", "y"}
         could_be_oxygen = not pulse.words and values.min() >= 88 and values.max() <= 100
         beatless = is_slow or (_swing(values, hertz) < STEADY and not _beats(values, hertz))
@@ -168,7 +169,9 @@ def _holds_rates(pulse: Pulse, times: np.ndarray, known: np.ndarray) -> bool:
 
 def _swing(values: np.ndarray, hertz: float) -> float:
     """The usual range within a second."""
-    seconds = np.array_split(values[values > 0], max(1, int(len(values) / hertz / 1.1)))
+    seconds = np.array_split(
+        values[are_human_rates(values)], max(1, int(len(values) / hertz / 1.1))
+    )
     return float(np.median([np.ptp(one) for one in seconds if len(one)]))
 
 

@@ -4,6 +4,7 @@ Arrow does the work, since an hour of pulse has millions of cells.
 """
 
 import re
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ CLOCK = (
 )
 SPELLINGS = {",": {",": ""}, ".": {".": "", ",": "."}, "": {",": "."}}  # By the thousands mark.
 HOUR, DAY = 3600, 86_400
-Cells = pa.ChunkedArray
+Cells: TypeAlias = pa.ChunkedArray
 
 
 def is_clock(cell: str) -> bool:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +35,10 @@ BLOCK = 1 << 21  # Characters.
 REMEDY = "Give a table with one pulse sample a line, and its time if you have it"
 PADDING = " \t\"'\x1a\ufeff"
 # In "0,5 1,25" and "0,5;1" the commas are decimal, but not in "0, 5".
-DECIMAL_COMMAS = re.compile(r"^[-+\d,eE]*\d +[-+\d][-+\d,eE ]*$|\d *[\t;|] *[-+−]?\d")
+DECIMAL_COMMAS = re.compile(
+    r"^(?!.*(\D,|,\D)).*(\d,\d+([eE][-+]\d+)? +\S|\d +[-+]?\d+,\d+$)"
+    r"|\d *[\t;|] *[-+−]?\d"
+)
 UNIT = re.compile(
     r"(?i)[\[(].*[\])]|[munkμ]?(s|v|g|hz|ohms?|ω|pa)|sec(ond)?s?|min(ute)?s?|millis\w*|msecs?|bpm|%"
     r"|a\.?u\.?|counts?|m?volts?|ticks|no_units|none|(un)?cal|raw|unix|[hmsf:.]{5,}|-*"
@@ -154,9 +158,9 @@ def _is_one_decimal_column(sample: list[str], top: list[str]) -> bool:
 
 def _split(lines: pa.Array, separator: str, path: Path) -> pa.Array:
     if separator and pc.any(pc.match_substring(lines, '"')).as_py():
-        options = {"delimiter": separator, "skipinitialspace": True}
+        reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
         try:  # A line at a time, so that a stray quotation mark joins none.
-            rows = [next(csv.reader([line.strip(" ")], **options)) for line in lines.to_pylist()]
+            rows = [next(reader([line.strip(" ")])) for line in lines.to_pylist()]
         except csv.Error as error:
             raise InputError(path, f"is not a table ({error})", REMEDY) from error
         return pa.array(rows, pa.list_(pa.string()))
@@ -207,9 +211,9 @@ def _table(grid: _Grid, path: Path) -> Table:
     first = _first_sample([cells_at(row) for row in range(min(len(rows), SAMPLE))], is_data)
     end = len(rows) - int(is_data[::-1].argmax())
     titles = [cells_at(row) for row in range(max(0, first - SAMPLE), first)]
-    for row in first + np.flatnonzero(worded[first:end]):
+    for row in map(int, first + np.flatnonzero(worded[first:end])):
         if cells_at(row) not in titles and not rows[row].as_py()[0].strip(PADDING).startswith("#"):
-            word = next(filter(is_word, cells_at(row)), "")
+            word = next((cell for cell in cells_at(row) if is_word(cell)), "")
             cause = f"line {lines[row]} has {word[:40]!r} where a number belongs"
             raise InputError(path, cause, "Correct that value, or write NaN")
     body = [cells[first:end] for cells in columns]
@@ -239,7 +243,10 @@ def _first_sample(top: list[list[str]], is_data: np.ndarray) -> int:
     above = max((row for row in headers if is_data[:row].sum() < FEWEST_VALUES), default=0)
     above = above if is_data[above:].sum() >= FEWEST_VALUES else 0
     first = above + int(is_data[above:].argmax())
-    if 1 < first < len(top) and any(map(is_value, top[first - 1])):
+    may_be_sample = 1 < first < len(top) and not any(
+        ":" in one and is_word(one) for one in top[first - 1]
+    )
+    if may_be_sample and any(map(is_value, top[first - 1])):
         first -= all(map(is_word, top[first - 2]))  # Under a header, it is a bad sample.
     return first
 

@@ -52,7 +52,7 @@ def _table_example(
     roles = (columns.text, columns.question or columns.pair, columns.label, columns.id)
     text, question, label, name = (_cell(row.get(column)) if column else "" for column in roles)
     written = row[columns.text] if isinstance(row.get(columns.text), str) else text
-    marked = {}
+    marked: dict[str, Any] = {}
     for kind, find in MARKS.items():
         if (column := getattr(columns, kind)) and _is_given(_cell(marks := row.get(column))):
             spans = find(marks.strip() if isinstance(marks, str) else marks, written)

@@ -102,8 +102,9 @@ NOISE = np.random.default_rng(0).normal(0, 0.3, 600)
         (RATES[::30], None),
         (RATES[::60], FRAMES[::60]),
         (np.where(np.arange(600) % 100 == 50, 0, RATES), None),
+        (np.where(np.arange(600) % 100 == 50, 511, RATES), None),
     ],
-    ids=["whole", "noisy", "one a second", "seldom", "dropouts"],
+    ids=["whole", "noisy", "one a second", "seldom", "dropouts", "error codes"],
 )
 def test_heart_rates_give_rates_and_no_waveform(values, times, name):
     result = aligned(values, times, words=frozenset([name] if name else []))

@@ -187,6 +187,21 @@ def test_heart_rates_and_beat_intervals(read, text, times):
     np.testing.assert_allclose([label.times, label.values], [times, [75, 80, 75]])
 
 
+@pytest.mark.parametrize(
+    ("title", "hertz"),
+    [
+        ("Sampling rate: 1,000 Hz", 1000),
+        ("sample_rate=0,5 kHz", 500),
+        ("Interval=\t0.004 s", 250),
+        ("Low-pass filter (5 Hz)", None),
+        ("ACC sample rate: 32\nBVP sample rate: 64", None),
+    ],
+)
+def test_only_a_clearly_stated_rate_is_believed(read, title, hertz):
+    times = read(f"{title}\nppg\n" + lines("{v}")).times
+    assert times is None if hertz is None else mean_rate(times) == pytest.approx(hertz)
+
+
 def test_a_given_rate_overrules_a_stated_one_with_a_note(read):
     label = read("fs = 50\n" + lines("{v}"), rate=25)
     assert label.times[1] == 0.04 and "states 50 Hz" in label.notes[-1]

@@ -1,0 +1,173 @@
+"""What the columns of a label are, by their names and values: the pulse, and its clock."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from attriscope.datamodules.pulse.table import Column
+from attriscope.errors import InputError
+
+WAVE_WORDS = {"ppg", "bvp", "pleth", "waveform", "wave"}
+VAGUE_WORDS = {"pulse", "puls", "signal", "label"}
+RATE_WORDS = {"hr", "rate", "bpm", "heartrate", "pulserate", "pr", "hf", "herzfrequenz"}
+INTERVAL_WORDS = {"ibi", "rr", "rri", "ppi", "interval", "intervals"}
+OTHER_WORDS = {
+    "hrv", "quality", "status", "spo", "temp", "temperature", "eda", "gsr", "resp", "respiration",
+    "respiratory", "breathing", "acc", "accel", "gyro", "battery",
+}  # fmt: skip
+TIME_WORDS = {
+    "t", "time", "times", "timer", "timestamp", "timestamps", "datetime", "elapsed", "zeit",
+    "temps", "tiempo", "tempo", "tijd",
+}  # fmt: skip
+SECONDS_IN = {  # The first that fits wins: "mS" is also "m" and "s".
+    r"ms|msecs?|millis\w*": 1e-3,
+    r"us|usecs?|micros\w*": 1e-6,
+    r"ns|nsecs?|nanos\w*": 1e-9,
+    r"s|se[ck]s?|seconds?": 1.0,
+    r"mins?|minut\w+": 60.0,
+    r"h|hrs|hours?": 3600.0,
+    r"days?": 86_400.0,
+}
+SLOWEST_RATE = 4.0  # Hz
+HUMAN_RATES = (25, 250)  # Beats a minute.
+LOOKED_AT = 200_000  # Samples.
+
+
+def are_human_rates(values: np.ndarray) -> np.ndarray:
+    return (values >= HUMAN_RATES[0]) & (values <= HUMAN_RATES[1])
+
+
+def could_be_rates(values: np.ndarray) -> bool:
+    """Monitors write 0, or a code such as 511, while they have no reading."""
+    count = np.count_nonzero(are_human_rates(values))
+    return bool(count > max(0.9 * np.count_nonzero(values > 0), np.isfinite(values).sum() / 2))
+
+
+def words_in(name: str) -> frozenset[str]:
+    name = name.replace("μ", "u")
+    parted = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
+    return frozenset(re.findall("[a-z]+", f"{name} {parted}".lower()))
+
+
+def words_of(column: Column) -> frozenset[str]:
+    return words_in(column.name)
+
+
+def _steps(column: Column) -> np.ndarray:
+    """Of its start, which is enough to tell what the column is."""
+    values = column.values[:LOOKED_AT]
+    return np.diff(values[np.isfinite(values)])
+
+
+def _is_counter(column: Column) -> bool:
+    """It may start again, as a device's packet number does."""
+    steps = _steps(column)
+    return bool(np.sum(steps == 1) > 0.9 * len(steps) and steps.max() == 1)
+
+
+def _runs_one_way(column: Column) -> bool:
+    steps = _steps(column)
+    return bool(min(np.sum(steps < 0), np.sum(steps > 0)) <= 0.05 * np.count_nonzero(steps))
+
+
+def time_column(columns: list[Column]) -> Column | None:
+    if len(columns) < 2:
+        return None
+    one_way = list(filter(_runs_one_way, columns))  # Beat intervals in ms are no clock at all.
+    named = [c for c in one_way if c.is_clock or words_of(c) & TIME_WORDS]
+    measured = [c for c in one_way if stated_unit(c) in (1, 1e-3) and _steps(c).any()]
+    rising = [
+        column
+        for column in one_way
+        if np.count_nonzero(_steps(column)) > 0.1 * len(_steps(column))
+        and not _is_counter(column)
+        and not words_of(column) & {"frame", "index", "sample", *RATE_WORDS}
+    ]
+    # The finest clock wins.
+    clocks = named + [one for one in measured if not words_of(one) & OTHER_WORDS]
+    return max(clocks or rising, key=lambda c: np.count_nonzero(_steps(c)), default=None)
+
+
+def stated_unit(clock: Column) -> float:
+    """In seconds, or 0."""
+    units = (
+        unit
+        for name, unit in SECONDS_IN.items()
+        if any(re.fullmatch(name, word) for word in words_of(clock))
+    )
+    return 1.0 if clock.is_clock else next(units, 0.0)
+
+
+def likely_unit(clock: Column, timed: Column) -> float:
+    """Only one of s, ms, µs and ns gives a sensor's rate. The video's length has the last word."""
+    longest = 15 if holds_rates(timed) or holds_intervals(timed) else 1 / SLOWEST_RATE
+    step = abs(np.mean(_steps(clock))) if len(_steps(clock)) else 0
+    return next((unit for unit in (1.0, 1e-3, 1e-6) if step * unit <= longest), 1e-9)
+
+
+def holds_rates(column: Column) -> bool:
+    words = words_of(column)
+    return bool(words & RATE_WORDS and not words & OTHER_WORDS) and could_be_rates(column.values)
+
+
+def holds_intervals(column: Column) -> bool:
+    """Between beats, in seconds or in ms."""
+    if not words_of(column) & INTERVAL_WORDS:
+        return False
+    lengths = np.where(column.values > 0, column.values, np.nan)
+    return could_be_rates(60 / lengths) or could_be_rates(60_000 / lengths)
+
+
+def _is_wave(column: Column) -> bool:
+    """A code for a condition or a status has few values, and an unnamed rate changes seldom."""
+    values = column.values[:: max(1, len(column.values) // 10_007)]
+    if len(np.unique(values)) <= 8 or holds_rates(column) or holds_intervals(column):
+        return False
+    return bool(column.name or np.mean(_steps(column) != 0) > 0.2 or np.nanmin(values) < 0)
+
+
+def pulse_column(columns: list[Column], path: Path) -> Column:
+    """By its name; else the only waveform; else the only column of heart rates."""
+    if len(columns) == 1 and not _is_counter(columns[0]):
+        return columns[0]
+    signals = [column for column in columns if not _is_counter(column)]
+    ours = [column for column in signals if not words_of(column) & OTHER_WORDS]
+    named = [c for c in ours if words_of(c) & WAVE_WORDS and not words_of(c) & RATE_WORDS]
+    waves = list(filter(_is_wave, ours))
+    varying = [column for column in signals if _steps(column).any()]
+    candidates = (
+        list(filter(_is_wave, named))
+        or named  # A sensor that came off is flat, and nothing else stands in for it.
+        or [c for c in waves if words_of(c) & VAGUE_WORDS and not words_of(c) & RATE_WORDS]
+        or waves
+        or list(filter(holds_rates, columns))
+        or list(filter(holds_intervals, ours))
+        or [column for column in ours if words_of(column) & VAGUE_WORDS]
+        or varying
+        or signals[:1]
+    )
+    if len(candidates) == 1:
+        return candidates[0]
+    cause = f"the pulse could be any of the columns {listing(candidates or columns)}"
+    raise InputError(path, cause, "Name it with --video.label_column")
+
+
+def columns_called(columns: list[Column], wanted: str) -> list[Column]:
+    return [
+        column
+        for column in columns
+        if wanted.strip().lower()
+        in map(str.lower, [column.name, *column.headings, str(column.number)])
+    ]
+
+
+def named_column(columns: list[Column], wanted: str, path: Path) -> Column:
+    if found := columns_called(columns, wanted):
+        return found[0]
+    cause = f"has no column of numbers called {wanted!r}"
+    raise InputError(path, cause, f"Set --video.label_column to one of {listing(columns)}")
+
+
+def listing(columns: list[Column]) -> str:
+    return ", ".join(column.name[:60] or str(column.number) for column in columns[:20])
