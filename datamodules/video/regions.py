@@ -26,7 +26,7 @@ class Regions(NamedTuple):
 
 
 def face_regions(face: np.ndarray, shape: tuple[int, int], box_scale: float) -> Regions:
-    """From [S, S, 3] bytes. Left and right are the picture's, not the person's."""
+    """From [rows, columns, 3] bytes. Left and right are the picture's, not the person's."""
     small = area_resize(face.transpose(2, 0, 1), SEARCH_SIDE).transpose(1, 2, 0)
     found = find_faces(np.ascontiguousarray(small), SMALLEST_FACE)
     side = found[0].width / SEARCH_SIDE if found else 1 / box_scale
@@ -63,7 +63,7 @@ def _eyes(face: np.ndarray, corner: complex, side: float, *usual: complex) -> tu
     if detector().note:
         return usual
     left, top, length = (round(len(face) * one) for one in (corner.real, corner.imag, side))
-    green = face[top : top + length, left : left + length, 1].astype(np.float32)
+    green = area_resize(face[..., 1], len(face))[top : top + length, left : left + length]
     upper = area_resize(green, EYE_SEARCH_SIDE)[: round(0.62 * EYE_SEARCH_SIDE)].astype(np.uint8)
     boxes = _eye_cascade().detectMultiScale(upper, maxSize=(EYE_SEARCH_SIDE // 3,) * 2)
     centres = [complex(x + w / 2, y + h / 2) / EYE_SEARCH_SIDE for x, y, w, h in boxes]

@@ -1,11 +1,14 @@
 """When not to believe the model: the doubts about its clips and recordings, as findings."""
 
 from collections import defaultdict
+from math import isnan
 
-from attriscope.report.blocks import Analysis, Cell, Finding, Section, Table
+import numpy as np
+
+from attriscope.report.blocks import Analysis, Cell, Figure, Finding, Section, Table
 from attriscope.report.formatting import counted
 from attriscope.report.video.clips import ClipResult, Clips
-from attriscope.report.video.recordings import read_recordings
+from attriscope.report.video.recordings import RecordingResult, read_recordings
 
 WRONG_BPM = 5
 CAUSES = {
@@ -14,7 +17,7 @@ CAUSES = {
     "background": "the same rhythm beats in the background",
     "out of band": "the pulse seems to lie outside the band",
     "harmonic": "the model seems to be reading a multiple or a half of the pulse",
-    "disagreement": "the skin's colour beats at another rate",
+    "disagreement": "the skin beats at another rate",
     "weak": "the pulse is too weak to read",
     "face lost": "the face is lost",
     "still": "the picture does not change",
@@ -22,15 +25,19 @@ CAUSES = {
 
 
 def analyse(clips: Clips) -> Analysis:
+    read = [one for one in read_recordings(clips) if one.stretch]
+    return _clips(clips) + Analysis(attachments=_rates_over_time(read), findings=_wandering(read))
+
+
+def _clips(clips: Clips) -> Analysis:
     judged = [one for one in clips.results if "doubt" in one.details]
+    if not judged:
+        return Analysis()
     by_cause = defaultdict(list)
     for clip in judged:
         for cause in clip.details["doubt"][:1]:
             by_cause[cause].append(clip)
     findings = [_finding(cause, found, len(judged)) for cause, found in by_cause.items()]
-    findings += _wandering(clips)
-    if not judged:
-        return Analysis(findings=findings)
     trusted = [one for one in judged if not one.details["doubt"]]
     summary = {f"doubt/{cause.replace(' ', '_')}": len(one) for cause, one in by_cause.items()}
     summary["doubt/clips"] = len(judged) - len(trusted)
@@ -59,8 +66,20 @@ def _finding(cause: str, doubted: list[ClipResult], count: int) -> Finding:
     )
 
 
-def _wandering(clips: Clips) -> list[Finding]:
-    read = [one for one in read_recordings(clips) if one.stretch]
+def _rates_over_time(read: list[RecordingResult]) -> list[Table | Figure]:
+    rows: list[list[Cell]] = []
+    for one in read:
+        if one.over_time:
+            seconds, rates, true = one.over_time
+            columns = (seconds, rates, np.full(len(rates), np.nan) if true is None else true)
+            for values in np.column_stack(columns).tolist():
+                rows.append([one.recording, *(None if isnan(x) else x for x in values)])
+    caption = "The rate in bpm, in windows of 10 s or of the whole recording."
+    table = Table("rate_over_time", caption, ["Recording", "Second", "Rate", "True rate"], rows)
+    return [table] if rows else []
+
+
+def _wandering(read: list[RecordingResult]) -> list[Finding]:
     found = [one for one in read if "wandering" in one.doubts]
     if not found:
         return []

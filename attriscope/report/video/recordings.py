@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -71,6 +72,7 @@ class RecordingResult:
         return None if any(part is None for part in parts) else np.concatenate(parts)
 
 
+@lru_cache(maxsize=1)  # Several parts of a report ask.
 def read_recordings(clips: Clips) -> list[RecordingResult]:
     members = defaultdict(list)
     for clip in clips.results:

@@ -5,7 +5,7 @@ import pytest
 from attriscope.report.video.clips import Clips
 from attriscope.report.video.recordings import read_recordings
 from attriscope.runs.samples import Sample
-from tests.support.runs import published, read_csv, recording, video_run, write_clip
+from tests.support.runs import published, read_csv, read_table, recording, video_run, write_clip
 from tests.support.videos import write_video
 
 LIGHT = {"doubt": ["light"], "doubt_notes": {"light": "The light swings."}}
@@ -58,6 +58,9 @@ def test_a_wandering_rate_is_doubted_and_given_over_time(tmp_path):
     seconds, rates, true = result.over_time
     assert rates[seconds < 16] == pytest.approx(68, abs=1) and true is None
     assert rates[seconds > 27] == pytest.approx(92, abs=1)
+    published(run)
+    assert [float(row["Rate"]) for row in read_table(run, "rate_over_time")] == pytest.approx(rates)
+    assert "No one rate" in read_table(run, "findings")[0]["finding"]
 
 
 def test_clips_without_the_face_give_no_rate_but_a_doubt(tmp_path):
