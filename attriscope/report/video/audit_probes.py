@@ -140,14 +140,14 @@ def _fooled(probe: Probed, threshold: float) -> Finding:
 
 
 def _withstood(probes: list[Probed]) -> Finding:
-    strongest = [f"{one.what} ({one.amount(one.strengths[-1])})" for one in probes]
-    kept = [str(np.isinf(one.lost_at()).sum()) for one in probes]
-    evidence = (
-        f"Of {counted(probes[0].estimate.n, 'clip')}, the rate holds on {listed(kept)} at "
-        "the strongest that was tried."
-    )
-    behind = [one.id for one in probes[0].clips]
-    return Finding(f"The model withstands {listed(strongest)}.", evidence, "probe", 0.3, behind)
+    kept = [
+        f"{np.isinf(one.lost_at()).sum()} with {one.what} at {one.amount(one.strengths[-1])}"
+        for one in probes
+    ]
+    evidence = f"Of {counted(probes[0].estimate.n, 'clip')}, the rate holds on {listed(kept)}."
+    names = listed([one.name.replace("_", " ") for one in probes])
+    sentence = f"The model withstands {counted(len(probes), 'probe')} at full strength: {names}."
+    return Finding(sentence, evidence, "probe", 0.3, [one.id for one in probes[0].clips])
 
 
 def _table(probes: list[Probed]) -> Table:

@@ -121,13 +121,15 @@ def _region_findings(clips: Clips, names: list[str]) -> list[Finding]:
     reached = np.cumsum(list(share.values())) >= 0.5 * sum(share.values())
     top = names[: min(3, int(reached.argmax()) + 1)]
     where = listed([f"the {_words(name)}" for name in top])
-    findings = [_region_finding(clips, f"The model reads {where} most.", top, 0.55)]
+    findings = []
     for name in OFF_THE_SKIN:
         if share.get(name, 0.0) >= NOTABLE:
             sentence = (
                 f"The model takes {share[name]:.0%} of its timing from the {name}, off the face."
             )
             findings.append(_region_finding(clips, sentence, [name], min(1.0, 0.5 + share[name])))
+    if not findings or not set(top) <= set(OFF_THE_SKIN):
+        findings.append(_region_finding(clips, f"The model reads {where} most.", top, 0.55))
     return findings
 
 

@@ -18,7 +18,7 @@ INCOMPLETE = "its total is far from 1, so the gradient describes the model poorl
 
 
 @VIDEO.method(
-    "If only this part of the picture were late, how late would the waveform be?",
+    "How late the waveform would be, if only this part of the picture were late.",
     needs=("gradients",),
     signed=True,
 )
