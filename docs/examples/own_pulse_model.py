@@ -1,4 +1,4 @@
-"""Explain a pulse model of your own: first one clip, then a whole loader in your own Trainer."""
+"""Explain a pulse model of your own: one clip, a loader in your own Trainer, and then videos."""
 
 import pytorch_lightning as pl
 import torch
@@ -35,3 +35,8 @@ for method, explanation in found.items():
 explainer = attriscope.PulseExplainer("runs/own-model", metrics=["saco", "deletion", "checks"])
 trainer = pl.Trainer(devices=1, logger=False, callbacks=[explainer])
 trainer.predict(model, DataLoader(TensorDataset(clips, labels), batch_size=2))
+
+# Declared as a PulseModel, it gets our readers too. With no `data`, the faces are rendered.
+declared = attriscope.PulseModel(model, size=32, frames=160, preprocess="clip")
+run = attriscope.evaluate(declared, methods=["timing_share"], limit=1, out="runs/declared")
+print(f"The shares sum to {run.summary['timing_share/total']:.2f}")

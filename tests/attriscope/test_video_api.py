@@ -23,6 +23,7 @@ def test_the_example_in_the_manual(tmp_path, monkeypatch, request):
     assert summary["pulse_gradient/randomised_all"] < 0.5
     assert summary["hr/mae"] < 2
     assert example["model"].weights.grad is None
+    assert example["run"].summary["timing_share/total"] == pytest.approx(1, abs=0.1)
 
 
 def test_a_checkpoint_gets_the_attention_methods(tmp_path):
