@@ -109,7 +109,7 @@ def explain_video(
         if isinstance(clip, str | PathLike):
             source = _read_clip(Path(clip).expanduser(), position, settings, network)
         else:
-            source = _given_clip(clip, network, isinstance(model, PulseModel))
+            source = _given_clip(clip, network)
         frames = source.video
         network.check(frames)
         plan = plan_for(network, methods, metrics, pictures=bool(source.picture.numel()))
@@ -169,10 +169,10 @@ def _read_clip(path: Path, position: int, settings: Settings, network: PulseNetw
     return clip._replace(**moved)
 
 
-def _given_clip(clip: Tensor | np.ndarray, network: PulseNetwork, raw: bool) -> Clip:
+def _given_clip(clip: Tensor | np.ndarray, network: PulseNetwork) -> Clip:
     frames = torch.as_tensor(clip).to(device_of(network.network), torch.float32, copy=True)
     check_frames(frames)
-    return own_clip(frames.detach(), network, raw or is_picture(frames))
+    return own_clip(frames.detach(), network, is_picture(frames))
 
 
 def _known(name: str, values: Tensor | np.ndarray, shape: torch.Size) -> Tensor:

@@ -9,7 +9,7 @@ from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
 from attriscope.files import digest
 from attriscope.importing import names_code
-from attriscope.lightning_modules.video.borrowing import borrowed
+from attriscope.lightning_modules.video.borrowing import borrowed, device_of
 from attriscope.lightning_modules.video.loading import Loaded, load_pulse_model, trial_clip
 from attriscope.lightning_modules.video.wrapping import caveats, plan_for
 from attriscope.resolve import checkpoint_file
@@ -36,7 +36,8 @@ def evaluate(settings: Settings) -> RunFolder:
 
 def planned(model: Loaded, settings: Settings) -> tuple[Plan, Manifest]:
     """Whatever is wrong with the model is told before any video is read."""
-    network, trial = model.network, trial_clip(settings.video)
+    network = model.network
+    trial = trial_clip(settings.video).to(device_of(network.network))
     network.check(trial)
     plan = plan_for(network, *settings.choices(), pictures=True)
     if plan.has("grad_cam"):

@@ -189,7 +189,8 @@ def _theirs(config: ToolboxConfig, module: str, name: str) -> Any:
         missing = (error.name or PACKAGE).partition(".")[0]
         if isinstance(error, ModuleNotFoundError) and missing != PACKAGE:
             cause = f"its {module.partition('.')[0]} needs the package {missing}, which is missing"
-            raise InputError(config.checkout, cause, f"Run: pip install {missing}") from error
+            ours = ", or leave out --toolbox to use ours" * (name == "RhythmFormer")
+            raise InputError(config.checkout, cause, f"Run pip install {missing}{ours}") from error
         cause = f"{name} cannot be imported from it ({error})"
         raise InputError(config.checkout, cause, "Update the checkout") from error
     finally:

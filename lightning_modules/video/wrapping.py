@@ -18,6 +18,13 @@ from attriscope.xai.video.models import Precision, PulseNetwork
 
 # An untiled pass at the paper's size holds about 600 MB: this much for each pixel of each frame.
 BYTES_A_PIXEL = 240
+WITHOUT = {  # Why a need is not met.
+    "gradients": "{model.name} cannot be differentiated ({model.lacks})",
+    "attention": "{model.name} hands over none, as a PulseModel with `tokens` does",
+    "routing": "only our own RhythmFormer shows its routed attention",
+    "layers": "no layer of {model.name} gives a picture",
+    "pictures": "these clips do not hold colours in 0..255",
+}
 
 
 def wrap(module: nn.Module, precision: Precision = nullcontext) -> PulseNetwork:
@@ -37,17 +44,16 @@ def plan_for(
     try:
         return Plan.of(VIDEO, methods, metrics, [*model.offers, *["pictures"] * pictures])
     except InputError as error:
-        if model.lacks and "needs gradients" in error.cause:
-            cause = f"{error.cause}: {model.name} cannot be differentiated ({model.lacks})"
-            raise InputError(error.source, cause, error.remedy) from error
+        for need, why in WITHOUT.items():
+            if f"needs {need}" in error.cause:
+                cause = f"{error.cause.partition(',')[0]}: {why.format(model=model)}"
+                raise InputError(error.source, cause, error.remedy) from error
         raise
 
 
 def caveats(model: PulseNetwork) -> list[str]:
-    left_out = "so the methods that need gradients are left out"
-    return [f"{model.name} cannot be differentiated ({model.lacks}), {left_out}."] * bool(
-        model.lacks
-    )
+    why = WITHOUT["gradients"].format(model=model)
+    return [f"{why}, so the methods that need gradients are left out."] if model.lacks else []
 
 
 def case_for(
