@@ -15,12 +15,11 @@ import torch
 
 from attriscope.errors import InputError
 from attriscope.files import atomic_path
-from attriscope.lightning_modules.video.published import import_published, is_published
 from attriscope.settings.training import STEM_STRIDE
 
 FORMAT_VERSION = 1
 KEY = "attriscope"
-PUBLISHED_GRID = 8
+PUBLISHED_STEM, PUBLISHED_GRID = "Fusion_Stem", 8
 EXPECTED = "Give a checkpoint from train.py, a published RhythmFormer .pth, or `demo`"
 OTHER_ARCHITECTURE = (
     "For a model of rPPG-Toolbox, add --toolbox.path CHECKOUT --toolbox.config THEIR.yaml. For one "
@@ -53,7 +52,7 @@ def read_checkpoint(path: str | Path, mapped: bool = True) -> dict[str, Any]:
                 "Upgrade Attriscope",
             )
         return content
-    if isinstance(content, dict) and is_published(content):
+    if isinstance(content, dict) and any(PUBLISHED_STEM in str(name) for name in content):
         return _from_published(path, content)
     raise InputError(path, "it holds a model of another architecture", OTHER_ARCHITECTURE)
 
@@ -88,6 +87,8 @@ def load_plain(path: Path, mapped: bool) -> object:
 
 
 def _from_published(path: str | Path, state: dict[str, Any]) -> dict[str, Any]:
+    from attriscope.lightning_modules.video.published import import_published  # Slow to import.
+
     try:
         size, weights = import_published(state)
     except (KeyError, ValueError, AttributeError, TypeError) as error:

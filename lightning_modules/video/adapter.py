@@ -20,7 +20,7 @@ from attriscope.settings.video_models import PulseModel
 from attriscope.xai.video.methods.layers import picture_layers
 from attriscope.xai.video.models import Precision, PulseNetwork
 
-Call = Callable[[nn.Module, Tensor], Any]
+Call = Callable[[nn.Module, Any], Any]
 
 
 class AdaptedNetwork(PulseNetwork):
@@ -171,6 +171,6 @@ class AdaptedModule(pl.LightningModule):
         explained.precision = precision
         return explained
 
-    def predict_step(self, batch: Clip) -> Tensor:
+    def predict_step(self, batch: Any) -> Tensor:
         clips = [Clip(*parts) for parts in zip(*batch, strict=True)]
         return torch.cat([self.adapted.seeing(clip)(clip.video[None]) for clip in clips])

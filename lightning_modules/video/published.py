@@ -35,10 +35,6 @@ RENAMES = {
 NEVER_USED = "qkv_linear"
 
 
-def is_published(content: Mapping[str, object]) -> bool:
-    return any("Fusion_Stem" in str(name) for name in content)
-
-
 def _our_name(name: str) -> str:
     for pattern, replacement in RENAMES.items():
         name = re.sub(pattern, replacement, name)
