@@ -9,6 +9,7 @@ import numpy as np
 from attriscope.datamodules.encoding import UNPACKERS
 from attriscope.datamodules.pulse.cells import is_clock
 from attriscope.datamodules.pulse.columns import (
+    OTHER_WORDS,
     VAGUE_WORDS,
     WAVE_WORDS,
     columns_called,
@@ -70,6 +71,9 @@ def read_label(
     values, words = chosen.values, words_of(chosen)
     if len(values) < FEWEST_VALUES and not holds_rates(chosen) and not holds_intervals(chosen):
         raise too_few(path)
+    if not column and len(columns) > 1 and words & OTHER_WORDS and not words & WAVE_WORDS:
+        cause = f"it has no pulse, only {listing(others)}"
+        raise InputError(path, cause, "If that is the pulse, name it with --video.label_column")
     is_plain = words & WAVE_WORDS or (len(others) == 1 and words <= VAGUE_WORDS)
     if not (column or is_plain):
         notes.append(f"The label was read from the column {listing([chosen])}.")

@@ -56,7 +56,7 @@ def interpret_labels(written: Counter[str], source: str, reading: Reading) -> La
             return Labelling("multi", {}, lists, [*notes, "A text may have several labels."])
 
     mark = next((mark for mark in SEPARATORS if any(mark in cell for cell in cells)), "")
-    parts = {cell: _names(cell.split(mark) if mark else [cell]) for cell in cells}
+    parts = {cell: _names(_bare(cell).split(mark) if mark else [cell]) for cell in cells}
     alone = {one[0] for one in parts.values() if len(one) == 1}
     joined = [cell for cell in cells if len(parts[cell]) > 1]
     # 4,5 beside 4 and 5 may be four and a half.
@@ -112,6 +112,11 @@ def _listed(cells: list[str]) -> dict[str, list[str]] | None:
     if len(flags) == len(cells) and len({len(items) for items in flags}) == 1 < len(flags[0]):
         lists = {cell: [i for i, on in enumerate(items) if on] for cell, items in lists.items()}
     return {cell: _names(lists.get(cell, [cell])) for cell in cells}
+
+
+def _bare(cell: str) -> str:
+    """Databases and Spark write a list with no quotation marks, as {a,b} or [a, b]."""
+    return cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell
 
 
 def _names(items: list) -> list[str]:

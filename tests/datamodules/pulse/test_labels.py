@@ -152,8 +152,9 @@ def test_an_unclear_column_is_asked_for(read):
         ("time,ppg\n0,about 5\n" + lines("{t},{v}"), "line 2 has 'about 5'"),
         ("time,ppg\n" + lines("{t},{v}") * 2, "runs backwards at sample 121"),
         ("time,ppg\n" + lines("0,{v}"), "hardly advance"),
+        ("time,ppg,resp\n" + lines("{t},,{v}"), "no pulse, only resp"),
     ],
-    ids=["empty", "prose", "a word", "a first word", "two recordings", "stuck clock"],
+    ids=["empty", "prose", "a word", "a first word", "two recordings", "stuck clock", "no pulse"],
 )
 def test_refusals(read, text, message):
     with pytest.raises(InputError, match=message):

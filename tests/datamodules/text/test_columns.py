@@ -107,6 +107,7 @@ SEVERAL = [["a", "b"], ["a"], [], ["b"]]
     [
         {"labels": SEVERAL},
         {"tags": SEVERAL},
+        {"label": ["[a, b]", "[a]", "[]", "[b]"]},
         {"labels": [np.array(one, dtype=str) for one in SEVERAL]},
         *({"label": list(map(mark.join, SEVERAL))} for mark in ("|", ";", ", ")),
         {"a": [1, 1, 0, 0], "b": [1, 0, 0, 1]},
