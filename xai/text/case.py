@@ -139,10 +139,8 @@ class TextCase(Case):
         own = replace(self, purpose=method.family, zoomed=False)
         found = Case.attempt(own, method)
         assert isinstance(found, Attribution)
-        if found.scale == "probability":
-            whole = self.box([self.text])[0, self.label]
-            found.note = doubts.joined(found.note, doubts.saturated(whole, found.scores))
-        return own.billed(replace(found, asked=found.asked or own.model.asked))
+        note = doubts.joined(found.note, self._saturation(found.scale, found.scores))
+        return own.billed(replace(found, note=note, asked=found.asked or own.model.asked))
 
     def billed(self, found: Attribution) -> Attribution:
         """With what this copy of the case has spent added to its costs."""
@@ -174,7 +172,8 @@ class TextCase(Case):
         if index is None:
             found = replace(found, note=doubts.joined(found.note, doubts.NOTHING_TO_ZOOM))
         else:
-            found = replace(found, words=own._words_of(self.spans[index], found))
+            words = own._words_of(self.spans[index], found)
+            found = replace(found, words=words, note=doubts.joined(found.note, words.note))
         return own.billed(replace(found, seconds=found.seconds + perf_counter() - start))
 
     def _words_of(self, key: Span, found: Attribution) -> Attribution:
@@ -186,7 +185,12 @@ class TextCase(Case):
             return Attribution(found.words.pooled(words, "sum"), words)
         ask = self.model.log_odds if found.scale == "log-odds" else self.model
         effects = zoom.word_effects(len(words), lambda masks: ask(self.joined(masks, words)))
-        return Attribution(effects, words)
+        return Attribution(effects, words, note=self._saturation(found.scale, effects))
+
+    def _saturation(self, scale: str, scores: np.ndarray) -> str:
+        if scale != "probability":
+            return ""
+        return doubts.saturated(self.box([self.text])[0, self.label], scores)
 
     @property
     def groups(self) -> int:

@@ -1,6 +1,7 @@
 """Presence: the gradient of the log-odds in a gate on each token, which attention obeys."""
 
 from dataclasses import replace
+from itertools import compress, pairwise
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from attriscope.xai.case import NoExplanation
 from attriscope.xai.text.case import Attribution, TextCase
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.models import Window
+from attriscope.xai.text.segments import Span
 
 # Log-odds level off, so a real deletion moves them less than their slope foretells.
 DAMPING = 0.6
@@ -28,13 +30,26 @@ def presence(case: TextCase, samples: int) -> Attribution:
     """The scores add up to the whole text's log-odds less the empty text's."""
     found = case.score_tokens(samples, lambda window: _integral(window, samples), by_share=True)
     whole, empty = case.model.log_odds([case.text, *case.joined([np.zeros(len(case.spans))])])
-    return replace(
-        found,
-        scores=_completed(DAMPING * found.scores, whole - empty),
-        scale=case.additive_scale,
-        measures=found.gap_to(whole - empty),
-        worth_words=True,
-    )
+    pieces = _apportioned(case, found, whole - empty)
+    measures = found.gap_to(whole - empty)
+    return replace(pieces, scale=case.additive_scale, measures=measures, worth_words=True)
+
+
+def _apportioned(case: TextCase, tokens: Attribution, change: float) -> Attribution:
+    """Completed scores for pieces that cross no word's or segment's edge, as a token may."""
+    in_word = np.zeros(len(case.text), dtype=bool)
+    for start, end in case.words:
+        in_word[start:end] = True
+    sizes = np.array([in_word[start:end].sum() for start, end in tokens.spans])
+    if not (shown := sizes > 0).any():
+        raise NoExplanation("the tokenizer finds no tokens in the text's words")
+    densities = _completed(DAMPING * tokens.scores[shown], change) / sizes[shown]
+    by_character = np.zeros(len(case.text))
+    for (start, end), density in zip(compress(tokens.spans, shown), densities, strict=True):
+        by_character[start:end] += density
+    edges = np.unique([*case.words, *case.spans]).tolist()
+    pieces = [Span(start, end) for start, end in pairwise(edges) if in_word[start]]
+    return Attribution(np.array([by_character[start:end].sum() for start, end in pieces]), pieces)
 
 
 def _integral(window: Window, passes: int) -> Tensor:

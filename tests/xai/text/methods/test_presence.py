@@ -10,6 +10,7 @@ import attriscope
 from attriscope.xai.score import Sample
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.models import Window
+from attriscope.xai.text.segments import Span
 from tests.support.text_cases import explainer, linear, numbered_text
 from tests.xai.text.methods.test_white_box import TEXT as WORDS
 from tests.xai.text.methods.test_white_box import classifier, explain
@@ -52,6 +53,15 @@ def test_a_sample_keeps_the_words_and_they_add_up_to_their_sentences():
     np.testing.assert_allclose(words.sum(axis=1), sample.details["scores"]["auto"])
     assert not words[:, :3].any()
     assert sample.details["scales"] == {"auto": "score"}
+
+
+def test_a_token_of_several_words_is_shared_among_them_and_one_of_none_takes_nothing():
+    case = explainer(lambda text: 6.0 * bool(text), "很好看 ok", scale="score")
+    tokens = [Span(0, 3), Span(3, 4), Span(4, 6)]
+    window = Window(None, None, torch.zeros(1, 3, 1), slice(3), tokens, lambda gates: gates.sum(1))
+    found = replace(case, windows=lambda: [window]).explain(TEXT.find_method("presence"))
+    np.testing.assert_allclose(found.words.scores, [1, 1, 1, 3])
+    np.testing.assert_allclose(found.scores, [6])
 
 
 def test_the_scores_add_up_to_the_networks_own_change_and_the_gap_shrinks_with_passes():
