@@ -1,9 +1,13 @@
 """The `attriscope` command. Heavy imports wait until the arguments are known to be good."""
 
 import argparse
+import atexit
+import gc
 import os
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +36,21 @@ def prefer_huge_pages() -> None:
     """Spare large tensors most of their page faults. Torch reads this when it is imported."""
     if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """What a fresh process imports lives to its end. Searching that for garbage takes seconds."""
+    if "torch" in sys.modules:
+        yield
+        return
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -68,7 +87,7 @@ def _train_or_evaluate(command: str, arguments: list[str]) -> int:
     from attriscope.commands import run_command
     from attriscope.settings.parser import parse_flags
 
-    run = run_command(command, parse_flags(command, arguments))
+    run = run_command(command, parse_flags(command, arguments), loading=_uncollected)
 
     if not is_main_process():
         return DONE  # A launcher would end the main process if another one failed.

@@ -1,6 +1,7 @@
 """What the command line and the Python API both do."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -30,10 +31,17 @@ EXPERIMENTS = {
 }
 
 
-def run_command(command: str, flags: dict[str, Any], objects: Objects | None = None) -> "RunFolder":
+def run_command(
+    command: str,
+    flags: dict[str, Any],
+    objects: Objects | None = None,
+    loading: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> "RunFolder":
     """Resolve the settings, do the task, and publish its results from the main process."""
-    settings = resolve(command, flags, objects)
-    run = _find_task(command, settings)(settings)
+    with loading():
+        settings = resolve(command, flags, objects)
+        task = _find_task(command, settings)
+    run = task(settings)
 
     from attriscope.report.publish import publish
 

@@ -36,6 +36,7 @@ class Catalogue:
     costs: dict[str, MetricInfo] = field(
         default_factory=dict
     )  # What explanations say of themselves.
+    method_sets: dict[str, Sequence[str]] = field(default_factory=dict)  # Like the defaults.
     reserved: Collection[str] = ()  # Names that a run's records or arrays already use.
     _declared: list[Method | Metric | Inspection] = field(default_factory=list)
 

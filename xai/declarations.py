@@ -41,7 +41,8 @@ class Method:
     def description(self) -> str:
         budget = f", with {self.samples} samples" if self.samples else ""
         pooling = f"; pooled by {self.pooling}" if self.pooling else ""
-        return f"{self.meaning.rstrip('.')}{budget}{pooling}."
+        sentence = f"{self.meaning.rstrip('.')}{budget}{pooling}"
+        return sentence if sentence.endswith(("?", "!")) else f"{sentence}."
 
     def __call__(self, case: Any) -> Any:
         return self.function(case, self.samples) if self.samples else self.function(case)

@@ -3,7 +3,6 @@
 from itertools import chain, combinations, islice
 
 import numpy as np
-from sklearn.linear_model import LinearRegression
 
 
 def neighbourhood(n: int, budget: int, seed: int) -> np.ndarray:
@@ -33,6 +32,7 @@ def fit_effects(masks: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     effects = np.zeros(masks.shape[1])
     varied = probed(masks)
     if varied.any():
-        fit = LinearRegression().fit(masks[:, varied].astype(float), np.asarray(outputs, float))
-        effects[varied] = fit.coef_
+        kept, values = masks[:, varied].astype(float), np.asarray(outputs, float)
+        centred = kept - kept.mean(0), values - values.mean()  # In place of an intercept.
+        effects[varied] = np.linalg.lstsq(*centred, rcond=1e-9)[0]
     return effects

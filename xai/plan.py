@@ -41,7 +41,13 @@ class Plan:
         if methods is None:
             chosen = _possible(map(catalogue.find_method, catalogue.default_methods), offers)
         else:
-            chosen = [catalogue.find_method(one) for one in _distinct(methods)]
+            chosen = []
+            for choice in _distinct(methods):
+                if isinstance(choice, str) and choice in catalogue.method_sets:
+                    members = map(catalogue.find_method, catalogue.method_sets[choice])
+                    chosen += _possible(members, offers)
+                else:
+                    chosen.append(catalogue.find_method(choice))
             _require("--methods", [one for one in chosen if not one.control], offers)
         asked = catalogue.default_metrics if metrics is None and chosen else metrics or []
         measures = [one for name in _distinct(asked) for one in catalogue.find_metrics(name)]

@@ -122,13 +122,13 @@ def build_settings(values: dict[str, Any], source: str) -> Settings:
     """Check names, types and ranges. `source` is blamed for a wrong name or type."""
     parser = _Parser()
     parser.add_class_arguments(Settings, skip={*SECTIONS, *VERBATIM})
-    for name, section in SECTIONS.items():
-        parser.add_class_arguments(section, name)
+    for name in SECTIONS.keys() & values.keys():  # Each takes a while to add.
+        parser.add_class_arguments(SECTIONS[name], name)
     try:
         others = {name: value for name, value in values.items() if name not in VERBATIM}
         checked = parser.parse_object(others).as_dict()
     except (ArgumentError, TypeError, KeyError, AttributeError) as error:
         raise InputError(source, str(error), "`--help` lists the settings") from error
     checked |= {name: str(values[name]) for name in VERBATIM if values.get(name) is not None}
-    checked |= {name: section(**checked[name]) for name, section in SECTIONS.items()}
+    checked |= {name: section(**checked.get(name, {})) for name, section in SECTIONS.items()}
     return Settings(**checked)

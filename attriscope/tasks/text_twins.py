@@ -1,7 +1,7 @@
 """`evaluate --config twins` for a text model: train copies with and without a planted shortcut."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ import torch
 
 from attriscope.callbacks.texts import ExplainTexts
 from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
+from attriscope.datamodules.text.examples import TextExample
 from attriscope.datamodules.text.labelled import LabelledSplit, split_labelled
 from attriscope.datamodules.text.training import LabelledWindows, TextTraining
 from attriscope.errors import InputError
@@ -62,7 +63,7 @@ def evaluate(settings: Settings) -> RunFolder:
     planted = shortcuts(chosen.kinds, chosen.repeats, split.labels, used, settings.seed)
     with _starting_point(settings) as encoder:
         twins = _Twins(settings, corpus, split, encoder)
-        clean = twins.untrained()
+        clean = twins.untrained().eval()
         plan = Plan.of(TEXT, settings.choices()[0], [shortcut_mass, shortcut_first], clean.offers)
         manifest = Manifest("text_twins", "evaluate", **plan.described())
         manifest.metrics, manifest.notes = dict(METRICS), [*corpus.notes, *split.notes]
@@ -126,6 +127,7 @@ class _Twins:
     ) -> None:
         windows = LabelledWindows(corpus, split or self.split, module.windower, self.settings.seed)
         windows.check_questions()
+        module.train()
         fit_in_memory(
             module, TextTraining(windows, self.settings.optimiser.batch_size), self.settings
         )
@@ -142,8 +144,11 @@ class _Twins:
         both = {"shortcut": twin, "clean": clean}
         folders = {name: RunFolder(run.path / "twins" / shortcut.name / name) for name in both}
         stores = {name: SampleStore(one.path / "conflicts") for name, one in folders.items()}
-        output, conflicts = self.split.labels.index(shortcut.label), self._conflicts(shortcut)
-        follows = {name: _share_given(one, conflicts, output) for name, one in both.items()}
+        others = [
+            one for index in self.split.test if (one := self.corpus[index]).label != shortcut.label
+        ]
+        output, conflicts = self.split.labels.index(shortcut.label), self._marked(shortcut, others)
+        follows = {name: _share_won(one, others, conflicts, output) for name, one in both.items()}
         is_proven = follows["shortcut"] - follows["clean"] >= PROOF
         for name, module in both.items() if is_proven else ():
             self._explain(module, shortcut, conflicts, plan, stores[name])
@@ -170,11 +175,7 @@ class _Twins:
             for one in examples
         )
 
-    def _conflicts(self, shortcut: Shortcut) -> Corpus:
-        """Held-out texts of the other classes, with the shortcut in them."""
-        others = [
-            one for index in self.split.test if (one := self.corpus[index]).label != shortcut.label
-        ]
+    def _marked(self, shortcut: Shortcut, others: Sequence[TextExample]) -> Corpus:
         texts = [shortcut.marked(one.text, self.settings.seed) for one in others]
         return Corpus.of(
             one._replace(text=text, spans=[], rationale=[*shortcut.places(text)])
@@ -204,9 +205,16 @@ class _Twins:
         audit(folder, study, self.settings)
 
 
-def _share_given(module: FineTuningModule, texts: Corpus, output: int) -> float:
-    answers = module.answer([as_input(one.text, one.question) for one in texts])
-    return float(np.mean(answers.log_odds.argmax(1) == output))
+def _share_won(
+    module: FineTuningModule, plain: Iterable[TextExample], marked: Corpus, output: int
+) -> float:
+    """The conflict test: of the texts that get another class, the share that the shortcut turns."""
+    before, after = (
+        module.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
+        == output
+        for texts in (plain, marked)
+    )
+    return float(np.sum(after & ~before) / max(1, np.sum(~before)))
 
 
 def _findings(folder: RunFolder) -> list[Evidence]:

@@ -41,7 +41,7 @@ def fit(table: pd.DataFrame) -> Pipeline:
 def audit(model: Pipeline, out: str) -> list[str]:
     """The confirmed phrases, the most important first."""
     run = attriscope.evaluate(model, config="audit", data="held_out.csv", out=out)
-    return [phrase for phrase in run.findings()["phrase"] if phrase]
+    return run.findings().query("kind == 'phrase'")["phrase"].dropna().tolist()
 
 
 skewed = {"positive": 0.9, "negative": 0.02}

@@ -44,8 +44,9 @@ def analyse(results: Results) -> Analysis:
 def _plantings(plantings: dict[str, dict[str, Any]]) -> Table:
     return Table(
         "twins",
-        "Each planting. Follows is the share of held-out texts of other classes that get the "
-        "shortcut's class once it is inserted. Rank is the shortcut's among the audit's findings.",
+        "Each planting. Follows is the share of rightly refused texts of other classes that get "
+        "the shortcut's class once it is inserted. "
+        "Rank is the shortcut's among the audit's findings.",
         [
             *("Planting", "Shortcut", "Class", "Texts", "Follows", "Clean follows", "Proven"),
             "Rank",
