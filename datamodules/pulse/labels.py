@@ -24,7 +24,13 @@ from attriscope.datamodules.pulse.columns import (
     words_in,
     words_of,
 )
-from attriscope.datamodules.pulse.table import FEWEST_VALUES, Column, Table, read_tables, too_few
+from attriscope.datamodules.pulse.table import (
+    FEWEST_VALUES,
+    Column,
+    LabelTable,
+    read_tables,
+    too_few,
+)
 from attriscope.datamodules.tables import WORKBOOKS
 from attriscope.errors import InputError
 
@@ -114,7 +120,9 @@ def rising_times(times: np.ndarray, path: Path) -> np.ndarray:
     return np.interp(inside, indices, stamps) + step * (everywhere - inside)
 
 
-def _choose_sheet(tables: list[Table], column: str | None, path: Path) -> tuple[Table, list[str]]:
+def _choose_sheet(
+    tables: list[LabelTable], column: str | None, path: Path
+) -> tuple[LabelTable, list[str]]:
     if len(tables) == 1:
         return tables[0], []
     if column:
@@ -130,7 +138,7 @@ def _choose_sheet(tables: list[Table], column: str | None, path: Path) -> tuple[
     return found[0], [f"The label was read from the sheet {found[0].sheet}."]
 
 
-def _without_preamble(table: Table) -> tuple[list[Column], float | None]:
+def _without_preamble(table: LabelTable) -> tuple[list[Column], float | None]:
     """The columns, and the sample rate if it is stated above them."""
     first = table.columns[0]
     start, hertz, *samples = first.values[:FEWEST_VALUES]

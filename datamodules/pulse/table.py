@@ -56,7 +56,7 @@ class Column(NamedTuple):
         return " ".join(self.headings)
 
 
-class Table(NamedTuple):
+class LabelTable(NamedTuple):
     columns: list[Column]
     titles: list[str]  # The lines above the numbers.
     corner: str  # The first number, as it was written.
@@ -69,7 +69,7 @@ class _Grid(NamedTuple):
     top: list[str]  # The first rows, as they were written.
 
 
-def read_tables(path: Path) -> list[Table]:
+def read_tables(path: Path) -> list[LabelTable]:
     """A text file's table, or those of a workbook's sheets. None of them is empty."""
     if path.suffix.lower() not in WORKBOOKS:
         table = _table(_text_grid(path), path)
@@ -184,7 +184,7 @@ def _column(rows: pa.ChunkedArray, index: int) -> Cells:
     return pa.chunked_array(blocks, pa.string())
 
 
-def _table(grid: _Grid, path: Path) -> Table:
+def _table(grid: _Grid, path: Path) -> LabelTable:
     rows, lines = grid.rows, grid.lines
     if len(rows) < FEWEST_VALUES:  # One signal a line, as in UBFC-rPPG.
         signals = [row for row in rows.to_pylist() if sum(map(bool, row)) >= FEWEST_VALUES]
@@ -220,7 +220,7 @@ def _table(grid: _Grid, path: Path) -> Table:
     if worded[first:end].any():
         body = [cells.filter(~worded[first:end]) for cells in body]
     headings = _headings(rows[max(0, first - SAMPLE) : first].to_pylist(), rows[first], numeric)
-    return Table(
+    return LabelTable(
         [
             Column(index + 1, own, to_numbers(cells), holds_clock(cells))
             for index, own, cells in zip(numeric, headings, body, strict=True)
