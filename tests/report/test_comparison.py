@@ -57,7 +57,7 @@ def test_pulse_models_are_compared_under_their_names_and_never_by_position(tmp_p
     page = compare([tmp_path / "a", tmp_path / "b"], tmp_path / "both.html").read_text()
     assert rows(page, "probes") == [
         ["Probe", "PhysNet", "pos"],
-        ["nod (pixels)", "0.500", "never fooled"],
+        ["nod (pixels)", "0.500", "withstood"],
     ]
     assert rows(page, "cues")[1] == ["colour", "0.250", "1"]
     assert rows(page, "regions")[1] == ["left cheek", "0.500", "0.500"]

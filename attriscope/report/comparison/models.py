@@ -13,7 +13,7 @@ from attriscope.runs.samples import file_stem
 from attriscope.xai.statistics import Estimate
 
 MOST_METHODS = 2
-NEVER = "never fooled"
+NEVER = "withstood"
 
 
 def model_sections(runs: list[Compared]) -> list[Section]:
@@ -21,7 +21,7 @@ def model_sections(runs: list[Compared]) -> list[Section]:
     regions = _shares(runs, "regions", "Share by region", r"region/([^/]+)/share")
     return [
         Section("What fools each", _thresholds(runs), "model"),
-        Section("What each reads", [*cues[:1], *regions[:1], *cues[1:], *regions[1:]], "model"),
+        Section("What each reads", [*cues, *regions], "model"),
         Section("Where each looks", _maps(runs), "model"),
     ]
 
@@ -55,7 +55,7 @@ def _thresholds(runs: list[Compared]) -> list[Block]:
     for probe, key in _keys(runs, r"probe/([^/]+)/threshold").items():
         units = filter(None, (run.summary.get(f"probe/{probe}/unit") for run in runs))
         title = probe.replace("_", " ") + (f" ({unit})" if (unit := next(units, None)) else "")
-        found = (run.summary.get(key, "not probed") for run in runs)
+        found = (run.summary.get(key, "") for run in runs)
         rows.append([title, *(NEVER if one is None else one for one in found)])
     caption = "The strength at which half of the clips are lost. Higher is more robust."
     return by_run("probes", caption, "Probe", runs, rows)

@@ -14,6 +14,7 @@ const MARGIN = { l: 34, r: 8, t: 4, b: 20 };
 const PICTURE = "picture only";
 
 const rowExtra = () => "";
+const hundredths = (value) => (Math.round(100 * value) / 100 + 0).toFixed(2).replace("-", "−");
 
 let charts = null;
 /** The charting library is large, so it is unpacked after the first picture is on screen. */
@@ -99,7 +100,7 @@ function screen(title, key, clip, fallback, changed) {
     const ends = map.range.map((end) => make("span", {}, `${end}×`));
     legend.append(
       make("div", { class: "ramp", style: `background: linear-gradient(90deg, ${stops})` }),
-      make("div", { class: "ends" }, ends[0], "of an even share", ends[1]),
+      make("div", { class: "ends" }, ends[0], "even share", ends[1]),
       make("p", { class: "muted" }, index.methods[name], !maps.time && " Shown for the whole clip."));
   }
   const element = make("div", {}, chooser, canvas, legend);
@@ -161,13 +162,13 @@ function clipCharts(clip, seek) {
   const stretch = [clip.start, clip.start + clip.duration];
   const made = [chart("Waveform", clip.waves, stretch, { seek })];
   if (clip.cues) {
-    made.push(chart("Cues", clip.cues, stretch, { seek, read: (value) => value.toFixed(2) }));
+    made.push(chart("Cues", clip.cues, stretch, { seek, read: hundredths }));
   }
-  if (clip.rates) {
+  if (clip.rates?.seconds.length > 1) {
     const { seconds, ...rates } = clip.rates;
     const range = [Math.min(seconds[0], stretch[0]), Math.max(seconds.at(-1), stretch[1])];
     const options = { x: seconds, seek, stretch, least: 20, read: (value) => value.toFixed(0) };
-    made.push(chart("Rate in the recording, bpm", rates, range, options));
+    made.push(chart("Rate over time", rates, range, options));
   }
   if (Object.keys(clip.spectra).length) {
     made.push(chart("Spectrum", clip.spectra, index.band, { unit: " bpm" }));
@@ -184,15 +185,15 @@ function regionShares(row) {
   const bar = ([name, share]) => [
     make("span", {}, name.replaceAll("_", " ")),
     make("i", { style: `width: ${100 * Math.max(0, share) / Math.max(regions[0][1], 0.3)}%` }),
-    make("span", {}, share.toFixed(2))];
+    make("span", {}, hundredths(share))];
   return regions.length > 0 &&
     [make("h4", {}, "Share by region"), make("div", { class: "shares" }, regions.flatMap(bar))];
 }
 
 function probeList(clip) {
-  const entry = ([name, lostAt]) => `${name.replaceAll("_", " ")} ${lostAt}`;
+  const entry = ([name, lostAt]) => [make("dt", {}, name.replaceAll("_", " ")), make("dd", {}, lostAt)];
   return clip.probes.length > 0 &&
-    [make("h4", {}, "This clip's rate is lost at"), make("p", { class: "muted" }, clip.probes.map(entry).join(" · "))];
+    [make("h4", {}, "This clip's rate is lost at"), make("dl", { class: "lost" }, clip.probes.flatMap(entry))];
 }
 
 let closePlayer = () => {};
@@ -266,11 +267,12 @@ async function showSample(row, clip, body) {
         make("div", { class: "screens" }, screens.map((one) => one.element)),
         make("div", { class: "transport" }, button, slider, clock),
         ranked.length > 0 && make("label", { class: "inline" }, whole, "Sum the maps over the clip"),
-        clip.remark && make("p", { class: "muted" }, clip.remark),
-        regionShares(row)),
-      make("div", { onpointerup: keepTime }, curves.map((one) => one.element), probeList(clip))),
-    make("h4", { hidden: !ranked.length }, "Every method, over the whole clip"),
-    make("div", { class: "thumbnails" }, thumbnails));
+        clip.remark && make("p", { class: "muted" }, clip.remark)),
+      make("div", { onpointerup: keepTime }, curves.map((one) => one.element)),
+      make("div", {}, regionShares(row)),
+      make("div", {}, probeList(clip))),
+    make("h4", { hidden: ranked.length < 2 }, "Every method, over the whole clip"),
+    make("div", { class: "thumbnails", hidden: ranked.length < 2 }, thumbnails));
   const begin = state.has("t") ? Number(state.get("t")) || 0 : strongest(clip, screens[0].chosen());
   time = Math.min(Math.max(begin, 0), clip.duration);
   choose();

@@ -137,7 +137,7 @@ function badges(row) {
   return [
     row.error && badge("worse", "error"),
     row.skipped && badge("", "skipped"),
-    ...(row.facets.Doubt ?? []).map((cause) => badge("doubt", `doubt: ${cause}`)),
+    row.facets.Doubt?.length > 0 && badge("doubt", `doubt: ${row.facets.Doubt.join(", ")}`),
   ];
 }
 

@@ -89,7 +89,7 @@ def _accuracy(clips: Clips) -> list[Finding]:
 
 
 def _rate_tables(read: list[RecordingResult]) -> list[Table]:
-    """With many recordings, their routine notes would bury the doubts, so they stand apart."""
+    """With many recordings, their routine notes would bury the doubts."""
     many = len(read) > MOST_PULSES
     columns = {
         "recording": "Recording",
@@ -100,15 +100,14 @@ def _rate_tables(read: list[RecordingResult]) -> list[Table]:
         "hr_true": "True rate",
         "hr_error": "Error",
         "doubt": "Doubt",
-        **({} if many else {"note": "Note"}),
     }
     rows = [[getattr(one, name) for name in columns] for one in read]
     table = Table("heart_rates", "Heart rate, in bpm.", list(columns.values()), rows, True)
     tables = [table.without_empty_columns()]
     notes: list[list[Cell]] = [[one.recording, one.note] for one in read if one.note]
-    if many and notes:
+    if notes:
         caption = "Each recording's doubts in full, and how it was prepared."
-        tables.append(Table("preparation", caption, ["Recording", "Note"], notes, folded=True))
+        tables.append(Table("preparation", caption, ["Recording", "Note"], notes, not many, many))
     return tables
 
 
