@@ -130,7 +130,7 @@ def write_clip(run, source, position, bpm, true_bpm=None, lift=0.0, replaced_fra
         "mask": mask,
     }
     arrays["movie"] = np.stack([np.roll(arrays["face"], shift, axis=1) for shift in range(6)])
-    arrays["cue_time"] = np.linspace([1, 0, 0], [0, 0, 1], 41).T / 41
+    arrays["cue_time"] = np.linspace([1, 0, 0], [0, 0, 1], 81)[1::2].T / 40
     records = [Record("model", "hr_pred", bpm), Record("model", "hr_quality", 0.9)]
     records.append(Record("mask", "share", mask.mean()))
     if true_bpm is not None:

@@ -97,10 +97,10 @@ function screen(title, key, clip, fallback, changed) {
     legend.replaceChildren();
     if (!maps) return;
     const stops = rampOf(map).map(([red, green, blue]) => `rgb(${red} ${green} ${blue})`);
-    const ends = map.range.map((end) => make("span", {}, `${end}×`));
+    const ends = map.range.map((end) => make("span", {}, `${end}`.replace("-", "−")));
     legend.append(
       make("div", { class: "ramp", style: `background: linear-gradient(90deg, ${stops})` }),
-      make("div", { class: "ends" }, ends[0], "even share", ends[1]),
+      make("div", { class: "ends" }, ends[0], "× an even share", ends[1]),
       make("p", { class: "muted" }, index.methods[name], !maps.time && " Shown for the whole clip."));
   }
   const element = make("div", {}, chooser, canvas, legend);
@@ -162,7 +162,9 @@ function clipCharts(clip, seek) {
   const stretch = [clip.start, clip.start + clip.duration];
   const made = [chart("Waveform", clip.waves, stretch, { seek })];
   if (clip.cues) {
-    made.push(chart("Cues", clip.cues, stretch, { seek, read: hundredths }));
+    const half = clip.duration / clip.cues.colour.length / 2;
+    const x = spaced(clip.cues.colour.length, [stretch[0] + half, stretch[1] - half]);
+    made.push(chart("Cues", clip.cues, stretch, { x, seek, read: hundredths }));
   }
   if (clip.rates?.seconds.length > 1) {
     const { seconds, ...rates } = clip.rates;

@@ -250,4 +250,7 @@ $("filters").onsubmit = (event) => event.preventDefault();
 $("explorer").classList.toggle("single", rows.length === 1);
 $("explorer").hidden = false;
 addEventListener("hashchange", follow);
+for (const link of document.querySelectorAll(".behind")) {
+  link.onclick = () => $("samples").scrollIntoView(); // Also where the address stays the same.
+}
 follow();
