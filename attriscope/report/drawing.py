@@ -55,7 +55,7 @@ STYLE: dict[Any, Any] = {
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
-    "font.enable_last_resort": False,  # Or each PDF embeds a second font.
+    "font.enable_last_resort": False,  # From 3.11 on. Or each PDF embeds a second font.
     "svg.hashsalt": "attriscope",
 }
 
@@ -64,7 +64,8 @@ def save_figure(figure: Figure, folder: Path) -> None:
     """Draw it, and write it as PNG, SVG and PDF."""
     import matplotlib.figure
 
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    style = {key: value for key, value in STYLE.items() if key in matplotlib.rcParams}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
         # A name in a script that the font lacks is drawn as boxes; the tables have it whole.
         warnings.filterwarnings("ignore", message=r"Glyph \d+ .* missing from")
         size = (COLUMN_INCHES, figure.height)
