@@ -12,6 +12,7 @@ from attriscope.errors import InputError
 
 CPU_TOKENS = 1024  # A larger batch falls out of the cache.
 MAX_PADDING = 0.08  # Of a batch's tokens. On a CPU a padding token costs as much as a real one.
+CHARACTERS_A_TOKEN = 16  # Seldom more. This only saves tokenising a long text twice.
 OVERLAP = 0.25  # Of a window, after a question: an answer on a border must be whole in one.
 
 
@@ -50,7 +51,8 @@ class Windower:
 
     def read(self, texts: tuple[str, ...], cut: int) -> list[Encoding]:
         """One text's or one pair's windows, of which each has a piece of `texts[cut]`."""
-        if len(whole := self.encode(texts)) <= self.max_tokens:
+        may_fit = sum(map(len, texts)) <= CHARACTERS_A_TOKEN * self.max_tokens
+        if may_fit and len(whole := self.encode(texts)) <= self.max_tokens:
             return [whole]
         if len(texts) == 2:
             return [rows[0] for rows in self.beside(texts[cut], [texts[1 - cut]], cut)]

@@ -1,7 +1,8 @@
 """What all heads on a transformers network share: windows, gates, and exact log-odds."""
 
+import sys
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +17,7 @@ from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerBase
 from attriscope.datamodules.text.windows import Windower, batches_by_length
 from attriscope.lightning_modules.text.base import TextModule
 from attriscope.lightning_modules.text.linear import speed_up
-from attriscope.lightning_modules.text.model import Input, as_input
+from attriscope.lightning_modules.text.model import Input
 from attriscope.lightning_modules.text.pretrained import token_limit
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.case import NoExplanation
@@ -27,7 +28,7 @@ from attriscope.xai.text.segments import Span
 SMALLEST_GATE = 1e-20  # Its logarithm is finite, and no attention passes it.
 PROBE = "This one was very good, and the old one was not."
 WINDOWS_AT_ONCE = 400
-MANY_WINDOWS = 20  # From here on, one text shows its own progress.
+LONG_TEXT = 20_000  # Characters, from which one text shows its own progress.
 
 Rows = list[Encoding]  # What the network reads of one window: one row, or one for each candidate.
 
@@ -74,9 +75,8 @@ class NetworkModule(TextModule):
     ) -> Any:
         """One encoding serves a whole batch of embeddings [B, L, D] or of gates [B, L]."""
         inputs = {name: encoding[name] for name in self.windower.input_names}
-        count = max(
-            len(one) for one in (*inputs.values(), inputs_embeds, log_gates) if one is not None
-        )
+        given = (*inputs.values(), inputs_embeds, log_gates)
+        count = max(len(one) for one in given if one is not None)
         inputs = {name: value.expand(count, -1) for name, value in inputs.items()}
         if inputs_embeds is not None:
             del inputs["input_ids"]
@@ -110,19 +110,21 @@ class NetworkModule(TextModule):
     def answer(self, inputs: Sequence[Input]) -> Answers:
         """An input past `max_tokens` is read in windows, as `window_note` says."""
         pooled = []
-        for group in self._in_groups(inputs):
-            by_window = self._score([rows for _, windows in group for rows in windows])
-            parts = by_window.split([len(windows) for _, windows in group])
-            for (given, windows), part in zip(group, parts, strict=True):
-                pooled.append(self._pool(part, self._shares(given, windows, part)))
+        with _progress("Reading", inputs) as bar:
+            for group in self._in_groups(inputs):
+                flat = [rows for _, windows in group for rows in windows]
+                size = sum(_size(given) for given, _ in group)
+                by_window = self._score(flat, lambda done, size=size: bar.update(int(done * size)))
+                parts = by_window.split([len(windows) for _, windows in group])
+                for (given, windows), part in zip(group, parts, strict=True):
+                    pooled.append(self._pool(part, self._shares(given, windows, part)))
         return Answers.of_log_odds(np.reshape(pooled, (-1, len(self.labels))), self.scale)
 
     def window_note(self, given: Input) -> str:
         if len(self.read(given)) == 1:
             return ""
-        pooling = (
-            f"their {'scores' if self.scale == 'score' else 'probabilities'} are averaged by length"
-        )
+        outputs = "scores" if self.scale == "score" else "probabilities"
+        pooling = f"their {outputs} are averaged by length"
         if self._best_decides(given):
             pooling = "the window most likely to hold the answer decides"
         return f"Texts over {self.max_tokens} tokens are read in windows, and {pooling}."
@@ -133,14 +135,15 @@ class NetworkModule(TextModule):
             cause = "the pair is read in windows, and each of them repeats the explained text"
             raise NoExplanation(cause)
         needs_scores = len(windows) > 1 and self._best_decides(given)
-        shares = self._shares(given, windows, self._score(windows) if needs_scores else None)
+        scores = self._score(self.read(given)) if needs_scores else None  # It pads what it gets.
+        shares = self._shares(given, windows, scores)
         # Spans count from the start of the explained text; a second one begins after a separator.
         starts = dict(zip(explained, (0, len(given[0]) + 1), strict=False))
-        with _progress(len(windows), "Explaining", len(windows) >= MANY_WINDOWS) as bar:
+        with _progress("Explaining", [given]) as bar:
             for rows, share in zip(windows, shares.tolist(), strict=True):
                 if (window := self._window(rows, starts, label)) is not None:
                     yield window._replace(share=share)
-                bar.update()
+                bar.update(_size(given) // len(windows))
 
     @cached_property
     def offers(self) -> tuple[str, ...]:
@@ -148,48 +151,39 @@ class NetworkModule(TextModule):
 
     def _probe(self) -> tuple[str, ...]:
         """Tried on one sentence: a network may refuse embeddings or a float mask, or misread it."""
+        whole = self.windower.whole([PROBE], "Was it?").to(self.device)
+        probe = BatchEncoding({name: one[:, : int(self.max_tokens)] for name, one in whole.items()})
+        kept = probe["attention_mask"].repeat(2, 1)
+        kept[1, 2:-1:2] = 0
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            whole = self.windower.pad([self.windower.encode(as_input(PROBE, "Was it?"))])
-            probe = BatchEncoding(
-                {name: one[:, : int(self.max_tokens)] for name, one in whole.items()}
-            )
-            probe = probe.to(self.device)
-            kept = probe["attention_mask"].repeat(2, 1)
-            kept[1, 2:-1:2] = 0
             expected = self.by_row(BatchEncoding({**probe, "attention_mask": kept}))
-            embeddings = self.network.get_input_embeddings()(probe["input_ids"])
-            log_gates = kept.to(embeddings).clamp(min=SMALLEST_GATE).log()
             allowed = 0.01 * expected.diff(dim=0).abs().max() + 2e-5 * expected.abs().max()
 
-            def agrees(rows: slice, **inside: Tensor) -> bool:
+            def agrees(wanted: Tensor, **inside: Tensor) -> bool:
                 try:
-                    return bool(
-                        (self.by_row(probe, **inside) - expected[rows]).abs().max() <= allowed
-                    )
+                    return bool((self.by_row(probe, **inside) - wanted).abs().max() <= allowed)
                 except Exception:  # Each architecture objects in its own way.
                     return False
 
-            # A mask of ours replaces one that limits attention to the neighbours.
-            local = (
-                getattr(self.network.config, "sliding_window", None) or np.inf
-            ) < self.max_tokens
-            inside = (
-                ("gradients", "attention") if agrees(slice(1), inputs_embeds=embeddings) else ()
-            )
-            gated = inside and not local and agrees(slice(2), log_gates=log_gates)
-        return (*inside, "gates") if gated else inside
+            embeddings = self.network.get_input_embeddings()(probe["input_ids"])
+            if not agrees(expected[:1], inputs_embeds=embeddings):
+                return ()
+            # Our mask would replace one that limits attention to a token's neighbours.
+            reach = getattr(self.network.config, "sliding_window", None) or self.max_tokens
+            log_gates = kept.to(embeddings).clamp(min=SMALLEST_GATE).log()
+            if reach < self.max_tokens or not agrees(expected, log_gates=log_gates):
+                return "gradients", "attention"
+        return "gradients", "attention", "gates"
 
     def _window(self, rows: Rows, starts: dict[int, int], label: int) -> Window | None:
         shown = min(label, len(rows) - 1)
         places, offsets = rows[shown].sequence_ids, rows[shown].offsets
         if not (tokens := [index for index, place in enumerate(places) if place in starts]):
             return None
-        own, spans = slice(tokens[0], tokens[-1] + 1), []
-        for place, (start, end) in zip(places[own], offsets[own], strict=True):
-            between = Span(max(starts.values()) - 1, max(starts.values()) - 1)
-            spans.append(
-                Span(start + starts[place], end + starts[place]) if place in starts else between
-            )
+        own, border = slice(tokens[0], tokens[-1] + 1), max(starts.values()) - 1
+        spans = [Span(border, border)] * len(places[own])  # For any special tokens in between.
+        for index in tokens:
+            spans[index - own.start] = Span(*(starts[places[index]] + at for at in offsets[index]))
         movable = torch.tensor([place in starts for place in places[own]], device=self.device)
         encoding = self.windower.pad(rows).to(self.device)
         with torch.no_grad():
@@ -237,17 +231,16 @@ class NetworkModule(TextModule):
             yield group
 
     @torch.no_grad()
-    def _score(self, windows: list[Rows]) -> Tensor:
-        """Log-odds [windows, outputs], on the CPU."""
+    def _score(
+        self, windows: list[Rows], advance: Callable[..., Any] = lambda done: None
+    ) -> Tensor:
+        """Log-odds [windows, outputs], on the CPU. `advance` is told each batch's share."""
         rows = [row for window in windows for row in window]
-        lengths = [len(row) for row in rows]
         found: dict[int, Tensor] = {}
-        long = sum(length > self.max_tokens / 2 for length in lengths) >= 5 * MANY_WINDOWS
-        with _progress(len(rows), "Reading", long) as bar:
-            for batch in batches_by_length(lengths, self.batch_tokens, self.device):
-                encoding = self.windower.pad([rows[index] for index in batch]).to(self.device)
-                found.update(zip(batch, self.by_row(encoding).cpu(), strict=True))
-                bar.update(len(batch))
+        for batch in batches_by_length([len(row) for row in rows], self.batch_tokens, self.device):
+            encoding = self.windower.pad([rows[index] for index in batch]).to(self.device)
+            found.update(zip(batch, self.by_row(encoding).cpu(), strict=True))
+            advance(len(batch) / len(rows))
         by_row = torch.stack([found[index] for index in range(len(rows))])
         return self.combine(by_row.unflatten(0, (len(windows), -1)))
 
@@ -270,6 +263,19 @@ class NetworkModule(TextModule):
         return (for_it - against).numpy()
 
 
-def _progress(windows: int, doing: str, shown: bool) -> tqdm:
-    options = {"unit": "window", "delay": 2, "mininterval": 1, "leave": False}
-    return tqdm(total=windows, desc=f"{doing} in windows", disable=not shown, **options)
+def _size(given: Input) -> int:
+    return sum(map(len, given))
+
+
+def _progress(doing: str, inputs: Sequence[Input]) -> tqdm:
+    sizes = list(map(_size, inputs))
+    return tqdm(
+        desc=f"{doing} a long text",
+        total=sum(sizes),
+        unit=" characters",
+        unit_scale=True,
+        delay=2,
+        mininterval=1 if sys.stderr.isatty() else 10,
+        leave=False,
+        disable=max(sizes, default=0) < LONG_TEXT,
+    )
