@@ -14,6 +14,7 @@ VIDEO = Catalogue(
         *("random", "centre"),
     ],
     default_metrics=["saco", "skin_coverage", "leakage", "cues", "regions"],
+    method_sets={"audit": ["timing_share", "gutek"]},
     costs={
         "total": MetricInfo(
             "Total of the shares",

@@ -78,7 +78,7 @@ def test_clips_without_the_face_give_no_rate_but_a_doubt(tmp_path):
 def test_the_audit_of_one_unlabelled_video(command, tmp_path):
     write_video(tmp_path / "me.mp4")
     flags = ["--ckpt", "green", "--video.size", "32", "--data", tmp_path / "me.mp4"]
-    command("evaluate", "--config", "audit", *flags, "--methods", "none", "--out", tmp_path / "out")
+    command("evaluate", "--config", "audit", *flags, "--out", tmp_path / "out")
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     shares = [
         value
@@ -86,6 +86,7 @@ def test_the_audit_of_one_unlabelled_video(command, tmp_path):
         if key.startswith("region/") and key.endswith("/share")
     ]
     assert len(shares) == 9 and sum(shares) == pytest.approx(1, abs=0.05)
+    assert summary["timing_share/forecast"] > 0.95
     assert summary["cue/colour"] == pytest.approx(summary["cue_test/colour"], abs=0.05)
     assert summary["probe/flicker/threshold"] < (summary["probe/flicker/pos_threshold"] or 10)
     findings = read_csv(tmp_path / "out/tables/findings.csv")
