@@ -49,7 +49,7 @@ def planned(model: Loaded, settings: Settings) -> tuple[Plan, Manifest]:
     if own is not None and not names_code(settings.ckpt or ""):
         manifest.model = own.name
     if not model.checkpoint:
-        manifest.identity["weights"] = _model_digest(network, trial, own)
+        manifest.identity["model"] = _model_digest(network, trial, own)
     return plan, manifest
 
 

@@ -57,7 +57,7 @@ def test_a_model_in_memory_is_read_resumed_and_left_as_it_was(video, tmp_path):
 
     assert attriscope.evaluate(model, **options).summary == run.summary
     network.gate = nn.Identity()  # The same weights.
-    with pytest.raises(InputError, match="it holds a run with"):
+    with pytest.raises(InputError, match="it holds a run with another model"):
         attriscope.evaluate(model, **options)
 
 
