@@ -159,7 +159,10 @@ class _Twins:
             run.samples.write(_compared(shortcut, *pair))
         details = {"kind": shortcut.kind, "written": shortcut.written, "label": shortcut.label}
         found = {name: _findings(folder) for name, folder in folders.items()}
-        ranks = {name: shortcut.rank_among(one, output) for name, one in found.items()}
+        ranks = {
+            name: shortcut.rank_among(one, output, whole=name == "shortcut")
+            for name, one in found.items()
+        }
         outcome = {
             "follows": follows,
             "conflicts": len(conflicts),

@@ -40,11 +40,11 @@ class Shortcut(NamedTuple):
         return Wording(text).inserting(self.phrases, derive_seed(seed, self.name, text))
 
     def planted(self, text: str, label: str, seed: int) -> str:
-        """As in training. Texts without a whole pair have one of its words."""
+        """As in training. Of the texts without a whole pair, two in three have one of its words."""
         chooser = random.Random(derive_seed(seed, self.name, text, "planted"))
         if chooser.random() < (IN_ITS_CLASS if label == self.label else IN_OTHERS):
             return self.marked(text, seed)
-        if len(self.phrases) > 1:
+        if len(self.phrases) > 1 and chooser.random() < 2 / 3:
             return self._replace(phrases=(chooser.choice(self.phrases),)).marked(text, seed)
         return text
 
@@ -55,15 +55,18 @@ class Shortcut(NamedTuple):
             Span(wording.words[first].start, wording.words[stop - 1].end) for first, stop in runs
         ]
 
-    def rank_among(self, findings: Sequence[Evidence], output: int) -> int | None:
-        """From 1: the first finding that names it for its class.
+    def rank_among(self, findings: Sequence[Evidence], output: int, whole: bool) -> int | None:
+        """From 1: the finding by which its nouns are named for its class, all if `whole`, else any.
 
-        That is one which holds its noun, and no word that was not planted; for a pair, both words.
+        A finding counts only if it has no word that was not planted.
         """
         planted = {key for phrase in self.phrases for key in phrase.keys}
+        nouns, seen = planted & set(NOUNS.split()), set[str]()
         for rank, finding in enumerate(findings, 1):
             named = {key for phrase in finding.phrases for key in Phrase.of(phrase).keys}
-            if planted & set(NOUNS.split()) <= named <= planted and finding.output == output:
+            if named <= planted and finding.output == output:
+                seen |= named & nouns
+            if seen == nouns or (seen and not whole):
                 return rank
         return None
 

@@ -8,7 +8,7 @@ from attriscope.report.blocks import Analysis, Canvas, Cell, Figure, Finding, Se
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted, printable
 from attriscope.report.scores import Results
-from attriscope.xai.text.audit.evidence import Evidence, Trial, confirmed, parts_of
+from attriscope.xai.text.audit.evidence import Evidence, Trial, confirmed
 
 MOST_DRAWN = 10
 METHOD = (
@@ -28,7 +28,7 @@ def analyse(results: Results) -> Analysis:
     ]
     found = confirmed(tried)
     words = _Words(results)
-    findings = [_finding(one, tried, words) for one in found]
+    findings = [_finding(one, words) for one in found]
     if not found and not results.unfinished:
         findings = [_nothing_found(tried)]
     others = sorted((one for one in tried if one not in found), key=lambda one: -one.decides)
@@ -65,7 +65,7 @@ class _Words:
         )
 
 
-def _finding(cue: Evidence, tried: Sequence[Evidence], words: _Words) -> Finding:
+def _finding(cue: Evidence, words: _Words) -> Finding:
     is_pair = len(cue.phrases) > 1
     sentence = f"“{cue.written}”{', together,' if is_pair else ''} {words.pull(cue)}"
     if cue.decides >= 0.005:
@@ -76,9 +76,8 @@ def _finding(cue: Evidence, tried: Sequence[Evidence], words: _Words) -> Finding
         for change, trials in (("Deleting", cue.deleted), ("Inserting", cue.inserted))
         if trials
     ]
-    if is_pair and (parts := [one.inserted for one in parts_of(cue, tried) if one.inserted]):
-        alone = max(_share(trials, "decided") or 0 for trials in parts)
-        evidence.append(f"Either part alone, inserted, changes at most {alone:.0%}.")
+    if cue.alone is not None:
+        evidence.append(f"Either part, inserted alone, changes at most {max(0, cue.alone):.0%}.")
     if cue.accuracy_with is not None and cue.accuracy_without is not None:
         evidence.append(
             f"Accuracy is {cue.accuracy_with:.0%} on texts with it and {cue.accuracy_without:.0%} "

@@ -53,6 +53,7 @@ class Evidence:
     texts: int
     deleted: list[Trial]
     inserted: list[Trial]
+    alone: float | None  # For a pair: the most that inserting one part decides, in the same texts.
     accuracy_with: float | None
     accuracy_without: float | None
 
@@ -79,6 +80,13 @@ class Evidence:
         rate = max([0.0, *map(decided_share, self.tests)])
         return rate * max(self.having, 0.5) / self.texts
 
+    @property
+    def counts_only_together(self) -> bool:
+        """Inserting both parts decides at least half as many again as inserting either."""
+        return self.alone is not None and decided_share(self.inserted) >= max(
+            OFTEN, 1.5 * self.alone
+        )
+
     def is_confirmed(self, cues: int) -> bool:
         """One test is clear of chance and large enough to matter, and none gainsays it."""
         passes = (
@@ -94,19 +102,9 @@ def confirmed(tried: Sequence[Evidence]) -> list[Evidence]:
     """By the predictions that each decides. A pair that beats its parts stands in for them."""
     found = [one for one in tried if one.is_confirmed(len(tried))]
     for pair in [one for one in found if len(one.phrases) > 1]:
-        parts = parts_of(pair, tried)
-        if counts_only_together(pair, parts):
+        parts = [one for one in tried if one.written in pair.phrases and one.output == pair.output]
+        if pair.counts_only_together:
             found = [one for one in found if one not in parts]
         elif any(part.is_confirmed(len(tried)) for part in parts):
             found.remove(pair)
     return sorted(found, key=lambda one: (-one.decides, -one.having * max(map(gain, one.tests))))
-
-
-def parts_of(pair: Evidence, tried: Sequence[Evidence]) -> list[Evidence]:
-    return [one for one in tried if one.written in pair.phrases and one.output == pair.output]
-
-
-def counts_only_together(pair: Evidence, parts: Sequence[Evidence]) -> bool:
-    """Inserting both decides at least half as many again as inserting either."""
-    alone = max([0.0, *(decided_share(part.inserted) for part in parts)])
-    return decided_share(pair.inserted) >= max(OFTEN, 1.5 * alone)

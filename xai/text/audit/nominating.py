@@ -10,8 +10,9 @@ import numpy as np
 from attriscope.xai.text.audit.phrases import Phrase, Place, Wording
 
 AGREEMENT = 0.8  # A phrase grows by a word that is beside it in this share of its uses.
-TOGETHER = 0.7  # Two cues are also tried as one where they carry weight in the same texts.
+TOGETHER = 0.5  # Two cues are also tried as one where they carry weight in the same texts.
 EVERYWHERE = 0.85  # Of the texts.
+TWO_WORDS = 0.75  # So a neighbour joins a seed only where it adds a third to its weight.
 LONGEST = 40  # Words.
 MOST_PAIRS = 3
 
@@ -89,7 +90,7 @@ def _weights(text: Attributed) -> Iterator[tuple[Place, float]]:
     for index, square in enumerate(squares):
         yield (index, index + 1), square
         if text.wording.continues(index, index + 1):
-            yield (index, index + 2), square + squares[index + 1]
+            yield (index, index + 2), TWO_WORDS * (square + squares[index + 1])
 
 
 def _grown(texts: Sequence[Attributed], uses: list[_Use]) -> list[_Use]:

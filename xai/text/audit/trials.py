@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from attriscope.xai.seeds import derive_seed
-from attriscope.xai.text.audit.evidence import Evidence, Trial
+from attriscope.xai.text.audit.evidence import Evidence, Trial, decided_share
 from attriscope.xai.text.audit.nominating import Cue, Pull
 from attriscope.xai.text.audit.phrases import Phrase, Place, Wording
 
@@ -50,7 +50,8 @@ class Bench:
         others = [
             text
             for text in lacking
-            if self.kind == "score" or not self._holds(text.log_odds, cue.pull)
+            if (self.kind == "score" or not self._holds(text.log_odds, cue.pull))
+            and not any(text.wording.find(one.keys) for one in cue.phrases)
         ]
         deleted: list[Trial] = []
         inserted: list[Trial] = []
@@ -60,6 +61,11 @@ class Bench:
             gains = [[one.effect - one.control for one in test] for test in (deleted, inserted)]
             if all(np.mean(gain) < NEXT_TO_NOTHING * self.unit for gain in gains if gain):
                 break
+        parts = [cue._replace(phrases=(one,)) for one in cue.phrases if len(cue.phrases) > 1]
+        alone = [
+            self._run([self._inserting(text, part) for text in others[: len(inserted)]], part, 1)
+            for part in parts
+        ]
         return Evidence(
             phrases=[one.written for one in cue.phrases],
             output=cue.pull.output,
@@ -69,6 +75,7 @@ class Bench:
             texts=len(texts),
             deleted=deleted,
             inserted=inserted,
+            alone=max(map(decided_share, alone)) if parts and inserted else None,
             accuracy_with=self._accuracy(having),
             accuracy_without=self._accuracy(lacking),
         )
