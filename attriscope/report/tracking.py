@@ -134,7 +134,7 @@ def _trouble(error: Exception, settings: WandbSettings, seconds: float) -> str:
     if seconds >= SECONDS_TO_CONNECT:  # A cluster's node often has a login and no network.
         return f"W&B could not be reached ({said})."
     try:
-        wandb.login(prompt=False, verify=True)
+        _ = wandb.Api(timeout=SECONDS_TO_CONNECT).viewer  # Whose key is it?
     except wandb.Error:
         return f"W&B refused the API key ({said}). Check WANDB_API_KEY, or `wandb login --relogin`."
     entity = settings.entity or os.environ.get("WANDB_ENTITY") or "your default entity"

@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 import wandb
@@ -54,12 +55,13 @@ def test_a_refusal_is_told_as_such_and_the_run_is_kept(
         settings.init_timeout = 30
         return real_init(mode=mode, settings=settings, **options)
 
-    def login(prompt, verify):
-        if verify and not is_key_good:
+    def api(timeout):
+        if not is_key_good:
             raise wandb.errors.AuthenticationError(said)
-        return True
+        return SimpleNamespace(viewer="someone")
 
-    monkeypatch.setattr(wandb, "login", login)
+    monkeypatch.setattr(tracking, "is_logged_in", lambda: True)
+    monkeypatch.setattr(wandb, "Api", api)
     monkeypatch.setattr(wandb, "init", init)
     monkeypatch.setattr(tracking, "SECONDS_TO_CONNECT", patience)
     run = scored_run(tmp_path, SCORES)
