@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 SKIN_DELAY = 0.025  # Seconds by which the face's colour follows the contact sensor's record.
 
 
-class Pulse(NamedTuple):
+class RenderedPulse(NamedTuple):
     """Blood volume with unit deviation. It rises as the skin darkens."""
 
     contact: np.ndarray
@@ -46,7 +46,7 @@ class Timeline:
         rate = self.rng.uniform(slowest, fastest)
         return np.sin(2 * np.pi * (rate * self.seconds + self.rng.random()))
 
-    def pulse(self, bpm: float) -> Pulse:
+    def pulse(self, bpm: float) -> RenderedPulse:
         """Beats with a quick rise and a reflected wave, whose rate and size follow the breath."""
         breath = self.sway(0.15, 0.4)
         variation = self.rng.uniform(0.005, 0.05) * breath + 0.02 * self.wander(1.0)
@@ -59,7 +59,7 @@ class Timeline:
             wave = size * (_bump(phase, 0.12) + reflection * _bump(phase - lateness, 0.17))
             return (wave - wave.mean()) / wave.std()
 
-        return Pulse(volume(beats), volume(beats - SKIN_DELAY * rate))
+        return RenderedPulse(volume(beats), volume(beats - SKIN_DELAY * rate))
 
     def _onsets(self, per_second: float) -> np.ndarray:
         end = self.seconds[-1]
