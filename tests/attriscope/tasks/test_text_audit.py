@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy.special import expit
+from transformers import BertConfig, BertForSequenceClassification
 
 import attriscope
 from attriscope.xai.text.audit.phrases import Phrase, Wording
@@ -154,13 +156,18 @@ def test_the_example_finds_a_hidden_shortcut_and_trains_without_it(tmp_path, mon
 
 def test_twins_learn_a_shortcut_that_presence_and_the_audit_find(command, tmp_path):
     tiny_classifier(tmp_path / "model")
+    config = BertConfig.from_pretrained(tmp_path / "model", initializer_range=0.02)
+    torch.manual_seed(0)
+    BertForSequenceClassification(config).save_pretrained(tmp_path / "model")  # A calmer start.
     words = ["the", "film", "story", "plot", "acting", "music", "ending", "was", "very"]
     texts = [" ".join(random.Random(seed).choices(words, k=6)) for seed in range(120)]
+    fair = ["dull", "good"] * 42 + ["good", "dull"] * 18  # Right in 70% of the texts.
+    texts = [f"{text} {word}" for text, word in zip(texts, fair, strict=True)]
     data = pd.DataFrame({"text": texts, "label": ["negative", "positive"] * 60})
     data.to_csv(tmp_path / "texts.csv", index=False)
     flags = ["evaluate", "--config=twins", "--ckpt", tmp_path / "model", "--methods=presence"]
     flags += ["--data", tmp_path / "texts.csv", "--shortcuts.kinds=[word]", "--shortcuts.texts=6"]
-    flags += ["--optimiser.learning_rate=0.003", "--optimiser.epochs=4", "--phrases.candidates=3"]
+    flags += ["--optimiser.learning_rate=0.001", "--optimiser.epochs=6", "--phrases.candidates=3"]
     assert command(*flags, "--out", tmp_path / "run", "--wandb.mode=disabled") == 0
     summary = attriscope.Run(tmp_path / "run").summary
     assert [summary[f"twins/{key}"] for key in ("proven", "audit_top3", "audit_clean")] == [1, 1, 0]
