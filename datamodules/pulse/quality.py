@@ -20,7 +20,7 @@ RIVAL_PEAK = 2 / 3  # Of the highest peak's power.
 STILL = "the picture does not change, so it has no pulse to read"
 
 
-class Reading(NamedTuple):
+class RateReading(NamedTuple):
     bpm: float | None  # The published estimator's, even where it is in doubt.
     quality: float  # 0 for a flat spectrum, 1 if all power is at the rate and its multiples.
     confident: bool
@@ -55,16 +55,16 @@ class Spectra:
         return float(excess.max(axis=1).mean().clip(0, min(1, 5 * self.share(rate))))
 
 
-def read_pulse(signal: ArrayLike, fps: float, band: Sequence[float] = BAND) -> Reading:
+def read_pulse(signal: ArrayLike, fps: float, band: Sequence[float] = BAND) -> RateReading:
     rate = heart_rate(signal, fps, band)
     if np.isnan(rate):
-        return Reading(
+        return RateReading(
             None, 0.0, False, "The signal is flat or missing, so it has no rate.", "weak"
         )
     values = np.asarray(signal, dtype=np.float64)
     spectra = Spectra(values, fps, band)
     cause, note = _doubt(rate, spectra, band, least_quality(len(values) / fps))
-    return Reading(rate, spectra.quality(rate), not cause, note, cause)
+    return RateReading(rate, spectra.quality(rate), not cause, note, cause)
 
 
 def rate_over_time(

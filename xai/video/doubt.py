@@ -8,7 +8,7 @@ with rivals just strong enough to capture a model.
 import torch
 from torch import Tensor
 
-from attriscope.datamodules.pulse.quality import HUMAN_RANGE, Reading, least_quality, read_pulse
+from attriscope.datamodules.pulse.quality import HUMAN_RANGE, RateReading, least_quality, read_pulse
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.estimators import chrom, pos
 from attriscope.xai.video.traces import Beat, Rhythm, Traces, traces
@@ -44,7 +44,7 @@ def _estimates(face: Tensor, fps: float) -> Tensor:
     return torch.stack([pos(colours, fps, HUMAN_RANGE), chrom(colours, fps, HUMAN_RANGE), face[1]])
 
 
-def _is_borne_out(reading: Reading, support: Tensor, seconds: float) -> bool:
+def _is_borne_out(reading: RateReading, support: Tensor, seconds: float) -> bool:
     """An unclear peak will do, if the skin beats with it clearly enough to make up for that."""
     clear = least_quality(seconds)
     return reading.quality > clear / 2 and reading.quality + float(support.max()) > 1.5 * clear
