@@ -73,24 +73,26 @@ def _held_out_scores(run: RunFolder, model: TextModel, learned: list[float]) -> 
     texts = [sample.details for sample in run.samples if not sample.skipped]
     if not texts:
         return {"test/n": 0}
-    labels, log_odds = model.labels, torch.tensor([one["log_odds"] for one in texts])
+    labels = model.labels
     if model.kind == "score":
-        truth = torch.tensor([one["true_value"] for one in texts])
+        said, truth = torch.tensor([[one["prediction"], one["true_value"]] for one in texts]).T
         found = {
-            "error": mean_absolute_error(log_odds[:, 0], truth),
+            "error": mean_absolute_error(said, truth),
             "constant_error": (truth - torch.tensor(learned).median()).abs().mean(),
         }
     elif model.kind == "labels":
         truth = torch.tensor([[name in one["true_labels"] for name in labels] for one in texts])
-        pairs = (log_odds > 0).long(), truth.long(), len(labels)
+        said = torch.tensor([one["log_odds"] for one in texts]) > 0
+        pairs = said.long(), truth.long(), len(labels)
         found = {
             "accuracy": multilabel_exact_match(*pairs),
             "micro_f1": multilabel_f1_score(*pairs, average="micro"),
         }
     else:
-        truth = torch.tensor([labels.index(one["true_label"]) for one in texts])
+        keys = "predicted_label", "true_label"
+        said, truth = torch.tensor([[labels.index(one[key]) for one in texts] for key in keys])
         found = {
-            "accuracy": multiclass_accuracy(log_odds.argmax(1), truth, len(labels), "micro"),
+            "accuracy": multiclass_accuracy(said, truth, len(labels), "micro"),
             "majority_share": truth.bincount().max().double() / len(truth),
         }
     return {**{f"test/{name}": one.item() for name, one in found.items()}, "test/n": len(texts)}

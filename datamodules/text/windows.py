@@ -95,7 +95,7 @@ class Windower:
         return self.encode((question, text) if question else (text,))
 
     def encode(self, texts: tuple[str, ...]) -> Encoding:
-        return self.backend.encode(*texts)
+        return self.backend.encode(texts[0], texts[1] if len(texts) == 2 else None)
 
     def has_room(self, question: str) -> bool:
         """Whether the question leaves enough of a window for the text."""

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,9 @@ class FunctionModel(TextModel):
         self.mirrored = count == 1 and (self.outputs != "scores" or bool(own))
         if count == 1 and not self.mirrored:
             self.kind = "score"
-        elif count > 1 and (self.outputs == "labels" or self._are_independent(values)):
+        elif count > 1 and (settings.outputs == "labels" or _is_multilabel(model)):
+            self.kind = "labels"
+        elif count > 1 and self._are_independent(values):
             self.kind = "labels"
             self.notes = ["The model's probabilities are read as those of independent labels."]
         count += self.mirrored
@@ -56,7 +59,7 @@ class FunctionModel(TextModel):
         if self.outputs in ("scores", "logits"):
             if self.mirrored:
                 values = np.hstack([-values, values])
-            elif self.outputs == "logits":
+            elif self.outputs == "logits" and self.kind == "classes":
                 values = one_against_rest(torch.from_numpy(values)).numpy()
             return Answers.of_log_odds(values, self.scale)
         if (outside := values[(values < -ROUNDING) | (values > 1 + ROUNDING)]).size:
@@ -111,7 +114,7 @@ class FunctionModel(TextModel):
 def _way_in(model: Any, outputs: str) -> tuple[Callable[..., Any], str]:
     """What to call, and what that gives."""
     margins = getattr(model, "decision_function", None)
-    if hasattr(model, "predict_proba") and outputs in ("auto", "labels"):
+    if hasattr(model, "predict_proba") and (margins is None or outputs in ("auto", "labels")):
         return lambda texts: _one_column_a_label(model.predict_proba(texts), model), outputs
     if margins is not None:
         return margins, "logits" if outputs == "logits" else "scores"
@@ -123,7 +126,7 @@ def _way_in(model: Any, outputs: str) -> tuple[Callable[..., Any], str]:
             f"a {type(model).__name__} has no `predict_proba` or margins, and cannot be called",
             "Give a function from a list of texts to their probabilities",
         )
-    return model, outputs
+    return partial(model), outputs  # Bare, a torch module would become a part of ours.
 
 
 def _one_column_a_label(output: Any, model: Any) -> Any:
@@ -132,6 +135,11 @@ def _one_column_a_label(output: Any, model: Any) -> Any:
     if isinstance(output, list) and len(classes) and np.ndim(classes[0]):
         return np.stack([one[:, -1] for one in output], axis=1)
     return output
+
+
+def _is_multilabel(model: Any) -> bool:
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    return bool(getattr(last, "multilabel_", False))
 
 
 def _own_classes(model: Any) -> list[str]:

@@ -13,12 +13,12 @@ from attriscope.errors import InputError
 from attriscope.lightning_modules.text.labels import class_names
 from attriscope.lightning_modules.text.model import Input
 from attriscope.lightning_modules.text.network import NetworkModule, Rows
-from attriscope.settings.text_explaining import ClassifierSettings
+from attriscope.settings.text_explaining import ClassifierSettings, Outputs
 from attriscope.xai.text.answers import one_against_rest
 
 # Names under which the last output means a match. A reranker's is LABEL_0.
 MATCHES = ("answerable", "label_0", "label_1", "1", "yes", "true", "relevant")
-BY_PROBLEM = {"regression": "scores", "multi_label_classification": "labels"}
+BY_PROBLEM: dict[str, Outputs] = {"regression": "scores", "multi_label_classification": "labels"}
 
 
 class ClassifierModule(NetworkModule):

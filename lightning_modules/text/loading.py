@@ -27,7 +27,7 @@ def open_network(model: Any, settings: ClassifierSettings) -> "NetworkModule | N
         )
         return _loaded(name, json.dumps(asdict(settings)), stamps)
     if isinstance(model, tuple | list) and len(model) == 2:
-        return _adopted(*model, settings)
+        return _adopted(model[0], model[1], settings)
     if hasattr(model, "model") and hasattr(model, "tokenizer") and hasattr(model.model, "config"):
         return _adopted(model.model, model.tokenizer, _as_the_pipeline_has_it(model, settings))
     if hasattr(model, "get_input_embeddings"):

@@ -178,12 +178,13 @@ class NetworkModule(TextModule):
     def _window(self, rows: Rows, starts: dict[int, int], label: int) -> Window | None:
         shown = min(label, len(rows) - 1)
         places, offsets = rows[shown].sequence_ids, rows[shown].offsets
-        if not (tokens := [index for index, place in enumerate(places) if place in starts]):
+        tokens = {index: starts[place] for index, place in enumerate(places) if place in starts}
+        if not tokens:
             return None
-        own, border = slice(tokens[0], tokens[-1] + 1), max(starts.values()) - 1
+        own, border = slice(min(tokens), max(tokens) + 1), max(starts.values()) - 1
         spans = [Span(border, border)] * len(places[own])  # For any special tokens in between.
-        for index in tokens:
-            spans[index - own.start] = Span(*(starts[places[index]] + at for at in offsets[index]))
+        for index, start in tokens.items():
+            spans[index - own.start] = Span(*(start + offset for offset in offsets[index]))
         movable = torch.tensor([place in starts for place in places[own]], device=self.device)
         encoding = self.windower.pad(rows).to(self.device)
         with torch.no_grad():

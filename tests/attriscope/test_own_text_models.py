@@ -11,6 +11,7 @@ import torch
 import transformers
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -163,6 +164,20 @@ def test_a_table_in_memory_keeps_its_labels_and_columns(evaluate, table, capsys)
     assert last["log_odds"][1] == pytest.approx(model.decision_function(TEXTS)[3])
     assert run.summary["model/accuracy"] == 0.75 and "0.75" in capsys.readouterr().out
     assert [one.label for one in explain_text(model, data)] == LABELS
+
+
+def test_margins_of_several_labels_are_each_judged_by_their_sign(evaluate):
+    svm = fitted(OneVsRestClassifier(LinearSVC()), np.array([[1, 1], [1, 0], [0, 1], [0, 0]]))
+    data = pd.DataFrame({"text": TEXTS, "labels": [["a", "b"], ["a"], ["b"], []]})
+    assert evaluate(svm, data, classifier={"classes": ["a", "b"]}).summary["model/accuracy"] == 1
+
+
+def test_a_torch_module_that_takes_texts_is_never_handed_to_the_trainer(evaluate):
+    class Reader(torch.nn.Module):
+        def forward(self, texts):
+            return [0.25 + 0.5 * self.training] * len(texts)
+
+    assert {one["label"] for one in details(evaluate(Reader(), TEXTS * 5 + [REVIEW]))} == {"1"}
 
 
 def test_another_model_or_other_texts_are_never_resumed(evaluate):
