@@ -122,9 +122,10 @@ class ExplainTwins(ExplainClips):
         """The shortcut and the face disagree, and the shortcut is right. So no label is needed."""
         video, random = self.video, np.random.default_rng(derive_seed(self.seed, name))
         unseen = sorted(set(range(len(self.clips))) - set(self.chosen)) or list(self.chosen)
-        for index in random.choice(unseen, self.twins.steps):
+        for step, index in enumerate(random.choice(unseen, self.twins.steps)):
             clip = self._clip(int(index))
             own, pulse = (random_rhythm(clip.picture, random, video.fps, video.band) for _ in "12")
+            pulse *= min(1, 2 * step / self.twins.steps)  # Or a painted one drowns the shortcut.
             shown = self._case(clip).showing(shortcut.shown(clip.picture, own, pulse))
             yield shown["clip"], own
 
