@@ -77,7 +77,7 @@ def region_delays(case: ClipCase, masks: Tensor) -> Tensor:
     return measured_delays(case, ((ahead.where(m, frames), behind.where(m, frames)) for m in masks))
 
 
-def summed(values: Tensor, *size: int) -> Tensor:
+def summed(values: Tensor, bins: int, rows: int, columns: int) -> Tensor:
     """`[T, H, W]` as sums over a grid of this size."""
-    means = F.adaptive_avg_pool3d(values[None], size)[0]
+    means = F.adaptive_avg_pool3d(values[None], (bins, rows, columns))[0]
     return means * (values.numel() / means.numel())

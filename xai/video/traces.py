@@ -43,10 +43,8 @@ def traces(picture: Tensor, regions: dict[str, Tensor]) -> Traces:
         least_squares((causes * weights).flatten(2), (small.diff(dim=0) * weights).flatten(1))
         for weights in (1 - around, around)
     )
-    steps = torch.cat(
-        [100 * face[:, :3], NOMINAL_SIDE / GRID * torch.cat([face, rest], 1)[:, [3, 4, 8, 9]]], 1
-    )
-    courses = F.pad(steps.T, (1, 0)).cumsum(1)
+    shifts = NOMINAL_SIDE / GRID * torch.cat([face[:, 3:], rest[:, 3:]], 1)
+    courses = F.pad(torch.cat([100 * face[:, :3], shifts], 1).T, (1, 0)).cumsum(1)
     cells = F.adaptive_avg_pool2d(small, CELLS).flatten(2).permute(2, 1, 0)
     behind = F.adaptive_avg_pool2d(regions["background"].float()[None], CELLS).flatten() > 0.7
     cells = cells[behind]

@@ -6,7 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from attriscope.report.blocks import Analysis, Canvas, Cell, Figure, Finding, Section, Table, figure
+from attriscope.report.blocks import (
+    Analysis,
+    Block,
+    Canvas,
+    Cell,
+    Figure,
+    Finding,
+    Section,
+    Table,
+    figure,
+)
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted
 from attriscope.report.scores import summary_keys
@@ -84,8 +94,8 @@ def analyse(clips: Clips) -> Analysis:
     findings = [_fooled(one, one.estimate.value) for one in probes if one.estimate.value]
     if held := [one for one in probes if one.estimate.value is None]:
         findings.append(_withstood(held))
-    blocks = [HOW_TO_READ, _table(probes), _curves(probes)]
-    return Analysis(summary, [Section("What fools it", [*blocks], "model")], findings=findings)
+    blocks: list[Block] = [HOW_TO_READ, _table(probes), _curves(probes)]
+    return Analysis(summary, [Section("What fools it", blocks, "model")], findings=findings)
 
 
 def _summary(probe: Probed) -> dict[str, Any]:
