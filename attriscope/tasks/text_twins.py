@@ -34,7 +34,7 @@ from attriscope.xai.score import MetricInfo
 from attriscope.xai.text.audit.evidence import Evidence, confirmed
 from attriscope.xai.text.audit.phrases import Wording
 from attriscope.xai.text.catalogue import TEXT
-from attriscope.xai.text.twins import Shortcut, shortcut_first, shortcut_mass, shortcuts
+from attriscope.xai.text.twins import Planting, shortcut_first, shortcut_mass, shortcuts
 
 FEWEST_TEXTS = 40
 PROOF = 0.5  # How much more often than the clean one a twin must follow its shortcut.
@@ -134,7 +134,7 @@ class _Twins:
         module.eval().requires_grad_(False)
 
     def examine(
-        self, shortcut: Shortcut, clean: FineTuningModule, plan: Plan, run: RunFolder
+        self, shortcut: Planting, clean: FineTuningModule, plan: Plan, run: RunFolder
     ) -> None:
         training, held_out = (
             self._planted(shortcut, one) for one in (self.split.train, self.split.test)
@@ -171,14 +171,14 @@ class _Twins:
         }
         run.plantings.write(Sample(shortcut.name, "", details=details | outcome))
 
-    def _planted(self, shortcut: Shortcut, indices: Sequence[int]) -> Corpus:
+    def _planted(self, shortcut: Planting, indices: Sequence[int]) -> Corpus:
         examples, seed = (self.corpus[index] for index in indices), self.settings.seed
         return Corpus.of(
             one._replace(text=shortcut.planted(one.text, one.label, seed), spans=[], rationale=[])
             for one in examples
         )
 
-    def _marked(self, shortcut: Shortcut, others: Sequence[TextExample]) -> Corpus:
+    def _marked(self, shortcut: Planting, others: Sequence[TextExample]) -> Corpus:
         texts = [shortcut.marked(one.text, self.settings.seed) for one in others]
         return Corpus.of(
             one._replace(text=text, spans=[], rationale=[*shortcut.places(text)])
@@ -188,7 +188,7 @@ class _Twins:
     def _explain(
         self,
         module: FineTuningModule,
-        shortcut: Shortcut,
+        shortcut: Planting,
         texts: Corpus,
         plan: Plan,
         store: SampleStore,
@@ -224,7 +224,7 @@ def _findings(folder: RunFolder) -> list[Evidence]:
     return confirmed([Evidence.from_json(one.details["evidence"]) for one in folder.phrases])
 
 
-def _compared(shortcut: Shortcut, twin: Sample, clean: Sample) -> Sample:
+def _compared(shortcut: Planting, twin: Sample, clean: Sample) -> Sample:
     """One text under both twins."""
     ours, theirs = ({one[:2]: one.value for one in side.records} for side in (twin, clean))
     records = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from attriscope.datamodules.text.examples import Reading, as_number
+from attriscope.datamodules.text.examples import Intake, as_number
 from attriscope.datamodules.text.labels import MISSING, class_name
 from attriscope.errors import InputError
 
@@ -47,7 +47,7 @@ def as_flag(cell: str) -> bool | None:
     return FLAGS.get(class_name(cell).lower())
 
 
-def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Reading) -> Columns:
+def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Intake) -> Columns:
     """From the settings, else the names, else the first rows; never from among several."""
     table, settings = _Candidates(rows, source), reading.settings
     text, question, pair, rationale, spans = (

@@ -17,7 +17,7 @@ from attriscope.datamodules.cache import Cache
 from attriscope.datamodules.sampling import shard
 from attriscope.datamodules.text.examples import (
     MAX_CHARACTERS,
-    Reading,
+    Intake,
     TextExample,
     check_count,
     fingerprint,
@@ -45,7 +45,7 @@ SCHEMA = pa.schema({name: kind for name, kind in TYPES.items() if name != "label
 
 
 class Corpus:
-    def __init__(self, rows: pa.Table, name: str, reading: Reading) -> None:
+    def __init__(self, rows: pa.Table, name: str, reading: Intake) -> None:
         self.rows, self.name = rows, name
         self.labelling = interpret_labels(Counter(rows["label"].to_pylist()), name, reading)
         self.label_kind = self.labelling.kind
@@ -67,7 +67,7 @@ class Corpus:
             one if one.labels is None else one._replace(label=json.dumps(one.labels))
             for one in examples
         )
-        return _in_memory(written, name, Reading(settings))
+        return _in_memory(written, name, Intake(settings))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -119,7 +119,7 @@ def open_corpus(data: Any, settings: CorpusSettings, for_training: bool = False)
     """A path, a Hugging Face name or texts in memory; with None, the built-in texts."""
     if isinstance(data, Corpus):
         return data
-    reading = Reading(settings, for_training)
+    reading = Intake(settings, for_training)
     if not isinstance(data, str | Path | None):
         return _in_memory(read_memory(data, reading), IN_MEMORY, reading)
     name = "the built-in texts" if data is None else str(data)
@@ -148,12 +148,12 @@ def one_text(text: str, question: str) -> Corpus:
     return Corpus.of([example._replace(is_question=bool(example.question))], "--text")
 
 
-def _in_memory(examples: Iterable[TextExample], name: str, reading: Reading) -> Corpus:
+def _in_memory(examples: Iterable[TextExample], name: str, reading: Intake) -> Corpus:
     return Corpus(pa.Table.from_batches(_batches(examples, name, reading), SCHEMA), name, reading)
 
 
 def _batches(
-    examples: Iterable[TextExample], name: str, reading: Reading
+    examples: Iterable[TextExample], name: str, reading: Intake
 ) -> Iterator[pa.RecordBatch]:
     checked = _checked(examples, name, reading)
     while batch := list(islice(checked, BATCH)):
@@ -176,7 +176,7 @@ def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _checked(examples: Iterable[TextExample], data: str, reading: Reading) -> Iterator[TextExample]:
+def _checked(examples: Iterable[TextExample], data: str, reading: Intake) -> Iterator[TextExample]:
     """The examples within the limits, each with an id of its own."""
     uses: Counter[str] = Counter()
     for count, example in enumerate(examples, start=1):

@@ -13,7 +13,7 @@ from attriscope.datamodules.encoding import TextFile
 from attriscope.datamodules.tables import Dialect, rank_dialects, read_sheets
 from attriscope.datamodules.text import examples
 from attriscope.datamodules.text.columns import LABEL_NAMES, PAIR_NAMES, TEXT_NAMES, normalise
-from attriscope.datamodules.text.examples import Reading, check_count
+from attriscope.datamodules.text.examples import Intake, check_count
 from attriscope.datamodules.text.rows import ROWS_LOOKED_AT, BadRow, Row
 from attriscope.errors import InputError
 
@@ -30,14 +30,14 @@ ROW_NAME = re.compile(r"[\w.-]*\d[\w.-]*")
 Rows = list[list[str]]
 
 
-def read_delimited(file: TextFile, reading: Reading) -> Iterator[Row]:
+def read_delimited(file: TextFile, reading: Intake) -> Iterator[Row]:
     sample = _sample(file)
     dialect = _whole_dialect(file, _dialects(sample, _known_names(reading)), reading)
     with file.open() as lines:
         yield from _named_rows(_reader(lines, dialect), str(file.path), reading)
 
 
-def is_table(file: TextFile, reading: Reading) -> bool:
+def is_table(file: TextFile, reading: Intake) -> bool:
     """Whether a file whose name does not say so has a header, or a column of labels."""
     sample, known = _sample(file), _known_names(reading)
     lines = list(filter(str.strip, sample.split("\n")))
@@ -50,7 +50,7 @@ def is_table(file: TextFile, reading: Reading) -> bool:
     return _has_labels(rows) if header is None else _evenness(rows[header + 1 :]) >= EVEN
 
 
-def read_workbook(path: Path, reading: Reading) -> Iterator[Row]:
+def read_workbook(path: Path, reading: Intake) -> Iterator[Row]:
     sheets, known, wanted = read_sheets(path), _known_names(reading), reading.settings.sheet
     tops = {name: list(islice(_filled(rows), ROWS_LOOKED_AT)) for name, rows in sheets.items()}
     headed = [name for name, top in tops.items() if _named_header(top, known) is not None]
@@ -103,7 +103,7 @@ def _sets_columns_apart(separator: str, sample: str, rows: Rows) -> bool:
     return sample.count(separator) != sample.count(f"{separator} ") or _has_labels(rows)
 
 
-def _whole_dialect(file: TextFile, dialects: list[Dialect], reading: Reading) -> Dialect:
+def _whole_dialect(file: TextFile, dialects: list[Dialect], reading: Intake) -> Dialect:
     """The first under which the whole file parses, so that no row is lost."""
     failed_at = []
     for dialect in dialects:
@@ -163,7 +163,7 @@ def _filled(rows: Iterable[list[str]]) -> Iterator[list[str]]:
             yield cells
 
 
-def _named_rows(cells: Iterable[list[str]], source: str, reading: Reading) -> Iterator[Row]:
+def _named_rows(cells: Iterable[list[str]], source: str, reading: Intake) -> Iterator[Row]:
     rest, known = _filled(cells), _known_names(reading)
     if not (first := list(islice(rest, ROWS_LOOKED_AT))):
         return
@@ -187,7 +187,7 @@ def _named_rows(cells: Iterable[list[str]], source: str, reading: Reading) -> It
             yield dict(zip(keys, row, strict=False))
 
 
-def _known_names(reading: Reading) -> set[str]:
+def _known_names(reading: Intake) -> set[str]:
     settings = reading.settings
     given = (settings.text_column, settings.label_column, settings.question_column)
     usual = {*TEXT_NAMES, "question", *(first for first, _ in PAIR_NAMES)} - {"anchor", "claim"}

@@ -40,7 +40,7 @@ class TextExample(NamedTuple):
 
 
 @dataclass
-class Reading:
+class Intake:
     """What every reader is given, and where it says what it did."""
 
     settings: CorpusSettings

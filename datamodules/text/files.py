@@ -13,7 +13,7 @@ from pathlib import Path
 from attriscope.datamodules.encoding import TextFile, open_bytes, unpacked
 from attriscope.datamodules.tables import WORKBOOKS
 from attriscope.datamodules.text import delimited, records
-from attriscope.datamodules.text.examples import MAX_CHARACTERS, Reading, TextExample, plain_example
+from attriscope.datamodules.text.examples import MAX_CHARACTERS, Intake, TextExample, plain_example
 from attriscope.datamodules.text.layouts import ARCHIVES, DELIMITED, JSON, PLAIN, suffix_of
 from attriscope.datamodules.text.rows import Row, read_rows
 from attriscope.errors import InputError
@@ -24,7 +24,7 @@ ABOUT_THE_DATA = ("readme", "license", "licence", "citation")
 UNPACK_IT = "Unpack it, and give the folder"
 
 
-def read_file(path: Path, reading: Reading) -> Iterator[TextExample]:
+def read_file(path: Path, reading: Intake) -> Iterator[TextExample]:
     name = unpacked(path).stem
     if suffix_of(path) in ARCHIVES:
         yield from _read_archive(path, name, reading)
@@ -34,7 +34,7 @@ def read_file(path: Path, reading: Reading) -> Iterator[TextExample]:
         yield from read_rows(content, str(path), name, reading)
 
 
-def _content(path: Path, reading: Reading) -> Iterator[Row] | str:
+def _content(path: Path, reading: Intake) -> Iterator[Row] | str:
     """A table's rows, or else the file's one text."""
     suffix = suffix_of(path)
     if suffix in WORKBOOKS:
@@ -68,7 +68,7 @@ def _content(path: Path, reading: Reading) -> Iterator[Row] | str:
     return text
 
 
-def read_folder(folder: Path, reading: Reading, name: str = "") -> Iterator[TextExample]:
+def read_folder(folder: Path, reading: Intake, name: str = "") -> Iterator[TextExample]:
     """A plain file's label is its folder's name, unless all of them are in one folder."""
     files = []
     for path in sorted(visible_files(folder)):
@@ -100,7 +100,7 @@ def read_folder(folder: Path, reading: Reading, name: str = "") -> Iterator[Text
             reading.skipped_inputs[str(path)] = error.reason
 
 
-def _read_archive(path: Path, name: str, reading: Reading) -> Iterator[TextExample]:
+def _read_archive(path: Path, name: str, reading: Intake) -> Iterator[TextExample]:
     inside = replace(reading, notes=[], skipped_inputs={})
     with tempfile.TemporaryDirectory() as scratch:
         try:

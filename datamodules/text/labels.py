@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
-from attriscope.datamodules.text.examples import Reading, as_number
+from attriscope.datamodules.text.examples import Intake, as_number
 from attriscope.datamodules.text.marks import as_list
 from attriscope.errors import InputError
 from attriscope.settings.text_data import LabelKind
@@ -29,7 +29,7 @@ def class_name(label: str) -> str:
     return f"{float(label):.0f}" if is_float and float(label).is_integer() else label
 
 
-def interpret_labels(written: Counter[str], source: str, reading: Reading) -> Labelling:
+def interpret_labels(written: Counter[str], source: str, reading: Intake) -> Labelling:
     """Judged on the whole column. Whatever is not one plain class a text gets a note."""
     wanted, missing = reading.settings.label_kind, _missing(written, reading)
     cells = [cell for cell in written if cell and cell not in missing]
@@ -75,7 +75,7 @@ def interpret_labels(written: Counter[str], source: str, reading: Reading) -> La
     return Labelling("class", names, {}, notes)
 
 
-def _missing(written: Counter[str], reading: Reading) -> list[str]:
+def _missing(written: Counter[str], reading: Intake) -> list[str]:
     if (given := reading.settings.missing_labels) is not None:
         return [cell for cell in written if cell and cell in given]
     found = [cell for cell in written if MISSING.fullmatch(cell)]

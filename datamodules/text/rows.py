@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from attriscope.datamodules.text import squad
 from attriscope.datamodules.text.columns import ROW_NUMBERS, Columns, as_flag, choose_columns
-from attriscope.datamodules.text.examples import Reading, TextExample, plain_example
+from attriscope.datamodules.text.examples import Intake, TextExample, plain_example
 from attriscope.datamodules.text.labels import MISSING
 from attriscope.datamodules.text.marks import as_list, rationale_spans, segment_spans
 from attriscope.errors import InputError
@@ -24,7 +24,7 @@ Row = dict[str, Any] | BadRow
 
 
 def read_rows(
-    rows: Iterable[Row], source: str, name: str, reading: Reading
+    rows: Iterable[Row], source: str, name: str, reading: Intake
 ) -> Iterator[TextExample]:
     """`source` is for messages, and `name` for the examples. A row's number is its default id."""
     rest = iter(rows)
@@ -47,7 +47,7 @@ def read_rows(
 
 
 def _table_example(
-    row: dict[str, Any], columns: Columns, numbered: str, reading: Reading
+    row: dict[str, Any], columns: Columns, numbered: str, reading: Intake
 ) -> TextExample:
     roles = (columns.text, columns.question or columns.pair, columns.label, columns.id)
     text, question, label, name = (_cell(row.get(column)) if column else "" for column in roles)

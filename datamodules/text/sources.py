@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from attriscope.datamodules.text.examples import Reading, TextExample, check_count
+from attriscope.datamodules.text.examples import Intake, TextExample, check_count
 from attriscope.datamodules.text.files import read_file, read_folder
 from attriscope.datamodules.text.layouts import looks_like_text
 from attriscope.datamodules.text.rows import BadRow, Row, read_rows
@@ -20,7 +20,7 @@ BUILT_IN_REVIEWS = BUILT_IN / "reviews.csv"
 IN_MEMORY = "the texts in memory"
 
 
-def open_source(data: str | None, reading: Reading) -> tuple[object, Iterator[TextExample]]:
+def open_source(data: str | None, reading: Intake) -> tuple[object, Iterator[TextExample]]:
     """A value that changes whenever the source does, and the examples, which are not yet read."""
     if data is None:
         data = str(BUILT_IN_REVIEWS if reading.for_training else BUILT_IN)
@@ -40,7 +40,7 @@ def open_source(data: str | None, reading: Reading) -> tuple[object, Iterator[Te
     return [data, path.resolve().name, content_digest(files, root)], examples
 
 
-def read_memory(data: Any, reading: Reading) -> Iterator[TextExample]:
+def read_memory(data: Any, reading: Intake) -> Iterator[TextExample]:
     """A data set, a DataFrame, a mapping of columns, or texts, pairs or rows one after another."""
     rows: Iterable[Row]
     if isinstance(data, Mapping) and any(hasattr(one, "features") for one in data.values()):
@@ -99,7 +99,7 @@ def _load(name: str, subset: str | None) -> Any:
         ) from error
 
 
-def _choose_split(splits: Any, name: str, reading: Reading) -> "Dataset":
+def _choose_split(splits: Any, name: str, reading: Intake) -> "Dataset":
     if not isinstance(splits, Mapping):
         return splits
     wanted = reading.settings.split
@@ -112,7 +112,7 @@ def _choose_split(splits: Any, name: str, reading: Reading) -> "Dataset":
     raise InputError(name, cause, f"Give --corpus.split, one of {', '.join(map(str, splits))}")
 
 
-def _dataset_rows(dataset: "Dataset", name: str, reading: Reading) -> Iterator[Row]:
+def _dataset_rows(dataset: "Dataset", name: str, reading: Intake) -> Iterator[Row]:
     """With names for class numbers. A hidden test label is -1, and gets no name."""
     check_count(getattr(dataset, "num_rows", 0), name)
     classes = {

@@ -8,7 +8,7 @@ from attriscope.report.blocks import Analysis, Canvas, Cell, Figure, Finding, Se
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted, printable
 from attriscope.report.scores import Results
-from attriscope.xai.text.audit.evidence import Evidence, Trial, confirmed
+from attriscope.xai.text.audit.evidence import Evidence, PhraseTrial, confirmed
 
 MOST_DRAWN = 10
 METHOD = (
@@ -53,7 +53,7 @@ class _Words:
             return "raises the score" if cue.sign > 0 else "lowers the score"
         return f"speaks {'for' if cue.sign > 0 else 'against'} {self.labels[cue.output]}"
 
-    def outcome(self, trials: Sequence[Trial]) -> str:
+    def outcome(self, trials: Sequence[PhraseTrial]) -> str:
         decided, control = (sum(one[field] for one in trials) for field in (3, 4))
         effect, usual = np.mean([(one.effect, one.control) for one in trials], axis=0)
         what = (
@@ -118,7 +118,7 @@ def _nothing_found(tried: Sequence[Evidence]) -> Finding:
     )
 
 
-def _share(trials: Sequence[Trial], field: str) -> float | None:
+def _share(trials: Sequence[PhraseTrial], field: str) -> float | None:
     known = [value for one in trials if (value := getattr(one, field)) is not None]
     return float(np.mean(known)) if known else None
 
@@ -128,7 +128,7 @@ def _errors_caused(cue: Evidence) -> int:
 
 
 def _table(found: list[Evidence], others: list[Evidence], words: _Words) -> Table:
-    def test(trials: Sequence[Trial]) -> list[Cell]:
+    def test(trials: Sequence[PhraseTrial]) -> list[Cell]:
         fields = ("decided", "control_decided", "effect", "control")
         return [len(trials), *(_share(trials, field) for field in fields)]
 

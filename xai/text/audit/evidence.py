@@ -13,7 +13,7 @@ LARGE_MOVE = 0.5  # In log-odds, or in deviations of a score.
 OFTEN = 0.1  # Of the tried texts.
 
 
-class Trial(NamedTuple):
+class PhraseTrial(NamedTuple):
     """One text. Effects are positive where the change did what the cue's pull foretells."""
 
     id: str
@@ -25,16 +25,16 @@ class Trial(NamedTuple):
     right_after: bool | None
 
 
-def decided_share(trials: Sequence[Trial]) -> float:
+def decided_share(trials: Sequence[PhraseTrial]) -> float:
     """Beyond what the control decides."""
     return float(np.mean([one.decided - one.control_decided for one in trials])) if trials else 0.0
 
 
-def gain(trials: Sequence[Trial]) -> float:
+def gain(trials: Sequence[PhraseTrial]) -> float:
     return float(np.mean([one.effect - one.control for one in trials])) if trials else 0.0
 
 
-def p_value(trials: Sequence[Trial]) -> float:
+def p_value(trials: Sequence[PhraseTrial]) -> float:
     """One-sided paired t-test of the cue against its control."""
     gains = np.array([one.effect - one.control for one in trials])
     if len(gains) < FEWEST_TRIALS or not gains.mean() > 0:
@@ -51,15 +51,17 @@ class Evidence:
     unit: float  # 1 for log-odds; a score's deviation over the texts.
     having: int  # Of the texts that did not nominate it.
     texts: int
-    deleted: list[Trial]
-    inserted: list[Trial]
+    deleted: list[PhraseTrial]
+    inserted: list[PhraseTrial]
     alone: float | None  # For a pair: the most that inserting one part decides, in the same texts.
     accuracy_with: float | None
     accuracy_without: float | None
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Evidence":
-        tests = {name: [Trial(*one) for one in saved[name]] for name in ("deleted", "inserted")}
+        tests = {
+            name: [PhraseTrial(*one) for one in saved[name]] for name in ("deleted", "inserted")
+        }
         return cls(**saved | tests)
 
     @property
@@ -67,7 +69,7 @@ class Evidence:
         return " … ".join(self.phrases)
 
     @property
-    def tests(self) -> list[list[Trial]]:
+    def tests(self) -> list[list[PhraseTrial]]:
         return [test for test in (self.deleted, self.inserted) if test]
 
     @property

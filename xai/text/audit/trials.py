@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from attriscope.xai.seeds import derive_seed
-from attriscope.xai.text.audit.evidence import Evidence, Trial, decided_share
+from attriscope.xai.text.audit.evidence import Evidence, PhraseTrial, decided_share
 from attriscope.xai.text.audit.nominating import Cue, Pull
 from attriscope.xai.text.audit.phrases import Phrase, Place, Wording
 
@@ -53,8 +53,8 @@ class Bench:
             if (self.kind == "score" or not self._holds(text.log_odds, cue.pull))
             and not any(text.wording.find(one.keys) for one in cue.phrases)
         ]
-        deleted: list[Trial] = []
-        inserted: list[Trial] = []
+        deleted: list[PhraseTrial] = []
+        inserted: list[PhraseTrial] = []
         for part in (slice(min(FIRST_ROUND, self.most)), slice(FIRST_ROUND, self.most)):
             deleted += self._run([self._deleting(one, cue) for one in having[part]], cue, -1)
             inserted += self._run([self._inserting(one, cue) for one in others[part]], cue, 1)
@@ -113,7 +113,7 @@ class Bench:
                 break
         return phrase._replace(written=" ".join(words) + "." * phrase.is_sentence)
 
-    def _run(self, changes: list[Change], cue: Cue, direction: int) -> list[Trial]:
+    def _run(self, changes: list[Change], cue: Cue, direction: int) -> list[PhraseTrial]:
         """`direction` is 1 where the change should strengthen the cue's pull, else -1."""
         if not changes:
             return []
@@ -128,7 +128,7 @@ class Bench:
                 held = [self._holds(one, cue.pull) for one in (text.log_odds, *both)]
                 decided = direction * (np.array(held[1:], int) - held[0]) > 0
             rights = (self._is_right(one, text.truth) for one in (text.log_odds, both[0]))
-            trials.append(Trial(text.id, *moves.tolist(), *decided.tolist(), *rights))
+            trials.append(PhraseTrial(text.id, *moves.tolist(), *decided.tolist(), *rights))
         return trials
 
     def _given(self, log_odds: np.ndarray) -> set[int]:
