@@ -11,7 +11,7 @@ import torch
 
 from attriscope.datamodules.text.examples import (
     MAX_CHARACTERS,
-    Reading,
+    Intake,
     TextExample,
     original_offsets,
     plain_line_breaks,
@@ -158,7 +158,7 @@ def _examples(given: Any, question: str, spans: Sequence[tuple[int, int]]) -> li
     else:
         from attriscope.datamodules.text.sources import read_memory
 
-        examples = list(read_memory(given, Reading(CorpusSettings())))
+        examples = list(read_memory(given, Intake(CorpusSettings())))
     if not examples:
         raise InputError("text", "it holds no texts", "Give at least one")
     for one in examples:
