@@ -53,12 +53,12 @@ def read_config(name: str) -> PretrainedConfig:
             "Check the path, or give a Hugging Face name",
         )
     with _loading(name, "configuration"):
-        return AutoConfig.from_pretrained(name, **_options(name))
+        return AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
 
 
 def read_tokenizer(name: str) -> PreTrainedTokenizerBase:
     with _loading(name, "tokenizer"):
-        tokenizer = AutoTokenizer.from_pretrained(name, **_options(name))
+        tokenizer = AutoTokenizer.from_pretrained(_source(name), trust_remote_code=False)
     # Given no files, transformers makes a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(name, "it has no tokenizer", "Save the tokenizer in the same folder")
@@ -79,14 +79,15 @@ def read_network(name: str, auto_class: Any, **options: Any) -> tuple[PreTrained
     """The network in evaluation mode, and the names of the weights that its files lack."""
     with _loading(name, "weights"):
         network, report = auto_class.from_pretrained(
-            name,
+            _source(name),
+            trust_remote_code=False,
             weights_only=True,
             use_kernels=False,  # On CUDA, transformers would fetch code from the Hub.
             dtype=torch.float32,
             output_loading_info=True,
-            **_options(name),
             **options,
         )
+    network.config.name_or_path = name  # A checkpoint must not hold the path of a cache.
     return network.eval(), sorted(report["missing_keys"])
 
 
@@ -141,16 +142,17 @@ def borrow(model: Any, tokenizer: Any) -> tuple[PreTrainedModel, bool]:
     return network, has_spans
 
 
-def _options(name: str) -> dict[str, bool]:
-    """A model whose files are all in the cache is opened without asking the Hub."""
-
-    def has(*files: str) -> bool:
-        return any(isinstance(try_to_load_from_cache(name, file), str) for file in files)
-
-    cached = not Path(name).exists() and has("config.json") and has(*WEIGHTS) and has(*VOCABULARIES)
+def _source(name: str) -> str:
+    """The cache's folder where it has all of a model's files, so that the Hub is never asked."""
+    if Path(name).exists() or not isinstance(
+        config := try_to_load_from_cache(name, "config.json"), str
+    ):
+        return name
+    folder = Path(config).parent
+    whole = all(any((folder / one).is_file() for one in files) for files in (WEIGHTS, VOCABULARIES))
     # The cache also records the files that a model does not have.
-    cached = cached and try_to_load_from_cache(name, "tokenizer_config.json") is not None
-    return {"trust_remote_code": False, "local_files_only": cached}
+    known = try_to_load_from_cache(name, "tokenizer_config.json") is not None
+    return str(folder) if whole and known else name
 
 
 def token_limit(

@@ -1,8 +1,11 @@
 import numpy as np
+import pytest
 
 from attriscope.runs.folder import RunFolder
+from tests.report.test_privacy import unpacked
 
 
+@pytest.mark.rendered
 def test_sentences_and_words_both_find_the_deciding_word(command, tmp_path):
     for label, word in [("neg", "worst"), ("pos", "finest")]:
         (tmp_path / "films" / label).mkdir(parents=True)
@@ -19,7 +22,7 @@ def test_sentences_and_words_both_find_the_deciding_word(command, tmp_path):
     assert np.argmax(details["scores"]["gutek"]) == 1
     words = details["words"]["lime_200"]
     assert details["text"][slice(*words["spans"][np.argmax(words["scores"])])] == "worst"
-    assert ">worst</span>" in run.report_path.read_text(encoding="utf-8")
+    assert "He is the worst villain." in unpacked(run)
 
 
 def test_a_forest_has_no_gradients(command, capsys):

@@ -1,4 +1,5 @@
 import json
+import socket
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,18 @@ def test_one_logit_is_two_classes_where_declared(tmp_path):
     assert module.labels == ["not relevant", "relevant"]
     assert yes == pytest.approx(module(module.encode(["the river"])).logits.sigmoid().item())
     assert no == pytest.approx(1 - yes)
+
+
+def test_a_cached_model_is_opened_without_the_hub(tmp_path, monkeypatch):
+    entry, commit = tmp_path / "models--someone--tiny", "a" * 40
+    tiny_classifier(entry / "snapshots" / commit)
+    (entry / "refs").mkdir()
+    (entry / "refs/main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("It went online."))
+    module = load("someone/tiny")
+    assert module.labels == ["negative", "positive"]
+    assert str(tmp_path) not in module.network.config.to_json_string(use_diff=False)
 
 
 def test_a_bare_encoder_is_refused(tmp_path):
