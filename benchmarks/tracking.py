@@ -7,6 +7,7 @@ import argparse
 import os
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from io import StringIO
 from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,7 +65,7 @@ def write_slid(
 def _rate(video: Path, ckpt: str, track: bool, out: Path) -> float:
     """NaN where the face is lost in every clip."""
     flags = [f"--ckpt={ckpt}", f"--data={video}", f"--out={out}", f"--video.track={track}"]
-    with patch.object(publish, "render"), redirect_stdout(None):
+    with patch.object(publish, "render"), redirect_stdout(StringIO()):
         if main(["evaluate", *flags, "--methods=none", "--wandb.mode=disabled"]):
             return np.nan
     return float(pd.read_csv(out / "recordings.csv")["hr_pred"].iloc[0])

@@ -52,9 +52,8 @@ def faces_in(frame: Frame) -> list[Box]:
 
 def faces_of_size(frame: Frame, side: float) -> list[Box]:
     """Those within about half of this side. It costs a small part of `faces_in`."""
-    return _search(
-        frame, side / (1.5 * CASCADE_SIDE), smallest=0, largest=round(2.4 * CASCADE_SIDE)
-    )
+    scale = max(side / (1.5 * CASCADE_SIDE), max(frame.layout.shape) / (2 * SEARCH_SIDE))
+    return _search(frame, scale, smallest=0, largest=round(2.4 * CASCADE_SIDE))
 
 
 def _search(frame: Frame, scale: float, **limits: Any) -> list[Box]:
