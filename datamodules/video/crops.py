@@ -18,7 +18,7 @@ from attriscope.datamodules.video.frames import (
     Box,
     Cropper,
     Frame,
-    Window,
+    MovingBox,
     area_resize,
     one_blas_thread,
 )
@@ -185,7 +185,7 @@ class CropFile:
         self.means = self.mean_squares = 0.0  # Summed over frames.
         self.cells: list[np.ndarray] = []
 
-    def add(self, frame: Frame, window: Window | None) -> None:
+    def add(self, frame: Frame, window: MovingBox | None) -> None:
         if self.waiting == BATCH:
             self.flush()
         if window:
@@ -214,7 +214,7 @@ class FaceFile:
         self.indices: list[int] = []
         self.next_clip = 0
 
-    def add(self, frame: Frame, window: Window | None, index: int) -> None:
+    def add(self, frame: Frame, window: MovingBox | None, index: int) -> None:
         if window:
             self.cropper.move(window)
         self.file.write(self.cropper.picture(frame).data)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from attriscope.datamodules.video.frames import Box, Cropper, Frame, Window
+from attriscope.datamodules.video.frames import Box, Cropper, Frame, MovingBox
 
 GROWTH = 1.5
 SEARCH_SIDE = 640  # Larger pictures are scaled down to this for the search.
@@ -62,7 +62,7 @@ def _search(frame: Frame, scale: float, **limits: Any) -> list[Box]:
     shape = (max(1, round(height / scale)), max(1, round(width / scale)))
     cropper = Cropper(frame.layout, Box(0, 0, width, height), shape)
     if scale < 1:  # A moving window interpolates, where a fixed one would leave blocks.
-        cropper.move(Window(0, 0, frame.layout.width, frame.layout.height))
+        cropper.move(MovingBox(0, 0, frame.layout.width, frame.layout.height))
     boxes = find_faces(cropper.picture(frame), **limits)
     return [Box(*(round(scale * value) for value in box)) for box in boxes]
 

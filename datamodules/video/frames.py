@@ -82,8 +82,8 @@ class Box(NamedTuple):
         return box
 
 
-class Window(NamedTuple):
-    """A box that moves: in fractions of a pixel, in the picture as stored, and maybe beyond it."""
+class MovingBox(NamedTuple):
+    """In fractions of a pixel, in the picture as it is stored, and maybe beyond it."""
 
     left: float
     top: float
@@ -100,7 +100,7 @@ class Window(NamedTuple):
         )
 
 
-def brightness(frame: Frame, window: Window, size: int) -> np.ndarray:
+def brightness(frame: Frame, window: MovingBox, size: int) -> np.ndarray:
     """[size, size] of the luma, or of green, in the frame's own units."""
     out = np.empty((3 // len(frame.planes), size, size), np.float32)
     _kernels().resize_plane(frame.planes[0], *window.taps(frame.layout, (size, size)), out)
@@ -123,7 +123,7 @@ class Cropper:
             for down, across in ((1, 1), layout.subsampling, layout.subsampling)
         ]
 
-    def move(self, window: Window) -> None:
+    def move(self, window: MovingBox) -> None:
         shape = self.stored_shape[1:]
         full = window.taps(self.layout, shape)
         same = self.layout.subsampling == (1, 1)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.signal import correlate
 
 from attriscope.datamodules.video.faces import faces_of_size
-from attriscope.datamodules.video.frames import Box, Cropper, Frame, Window, brightness
+from attriscope.datamodules.video.frames import Box, Cropper, Frame, MovingBox, brightness
 
 SIDE = 24  # Of the picture that is matched.
 INNER = 0.8  # Of the detector's box, whose corners hold background.
@@ -60,9 +60,9 @@ class Place(NamedTuple):
         shift = math.hypot(self.x - other.x, self.y - other.y) / other.side
         return max(shift, abs(math.log(self.side / other.side)) * 2 / 3)
 
-    def window(self, size: int = SIDE) -> Window:
+    def window(self, size: int = SIDE) -> MovingBox:
         span = INNER * self.side * size / SIDE
-        return Window(self.x - span / 2, self.y - span / 2, span, span)
+        return MovingBox(self.x - span / 2, self.y - span / 2, span, span)
 
     def look(self, frame: Frame, size: int = SIDE) -> np.ndarray:
         return brightness(frame, self.window(size), size)
@@ -73,7 +73,7 @@ class Place(NamedTuple):
         cropper.move(self.window())
         return np.log(cropper.picture(frame).ravel() + 10.0)  # 10 tames noise in the dark.
 
-    def share_outside(self, window: Window) -> float:
+    def share_outside(self, window: MovingBox) -> float:
         across = min(self.x - window.left, window.left + window.width - self.x)
         down = min(self.y - window.top, window.top + window.height - self.y)
         return 0.5 - min(across, down) / self.side
@@ -157,7 +157,7 @@ class Tracker:
             far = self.likeness.seek(frame, last)
             if far[1] > max(correlation, SURE - SUDDEN):
                 place, correlation = far
-        picture = Window(0, 0, frame.layout.width, frame.layout.height)
+        picture = MovingBox(0, 0, frame.layout.width, frame.layout.height)
         self.lost = (
             correlation < (SURE if self.lost else UNSURE)
             or place.share_outside(picture) > LARGEST_SHARE_OUTSIDE
@@ -199,7 +199,7 @@ class Tracker:
 
 class Shot(NamedTuple):
     frame: Frame
-    window: Window | None = None  # None for the fixed crop.
+    window: MovingBox | None = None  # None for the fixed crop.
     lost: bool = False
 
 
@@ -237,11 +237,11 @@ def shots(frames: Iterable[Frame], tracker: Tracker, box: Box, may_follow: bool)
 class Grip:
     """Keeps a crop where it lay on the face. It eases into a new size, and into corrections."""
 
-    def __init__(self, crop: Window, seen: Sighting, time: float) -> None:
+    def __init__(self, crop: MovingBox, seen: Sighting, time: float) -> None:
         self.crop, self.start, self.time = crop, seen.place, time
         self.lag, self.zoom, self.was_lost = (0.0, 0.0), 1.0, False
 
-    def window(self, seen: Sighting, time: float) -> Window:
+    def window(self, seen: Sighting, time: float) -> MovingBox:
         place, start, crop = seen.place, self.start, self.crop
         left_over = 0 if self.was_lost else math.exp(-abs(time - self.time) / EASING)
         self.time, self.was_lost = time, seen.lost
@@ -253,8 +253,8 @@ class Grip:
         self.zoom += (1 - left_over) * (min(max(self.zoom, size / SLACK), size * SLACK) - self.zoom)
         left = place.x - self.lag[0] + self.zoom * (crop.left - start.x)
         top = place.y - self.lag[1] + self.zoom * (crop.top - start.y)
-        return Window(left, top, self.zoom * crop.width, self.zoom * crop.height)
+        return MovingBox(left, top, self.zoom * crop.width, self.zoom * crop.height)
 
 
-def _stored(box: Box, frame: Frame) -> Window:
-    return Window(*box.before_turning(frame.layout.turns, frame.layout.shape))
+def _stored(box: Box, frame: Frame) -> MovingBox:
+    return MovingBox(*box.before_turning(frame.layout.turns, frame.layout.shape))
