@@ -1,6 +1,7 @@
 """Starting a run: choosing its folder, and recording what it is."""
 
 import sys
+from copy import copy
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
@@ -13,8 +14,22 @@ from attriscope.files import write_text
 from attriscope.launchers import is_main_process, launched_processes
 from attriscope.resolve import RUNS
 from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.format_1 import format_1_identity
 from attriscope.runs.identity import check_same_run, identity_of, recipe_of
 from attriscope.settings import Settings
+from attriscope.xai.catalogue import Catalogue
+
+FORMAT_1_METRICS = {"video": ["saco", "skin_coverage", "leakage"], "text": ["saco", "deletion"]}
+
+
+def as_begun(catalogue: Catalogue, settings: Settings) -> Catalogue:
+    """A run that format 1 began keeps its defaults, so that its samples have the same scores."""
+    if not format_1_identity(settings):
+        return catalogue
+    earlier = copy(catalogue)
+    earlier.default_methods = list(RunFolder(str(settings.out)).manifest().methods)
+    earlier.default_metrics = FORMAT_1_METRICS[catalogue.domain]
+    return earlier
 
 
 def start_run(settings: Settings, manifest: Manifest) -> RunFolder:

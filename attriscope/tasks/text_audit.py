@@ -1,6 +1,7 @@
 """`--config audit` for a text model: nominate phrases on some texts, and try them on others."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,14 +17,12 @@ from attriscope.runs.samples import Sample
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.settings.text_explaining import Side
-from attriscope.tasks.text_evaluation import TextStudy, explainer, make_manifest, prepare
+from attriscope.tasks.text_evaluation import TextStudy, explainer, make_manifest, make_plan, prepare
 from attriscope.trainers import predict
-from attriscope.xai.plan import Plan
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.text.audit.nominating import Attributed, Pull, nominate
 from attriscope.xai.text.audit.phrases import Wording
 from attriscope.xai.text.audit.trials import Bench, Heard
-from attriscope.xai.text.catalogue import TEXT
 
 FEWEST_TEXTS = 4
 
@@ -36,7 +35,9 @@ def evaluate(settings: Settings) -> RunFolder:
         cause = f"an audit looks across texts, and {len(study.selection.indices)} are too few"
         raise InputError(study.selection.name, cause, "Give some hundreds, or leave out --config")
     if settings.methods is None:
-        study.plan = nominating_plan(study.module, settings.choices()[1] or [])
+        asked = replace(settings, methods=[nominating_method(study.module)])
+        asked.objects = settings.objects
+        study.plan = make_plan(study.selection, study.module, asked)
         study.manifest = make_manifest(
             settings, study.selection, study.module, study.plan, study.segments
         )
@@ -51,17 +52,23 @@ def evaluate(settings: Settings) -> RunFolder:
     return run
 
 
-def nominating_plan(model: TextModel, metrics: list[str]) -> Plan:
-    """The cheapest method that scores words: many texts make up for each one's noise."""
-    method = "presence_1" if "gates" in model.offers else "surrogate_32"
-    return Plan.of(TEXT, [method], metrics, model.offers)
+def nominating_method(model: TextModel) -> str:
+    """The cheapest that scores words: many texts make up for each one's noise."""
+    return "presence_1" if "gates" in model.offers else "surrogate_32"
 
 
 def audit(run: RunFolder, study: TextStudy, settings: Settings) -> None:
     """Fill the run's samples and phrases."""
     corpus, indices, model = study.selection.corpus, study.selection.indices, study.module
     ids = sorted((corpus.ids[one] for one in indices), key=partial(derive_seed, settings.seed))
-    nominators = set(ids[: min(settings.phrases.nominating, len(ids) // 2)])
+    side = study.segments.side
+    wordings = {
+        (one := corpus[index]).id: one.question if side == "first" else one.text
+        for index in indices
+    }
+    firsts = {wordings[name]: name for name in reversed(ids)}  # A context has many questions.
+    distinct = [name for name in ids if firsts[wordings[name]] == name]
+    nominators = set(distinct[: min(settings.phrases.nominating, len(distinct) // 2)])
     explained = ids if len(ids) <= settings.phrases.nominating else nominators
     texts = ExplainSome(explainer(run, study, settings, by_word=True), set(explained))
     predict(model, TextPredictionData(corpus, indices, run.samples), [texts], settings)
@@ -72,7 +79,7 @@ def audit(run: RunFolder, study: TextStudy, settings: Settings) -> None:
         return
     cues = nominate(attributed, settings.phrases.candidates)
     jobs = {digest(len(ids), cue.written, cue.pull): cue for cue in cues}
-    ask = partial(_log_odds, model, study.segments.side)
+    ask = partial(_log_odds, model, side)
     bench = Bench(heard, ask, model.kind, settings.phrases.trials, settings.seed)
     predict(model, Jobs(jobs, run.phrases), [TryPhrases(run.phrases, bench, len(ids))], settings)
 

@@ -46,7 +46,7 @@ class _Words:
     def __init__(self, results: Results) -> None:
         self.labels = results.manifest.facts["model/labels"]
         self.is_score = results.manifest.facts["model/outputs"] == "score"
-        self.unit = "" if self.is_score else " in log-odds"
+        self.unit = " in log-odds" if results.manifest.facts["model/scale"] == "probability" else ""
 
     def pull(self, cue: Evidence) -> str:
         if self.is_score:

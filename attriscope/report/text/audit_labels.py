@@ -60,7 +60,7 @@ def analyse(results: Results) -> Analysis:
 
 
 def _judged(name: str, group: str, value: float, details: dict[str, Any]) -> _Judged:
-    truth = details.get("true_label") or ""
+    truth = details.get("true_class") or details.get("true_label") or ""
     answer = details.get("predicted_label") or ""
     opening, confidence = printable(details["text"], 200), max(details["outputs"])
     return _Judged(
@@ -69,8 +69,7 @@ def _judged(name: str, group: str, value: float, details: dict[str, Any]) -> _Ju
 
 
 def _confusion(judged: list[_Judged]) -> list[Block]:
-    as_the_model_has_it = {one.truth: one.answer for one in judged if one.value}  # Such as 1, POS.
-    pairs = Counter((as_the_model_has_it.get(one.truth, one.truth), one.answer) for one in judged)
+    pairs = Counter((one.truth, one.answer) for one in judged)
     names = sorted({name for pair in pairs for name in pair})
     if len(names) > MOST_CLASSES:
         return [f"With {len(names):,} classes there is no confusion matrix; see texts.csv."]
