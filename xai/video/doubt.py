@@ -53,7 +53,7 @@ def _is_borne_out(reading: RateReading, support: Tensor, seconds: float) -> bool
 def _rivals(rhythm: Rhythm, seen: Traces, support: Tensor, rate: float) -> dict[str, str]:
     at_rate, face = f"at the same {rate:.0f} bpm", rhythm.find(seen.face)
     # Motion comes first, as it makes every edge beat too.
-    if (nod := _strongest(rhythm.find(seen.shifts), CLEAR)) > LEAST_NOD:
+    if (nod := _nod(rhythm.find(seen.shifts))) > LEAST_NOD:
         return {"motion": f"The head moves {at_rate}, by {nod:.2g} pixels of 64."}
     channel = int(face.swing.abs().argmax())
     swing = float(face.swing[channel].abs())
@@ -72,6 +72,13 @@ def _rivals(rhythm: Rhythm, seen: Traces, support: Tensor, rate: float) -> dict[
     if is_white and has_colour and face.coherence[1] > max(PRESENT, 2 * float(support[0])):
         return {"light": f"The face brightens {at_rate}, by {swing:.2g}%, with no change of hue."}
     return {}
+
+
+def _nod(shifts: Beat) -> float:
+    """A shift of the surroundings counts only if the face has it too, as a lamp can feign one."""
+    (face, around), (of_face, of_around) = shifts.swing.abs(), shifts.coherence
+    shaken = (of_around > CLEAR) & (face > around / 2) & (around > face / 2)
+    return float((face * ((of_face > CLEAR) | shaken)).max())
 
 
 def _strongest(beat: Beat, least_coherence: float) -> float:

@@ -20,7 +20,7 @@ class Traces(NamedTuple):
     """On the CPU, with time last. Colours are changes in percent, and shifts are in pixels."""
 
     face: Tensor  # [3, T], with the face's motion taken out.
-    shifts: Tensor  # [4, T]: down and across, of the face and of what is round it.
+    shifts: Tensor  # [2, 2, T]: of the face and of what is round it; down and across.
     background: Tensor  # [cells, 3, T]
 
 
@@ -47,8 +47,8 @@ def traces(picture: Tensor, regions: dict[str, Tensor]) -> Traces:
     courses = F.pad(torch.cat([100 * face[:, :3], shifts], 1).T, (1, 0)).cumsum(1)
     cells = F.adaptive_avg_pool2d(small, CELLS).flatten(2).permute(2, 1, 0)
     behind = F.adaptive_avg_pool2d(regions["background"].float()[None], CELLS).flatten() > 0.7
-    cells = cells[behind]
-    return Traces(courses[:3], courses[3:], 100 * cells / cells.mean(-1, keepdim=True).clamp_min(1))
+    background = 100 * (cells / cells.mean(-1, keepdim=True).clamp_min(1))[behind]
+    return Traces(courses[:3], courses[3:].unflatten(0, (2, 2)), background)
 
 
 class Rhythm:
