@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,15 +74,19 @@ def detector() -> Detector:
         return Detector(_local_binary_patterns(), FALLBACK_NOTE)
 
 
-def _haar() -> Callable[[np.ndarray, int, int, int], list[Box]]:
+def haar_cascade(name: str) -> Any:
+    """One of those that OpenCV ships. Read by Python: on Windows it cannot open accented paths."""
     import cv2
-    from cv2 import data
 
-    # Read by Python, since OpenCV cannot open paths with accents on Windows.
-    text = Path(data.haarcascades, "haarcascade_frontalface_default.xml").read_text("utf-8")
+    text = (files("cv2.data") / name).read_text("utf-8")
     storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
     cascade = cv2.CascadeClassifier()
     cascade.read(storage.getFirstTopLevelNode())
+    return cascade
+
+
+def _haar() -> Callable[[np.ndarray, int, int, int], list[Box]]:
+    cascade = haar_cascade("haarcascade_frontalface_default.xml")
 
     def detect(grey: np.ndarray, smallest: int, largest: int, fewest: int) -> list[Box]:
         boxes, votes = cascade.detectMultiScale2(

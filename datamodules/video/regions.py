@@ -1,12 +1,11 @@
 """The named regions of a face crop, anchored on the face and the eyes that OpenCV finds."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from attriscope.datamodules.video.faces import detector, find_faces
+from attriscope.datamodules.video.faces import detector, find_faces, haar_cascade
 from attriscope.datamodules.video.frames import area_resize
 
 NAMES = (
@@ -73,10 +72,4 @@ def _eyes(face: np.ndarray, corner: complex, side: float, *usual: complex) -> tu
 
 @cache
 def _eye_cascade() -> Any:
-    import cv2
-
-    text = (files("cv2.data") / "haarcascade_eye.xml").read_text("utf-8")
-    storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-    cascade = cv2.CascadeClassifier()
-    cascade.read(storage.getFirstTopLevelNode())
-    return cascade
+    return haar_cascade("haarcascade_eye.xml")
