@@ -51,7 +51,7 @@ class Packed(NamedTuple):
     """What `samples.html` needs."""
 
     noun: str
-    index: str
+    shared: str
     chunks: list[tuple[str, str]]  # The rows and the details of some samples.
     script: Markup
     charts: str
@@ -66,8 +66,8 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
         return None
     metrics = results.manifest.metrics
     ranks = {name: rank for rank, (name, _) in enumerate(viewer.worst_first)}
-    chunks, size, worst = [], 0, []
-    shown = 0
+    chunks, size, shown = [], 0, 0
+    worst: list[dict[str, Any]] = []
     for rows, details in _chunks(results, viewer, _chosen(results, viewer, findings), ranks):
         chunk = _pack(f"[{','.join(rows)}]"), _pack(f"[{','.join(details)}]")
         size += sum(map(len, chunk))

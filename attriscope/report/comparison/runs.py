@@ -146,7 +146,7 @@ def _settings(runs: list[Compared]) -> list[Block]:
 
 
 def _flat(config: dict[str, Any]) -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in config.items():
         inner = value.items() if isinstance(value, dict) else [("", value)]
         flat |= {f"{name}.{key}".rstrip("."): str(one) for key, one in inner}

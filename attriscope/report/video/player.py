@@ -153,7 +153,7 @@ def _cells(values: np.ndarray, even: float, signed: bool = False) -> dict[str, A
     content = (levels * LEVELS).round().astype(np.uint8).tobytes()
     return {
         "shape": values.shape,
-        "range": rounded([low, high], 2),
+        "range": rounded([float(low), float(high)], 2),
         "signed": signed,
         "levels": base64.b64encode(content).decode(),
     }
