@@ -83,12 +83,12 @@ def text_frame(explanation: Any) -> "pd.DataFrame":
 def video_html(found: Mapping[str, Any]) -> str:
     from PIL import Image
 
-    from attriscope.report.video.pictures import Tile
+    from attriscope.report.video.pictures import Thumbnail
 
     tiles = []
     for method, one in found.items():
         content = io.BytesIO()
-        pixels = Tile(method, one.face, one.map).pixels()
+        pixels = Thumbnail(method, one.face, one.map).pixels()
         Image.fromarray(pixels).save(content, "jpeg", quality=85)
         tiles.append((method, data_uri(content.getvalue(), "image/jpeg"), one))
     return str(_macros().video(tiles))

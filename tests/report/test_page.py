@@ -24,7 +24,8 @@ def clips(tmp_path_factory):
     methods = ["pulse_gradient", "rollout", "centre"]
     run = runs.video_run(tmp_path_factory.mktemp("clips"), sources, methods, timeless=["rollout"])
     for source, bpm in zip(sources, [71.0, 70.0, 95.0, 78.0], strict=True):
-        runs.write_clip(run, source, 0, bpm, 70.0, doubt=["light"] * (bpm == 78))
+        notes = {"light": "The face brightens at that rate."} if bpm == 78 else {}
+        runs.write_clip(run, source, 0, bpm, 70.0, doubt=list(notes), doubt_notes=notes)
     return paged(run)
 
 
@@ -103,7 +104,7 @@ def test_clips_filter_by_error_doubt_condition_subject_and_score(visit, clips):
 def test_the_keyboard_walks_the_list_and_an_address_reloads(visit, clips):
     page = visit(clips.report_path)
     page.locator("#list a").first.press("ArrowDown")
-    expect(page.locator("#viewer h3")).to_have_text("person3_000")
+    expect(page.locator("#viewer .doubts")).to_have_text("The face brightens at that rate.")
     page.locator("select[name=method]").select_option("centre")
     page.get_by_label("Time").fill("2.5")
     page.reload()
@@ -169,7 +170,7 @@ def test_a_page_that_is_full_says_what_it_left_out_and_others_can_be_chosen(
     expect(page.locator("#viewer")).to_have_text("This page does not hold text9.")
 
     with undrawn():
-        assert command("report", run.path, "--report.samples", "text9,group[12]") == 0
+        assert command("report", run.path, "--report.samples", "text9,group1,*p2") == 0
         expect(listed(visit(run.report_path))).to_have_text(["text1", "text2", "text9"])
         assert command("report", run.path, "--report.samples", "nobody") == 2
     assert "no sample's id or group matches nobody" in capsys.readouterr().err

@@ -34,8 +34,10 @@ def one_clip(path, name, **manifest):
 
 @pytest.fixture
 def drawn_faces(monkeypatch):
-    faces, real = [], pictures.Tile.pixels
-    monkeypatch.setattr(pictures.Tile, "pixels", lambda one: faces.append(one.face) or real(one))
+    faces, real = [], pictures.Thumbnail.pixels
+    monkeypatch.setattr(
+        pictures.Thumbnail, "pixels", lambda one: faces.append(one.face) or real(one)
+    )
     return lambda: [face is not None for face in faces]
 
 

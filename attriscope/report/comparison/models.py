@@ -7,7 +7,7 @@ from attriscope.report.comparison.runs import Compared, by_run
 from attriscope.report.comparison.scores import dots
 from attriscope.report.formatting import printable
 from attriscope.report.video.clips import Clips
-from attriscope.report.video.pictures import Tile, sheet
+from attriscope.report.video.pictures import Thumbnail, sheet
 from attriscope.report.video.published import VARIANTS
 from attriscope.runs.samples import file_stem
 from attriscope.xai.statistics import Estimate
@@ -90,10 +90,12 @@ def _maps(runs: list[Compared]) -> list[Block]:
         means, singles = [], []
         for run, clips in videos:
             name, arrays = clips.map_names[method], clips.mean_arrays
-            means.append(Tile(run.name, None, arrays[name], arrays.get("mask")))
+            means.append(Thumbnail(run.name, None, arrays[name], arrays.get("mask")))
             for clip in (clips.results[run.places[one]] for one in shared[:1]):
                 face = None if hidden else clips.face(clip.id)
-                singles.append(Tile(run.name, face, run.folder.samples.arrays(clip.id).get(name)))
+                singles.append(
+                    Thumbnail(run.name, face, run.folder.samples.arrays(clip.id).get(name))
+                )
         stem, across = file_stem(method), 4 if len(videos) in (4, 7, 8) else min(3, len(videos))
         blocks.append(sheet(f"maps_{stem}", f"{method}, averaged over the clips.", means, across))
         if singles:

@@ -7,7 +7,7 @@ import numpy as np
 from attriscope.report.blocks import Analysis, Block, Figure, Section
 from attriscope.report.formatting import counted, printable
 from attriscope.report.video.clips import ClipResult, Clips
-from attriscope.report.video.pictures import Tile, flat, sheet, write_film
+from attriscope.report.video.pictures import Thumbnail, flat, sheet, write_film
 from attriscope.report.video.published import VARIANTS
 from attriscope.runs.samples import Sample
 
@@ -29,10 +29,12 @@ def analyse(clips: Clips) -> Analysis:
     )
 
 
-def map_tiles(sample: Sample, arrays: dict[str, np.ndarray], face: np.ndarray | None) -> list[Tile]:
+def map_tiles(
+    sample: Sample, arrays: dict[str, np.ndarray], face: np.ndarray | None
+) -> list[Thumbnail]:
     values = {(one.method, one.metric): one.value for one in sample.records}
     return [
-        Tile(
+        Thumbnail(
             method,
             face,
             arrays[name],
@@ -54,7 +56,7 @@ def _average_maps(clips: Clips) -> list[Block]:
         return []
     if "raw" in maps and maps["raw"].ndim == 3:
         maps |= {f"raw, level {level}": one for level, one in enumerate(maps["raw"], start=1)}
-    tiles = {name: Tile(name, None, cells, means.get("mask")) for name, cells in maps.items()}
+    tiles = {name: Thumbnail(name, None, cells, means.get("mask")) for name, cells in maps.items()}
     averaged = f"averaged over {counted(len(clips.explained), 'clip')}"
     caption = f"Each map {averaged} (Figure 2 of “Explaining RhythmFormer”)."
     if "mask" in means:
@@ -70,13 +72,13 @@ def _clip_sheet(clips: Clips, number: int, clip: ClipResult) -> Figure:
     store, face = clips.run.samples, clips.face(clip.id)
     arrays = store.arrays(clip.id)
     tiles = [
-        Tile(title, face, outline=arrays[name])
+        Thumbnail(title, face, outline=arrays[name])
         for name, title in [("mask", "skin mask"), ("planted_area", "planted pulse")]
         if name in arrays and arrays[name].size
     ]
     maps = map_tiles(store.read(clip.id), arrays, face)
     tiles += [tile for tile in maps if tile.title not in VARIANTS] or maps
-    drawn = sheet(f"clip_{number}", printable(clip.id), tiles or [Tile("first frame", face)])
+    drawn = sheet(f"clip_{number}", printable(clip.id), tiles or [Thumbnail("first frame", face)])
     method = next((one for one in clips.best_methods() if one in clip.details["maps"]), None)
     if method and face is not None and "movie" in arrays:
         name, seconds = clip.details["maps"][method], len(arrays["waveform"]) / clip.fps

@@ -18,7 +18,7 @@ GAP, LINE, COLOUR_BAR = 0.05, 0.115, 0.36  # Inches.
 CHARACTERS_AN_INCH = 20
 
 
-class Tile(NamedTuple):
+class Thumbnail(NamedTuple):
     title: str
     face: np.ndarray | None = None
     cells: np.ndarray | None = None  # A map, drawn over the face.
@@ -56,7 +56,7 @@ def scaled(values: np.ndarray) -> np.ndarray:
     return (finite - finite.min()) / (np.ptp(finite) or 1.0)
 
 
-def sheet(name: str, caption: str, tiles: list[Tile], across: int = 4) -> Figure:
+def sheet(name: str, caption: str, tiles: list[Thumbnail], across: int = 4) -> Figure:
     """Rows of tiles, each over its title and scores, with one colour bar."""
     pitch = (COLUMN_INCHES + GAP) / max(across, 3)
     side, margin = pitch - GAP, (COLUMN_INCHES + GAP - across * pitch) / 2

@@ -5,8 +5,9 @@ from attriscope.report.text.shading import panels
 from attriscope.xai.text.segments import split
 
 
-def pieces(text, scores, characters, gold=(), unprobed=()):
-    details = {"text": text, "spans": split(text), "gold": gold, "words": {}, "failures": {}}
+def pieces(text, scores, characters, gold=(), unprobed=(), spans=None):
+    details = {"text": text, "spans": spans or split(text), "gold": gold, "words": {}}
+    details["failures"] = {}
     details |= {"scores": {"gutek": scores}, "unprobed": {"gutek": unprobed}}
     (panel,) = panels(details, ["gutek"], characters)
     return panel.pieces
@@ -14,7 +15,8 @@ def pieces(text, scores, characters, gold=(), unprobed=()):
 
 def test_highlights_never_drift():
     text = "🙂 Good. 很差。好！\nLast."
-    found = pieces(text, [0.2, -0.4, 0, 0], 100, gold=[1], unprobed=[2])
+    spans = [(0, 7), (8, 11), (11, 13), (14, 19)]
+    found = pieces(text, [0.2, -0.4, 0, 0], 100, gold=[1], unprobed=[2], spans=spans)
     assert "".join(piece.text for piece in found) == text
     assert [
         (one.text, one.strength, one.gold, one.unprobed) for one in found if one.score is not None

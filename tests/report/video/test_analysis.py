@@ -165,6 +165,6 @@ def test_one_unlabelled_clip_has_only_the_sections_that_mean_something(tmp_path)
 def test_a_map_is_drawn_upright():
     cells = np.zeros((8, 8))
     cells[1, 6] = 1
-    light = pictures.Tile("", cells=cells).pixels().astype(float).sum(-1)
+    light = pictures.Thumbnail("", cells=cells).pixels().astype(float).sum(-1)
     place = np.array(np.unravel_index(light.argmax(), light.shape)) / light.shape
     assert place == pytest.approx([1.5 / 8, 6.5 / 8], abs=0.06)
