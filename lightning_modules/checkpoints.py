@@ -17,7 +17,7 @@ from attriscope.errors import InputError
 from attriscope.files import atomic_path
 from attriscope.settings.training import STEM_STRIDE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY = "attriscope"
 PUBLISHED_STEM, PUBLISHED_GRID = "Fusion_Stem", 8
 EXPECTED = "Give a checkpoint from train.py, a published RhythmFormer .pth, or `demo`"
@@ -51,6 +51,8 @@ def read_checkpoint(path: str | Path, mapped: bool = True) -> dict[str, Any]:
                 f"{FORMAT_VERSION}",
                 "Upgrade Attriscope",
             )
+        if version == 1 and content[KEY]["task"] == "video":  # It knew only the fixed crop.
+            content[KEY]["recipe"]["video"].setdefault("track", False)
         return content
     if isinstance(content, dict) and any(PUBLISHED_STEM in str(name) for name in content):
         return _from_published(path, content)

@@ -15,13 +15,14 @@ from attriscope.lightning_modules.video.wrapping import caveats, plan_for
 from attriscope.resolve import checkpoint_file
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.identity import weights_digest
-from attriscope.runs.start import start_run
+from attriscope.runs.start import as_begun, start_run
 from attriscope.settings import Settings
 from attriscope.settings.video_models import PulseModel
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
 from attriscope.trainers import predict
 from attriscope.xai.plan import Plan
 from attriscope.xai.video.case import standardise
+from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.methods.layers import chosen_layer
 from attriscope.xai.video.models import PulseNetwork
 
@@ -39,7 +40,9 @@ def planned(model: Loaded, settings: Settings) -> tuple[Plan, Manifest]:
     network = model.network
     trial = trial_clip(settings.video).to(device_of(network.network))
     network.check(trial)
-    plan = plan_for(network, *settings.choices(), pictures=True)
+    plan = plan_for(
+        network, *settings.choices(), pictures=True, catalogue=as_begun(VIDEO, settings)
+    )
     if plan.has("grad_cam"):
         chosen_layer(network, trial, settings.explain.layer)
     manifest = Manifest("video", "evaluate", **plan.described())

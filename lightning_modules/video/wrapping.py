@@ -10,7 +10,7 @@ from attriscope.lightning_modules.video.adapter import AdaptedNetwork
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
 from attriscope.settings.video_models import PulseModel
-from attriscope.xai.catalogue import Choice
+from attriscope.xai.catalogue import Catalogue, Choice
 from attriscope.xai.plan import Plan
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.catalogue import VIDEO
@@ -39,10 +39,11 @@ def plan_for(
     methods: Sequence[Choice] | None,
     metrics: Sequence[Choice] | None,
     pictures: bool,
+    catalogue: Catalogue = VIDEO,
 ) -> Plan:
     """`pictures` says whether the clips' true colours are known."""
     try:
-        return Plan.of(VIDEO, methods, metrics, [*model.offers, *["pictures"] * pictures])
+        return Plan.of(catalogue, methods, metrics, [*model.offers, *["pictures"] * pictures])
     except InputError as error:
         for need, why in WITHOUT.items():
             if f"needs {need}" in error.cause:

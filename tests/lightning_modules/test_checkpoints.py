@@ -5,6 +5,7 @@ import attriscope
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, export_weights, read_checkpoint
 from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.resolve import resolve
 from tests.known_answers.rhythmformer import recipe
 from tests.support.tiny import write_tiny_checkpoint
 
@@ -64,6 +65,12 @@ def test_published_weights_are_refused_where_our_regions_are_not_theirs(path):
     torch.save({name: torch.from_numpy(one) for name, one in recipe.weights(1).items()}, path)
     with pytest.raises(InputError, match=r"at 64 pixels .* regions differ .* Give 128"):
         attriscope.evaluate(path, video={"size": 64})
+
+
+def test_format_1_keeps_its_fixed_crop_and_the_demo_follows_the_face(request):
+    old = request.config.rootpath / "tests/formats/v1/video-train/checkpoints/last.ckpt"
+    assert not resolve("evaluate", {"ckpt": str(old)}).video.track
+    assert resolve("evaluate", {"ckpt": "demo"}).video.track
 
 
 def test_a_newer_format_is_refused(path):
