@@ -158,7 +158,7 @@ def _examples(given: Any, question: str, spans: Sequence[tuple[int, int]]) -> li
     else:
         from attriscope.datamodules.text.sources import read_memory
 
-        examples = list(read_memory(given, Intake(CorpusSettings())))
+        examples = list(read_memory(given, Intake(CorpusSettings(), as_written=True)))
     if not examples:
         raise InputError("text", "it holds no texts", "Give at least one")
     for one in examples:

@@ -17,7 +17,7 @@ from attriscope.lightning_modules.text.truth import model_metrics
 from attriscope.report.text.shading import print_text
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.identity import weights_digest
-from attriscope.runs.start import start_run
+from attriscope.runs.start import as_begun, start_run
 from attriscope.settings import Settings
 from attriscope.settings.text_explaining import SegmentSettings
 from attriscope.tasks.text_selection import Selection, data_identity
@@ -96,6 +96,8 @@ def suit_model(selection: Selection, module: TextModule, settings: Settings) -> 
     """Keep the texts that this model can take and has not learnt by heart."""
     if settings.text is None and settings.data is None:
         selection.keep_built_in(with_questions=module.labels == ANSWERABILITY)
+    if module.kind == "classes":
+        selection.corpus = selection.corpus.with_classes(module.labels)
     has_pairs = selection.has("question")
     require_suitable(module, str(settings.ckpt), has_pairs)
     if settings.segments.side != "second" and not has_pairs:
@@ -107,19 +109,19 @@ def suit_model(selection: Selection, module: TextModule, settings: Settings) -> 
 
 
 def make_plan(selection: Selection, module: TextModule, settings: Settings) -> Plan:
-    methods, metrics = settings.choices()
+    (methods, metrics), catalogue = settings.choices(), as_begun(TEXT, settings)
     if methods == []:
         return Plan.of(TEXT, [], [], ())
     in_data = [one for one, field in IN_DATA.items() if selection.has(field)]
     # Answers and rationales lie in the second text.
     offers = [*module.offers, *(in_data if settings.segments.side != "first" else ())]
     if settings.text is not None and not metrics:  # Scores of one text would tell nothing.
-        plan = Plan.of(TEXT, methods, [], offers)
+        plan = Plan.of(catalogue, methods, [], offers)
         if methods is None:
             plan.methods = [one for one in plan.methods if not one.control]
     else:
         by_answers = metrics is None and "answers" in offers
-        plan = Plan.of(TEXT, methods, ["quackie"] if by_answers else metrics, offers)
+        plan = Plan.of(catalogue, methods, ["quackie"] if by_answers else metrics, offers)
     zooms = settings.segments.zoom or settings.segments.zoom_at is not None
     if zooms and not any(method.zooms for method in plan.methods):
         raise InputError("--segments.zoom", "only `adaptive` zooms", "Add it to --methods")

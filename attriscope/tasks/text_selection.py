@@ -58,6 +58,12 @@ class Selection:
             if found and (len(model.labels) > 1 or None in map(as_number, found)):
                 self.notes.append("No error is given: the labels are not the model's one score.")
             return {}
+        if model.kind == "classes" and self.corpus.label_kind == "multi":
+            self.notes.append(
+                "No accuracy is given: a text has several labels, and the model chooses one class. "
+                "Give --classifier.outputs labels, or --corpus.label_kind class."
+            )
+            return {}
         classes = match_labels(model.labels, found)
         if found and not classes:
             self.notes.append(

@@ -1,5 +1,7 @@
 """`train` for texts: fine-tune a classifier, then measure it on the held-out texts."""
 
+from dataclasses import replace
+
 import torch
 from torchmetrics.functional import mean_absolute_error
 from torchmetrics.functional.classification import (
@@ -17,6 +19,7 @@ from attriscope.lightning_modules.text.labels import match_labels
 from attriscope.lightning_modules.text.model import TextModel
 from attriscope.lightning_modules.text.truth import model_metrics
 from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.runs.format_1 import format_1_identity
 from attriscope.runs.start import is_main_process, start_run
 from attriscope.settings import Settings
 from attriscope.tasks.text_selection import data_identity
@@ -27,7 +30,10 @@ from attriscope.xai.text.catalogue import TEXT
 
 def train(settings: Settings) -> RunFolder:
     source = settings.data if settings.objects.data is None else settings.objects.data
-    corpus = open_corpus(source, settings.corpus, for_training=True)
+    reading = settings.corpus
+    if format_1_identity(settings):  # It began when every label was a class.
+        reading = replace(reading, label_kind="class", missing_labels=[])
+    corpus = open_corpus(source, reading, for_training=True)
     data = settings.data or "the built-in reviews"
     split = split_labelled(corpus, data, settings.corpus.held_out, settings.seed, settings.limit)
     torch.manual_seed(settings.seed)

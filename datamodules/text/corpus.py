@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -46,7 +46,7 @@ SCHEMA = pa.schema({name: kind for name, kind in TYPES.items() if name != "label
 
 class Corpus:
     def __init__(self, rows: pa.Table, name: str, reading: Intake) -> None:
-        self.rows, self.name = rows, name
+        self.rows, self.name, self.reading = rows, name, reading
         self.labelling = interpret_labels(Counter(rows["label"].to_pylist()), name, reading)
         self.label_kind = self.labelling.kind
         self.notes = [*reading.notes, *self.labelling.notes]
@@ -86,11 +86,12 @@ class Corpus:
         stored = self.rows["label" if name == "labels" else name].to_pylist()
         return [self._restored(name, value) for value in stored]
 
-    def other_columns(self) -> dict[str, list[str]]:
-        """The user's columns that have no role, each with a value for every text."""
-        rows = self.column("columns")
-        names = dict.fromkeys(name for row in rows for name in row)
-        return {name: [row.get(name, "") for row in rows] for name in names}
+    def with_classes(self, names: Collection[str]) -> "Corpus":
+        """A model's own classes are classes, even where they look like numbers, lists or NA."""
+        if not self.labelling.notes:
+            return self
+        declared = {*self.reading.declared_classes, *names}
+        return Corpus(self.rows, self.name, replace(self.reading, declared_classes=declared))
 
     @cached_property
     def digest(self) -> str:

@@ -45,6 +45,7 @@ class Intake:
 
     settings: CorpusSettings
     for_training: bool = False
+    as_written: bool = False  # Texts keep their spacing, for a caller who gets offsets back.
     notes: list[str] = field(default_factory=list)  # Whatever was chosen or left out.
     skipped_inputs: dict[str, str] = field(default_factory=dict)  # File to reason.
     # What was doubtful but still usable, and whether a text or a file is counted.

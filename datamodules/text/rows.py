@@ -43,7 +43,19 @@ def read_rows(
             example = TextExample(numbered, numbered, "", skipped="the text is not a string")
         else:
             example = _table_example(row, columns, numbered, reading)
+        if reading.as_written and not isinstance(row, BadRow):
+            example = _as_written(example, row, columns)
         yield example._replace(source=name)
+
+
+def _as_written(example: TextExample, row: dict[str, Any], columns: Columns | None) -> TextExample:
+    """Without its offsets, which are into the tidied text."""
+    names = (columns.text, columns.question or columns.pair) if columns else ("context", "question")
+    text, question = (
+        cell if tidy and isinstance(cell := row.get(name or ""), str) else tidy
+        for name, tidy in zip(names, (example.text, example.question), strict=True)
+    )
+    return example._replace(text=text, question=question, answer_starts=[], rationale=[], spans=[])
 
 
 def _table_example(

@@ -43,9 +43,9 @@ def open_source(data: str | None, reading: Intake) -> tuple[object, Iterator[Tex
 def read_memory(data: Any, reading: Intake) -> Iterator[TextExample]:
     """A data set, a DataFrame, a mapping of columns, or texts, pairs or rows one after another."""
     rows: Iterable[Row]
-    if isinstance(data, Mapping) and any(hasattr(one, "features") for one in data.values()):
+    if isinstance(data, Mapping) and any(hasattr(one, "with_format") for one in data.values()):
         data = _choose_split(data, IN_MEMORY, reading)
-    if hasattr(data, "features"):
+    if hasattr(data, "with_format"):
         rows = _dataset_rows(data, IN_MEMORY, reading)
     elif isinstance(data, Mapping) or hasattr(data, "itertuples"):
         rows = _frame_rows(data)

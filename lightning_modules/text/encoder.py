@@ -30,7 +30,7 @@ class TextEncoder(pl.LightningModule):
     def __init__(self, name: str, settings: ClassifierSettings) -> None:
         super().__init__()
         config = read_config(name)
-        self.network, missing = read_network(name, AutoModel)
+        self.network, missing = read_network(name, AutoModel, config)
         if config.is_encoder_decoder or any("pooler" not in weight for weight in missing):
             raise InputError(name, "it is no complete text encoder", "Give a BERT-family model")
         speed_up(self.network)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from attriscope.errors import InputError
+from attriscope.importing import code_digest
 from attriscope.lightning_modules.text.labels import class_names
 from attriscope.lightning_modules.text.model import Input, ModelError, TextModel
 from attriscope.settings.text_explaining import ClassifierSettings
@@ -28,6 +29,7 @@ class FunctionModel(TextModel):
         self.predict, self.outputs = _way_in(model, settings.outputs)
         self.takes_pairs = _required_arguments(self.predict) == 2
         self.scale = "score" if self.outputs == "scores" else "probability"
+        self.code = code_digest(model) if callable(model) else None
         own = _own_classes(model)
         self.first = dict(zip(first, self._first_numbers(first), strict=True))
 
@@ -77,7 +79,7 @@ class FunctionModel(TextModel):
         return [sum(len(text.split()) for text in one) for one in inputs]
 
     def signature(self) -> object:
-        return [[f"{value:.4g}" for value in row] for row in self.first.values()]
+        return self.code, [[f"{value:.4g}" for value in row] for row in self.first.values()]
 
     def _are_independent(self, values: np.ndarray) -> bool:
         known = values[np.isfinite(values).all(1)]

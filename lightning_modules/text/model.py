@@ -4,8 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 
-import numpy as np
-
 from attriscope.errors import InputError
 from attriscope.xai.case import NoExplanation
 from attriscope.xai.text.answers import Answers, Kind, Scale
@@ -48,13 +46,6 @@ class TextModel(ABC):
     @abstractmethod
     def signature(self) -> object:
         """Plain values that, with any weights, tell this model from another."""
-
-    def answers(self, texts: Sequence[str], question: str = "") -> Answers:
-        """`question` is the first text of each pair."""
-        return self.answer([as_input(text, question) for text in texts])
-
-    def predict_texts(self, texts: Sequence[str], question: str = "") -> np.ndarray:
-        return self.answers(texts, question).outputs
 
     def count_tokens(self, texts: Sequence[str], question: str = "") -> list[int]:
         return self.lengths([as_input(text, question) for text in texts])

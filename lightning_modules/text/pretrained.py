@@ -53,7 +53,11 @@ def read_config(name: str) -> PretrainedConfig:
             "Check the path, or give a Hugging Face name",
         )
     with _loading(name, "configuration"):
-        return AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
+        config = AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
+    # These can name a kernel on the Hub, which is code.
+    config.output_attentions = False
+    config._attn_implementation = config._experts_implementation = None
+    return config
 
 
 def read_tokenizer(name: str) -> PreTrainedTokenizerBase:
@@ -75,11 +79,15 @@ def _check_tokenizer(name: str, tokenizer: Any) -> None:
         )
 
 
-def read_network(name: str, auto_class: Any, **options: Any) -> tuple[PreTrainedModel, list[str]]:
+def read_network(
+    name: str, auto_class: Any, config: PretrainedConfig | None = None, **options: Any
+) -> tuple[PreTrainedModel, list[str]]:
     """The network in evaluation mode, and the names of the weights that its files lack."""
+    config = config or read_config(name)
     with _loading(name, "weights"):
         network, report = auto_class.from_pretrained(
             _source(name),
+            config=config,
             trust_remote_code=False,
             weights_only=True,
             use_kernels=False,  # On CUDA, transformers would fetch code from the Hub.

@@ -42,6 +42,10 @@ def judge(
         "predicted_label": model.labels[best],
         "true_label": " | ".join(named or ()),
     }
+    if model.kind == "classes" and example.label in classes:
+        verdict["true_class"] = model.labels[classes[example.label]]
+    elif model.kind == "score" and example.label in classes:
+        verdict["true_class"] = example.label
     chosen = {best}
     if model.kind == "labels":
         chosen = set(np.flatnonzero(log_odds > 0).tolist())

@@ -239,3 +239,49 @@ def test_a_users_own_spans_are_the_segments(evaluate, tmp_path):
 def test_an_incomplete_model_is_refused(make, message):
     with pytest.raises(InputError, match=message):
         explain_text(make(), REVIEW)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda texts: pd.DataFrame({"text": texts, "features": [1]}),
+        pd.Series,
+        lambda texts: datasets.Dataset.from_dict({"text": texts}),
+        lambda texts: datasets.Dataset.from_dict({"text": texts})["text"],
+    ],
+)
+def test_offsets_are_into_the_callers_own_text(hold):
+    text = "  Slow start.<br /><br />It was good. The end."
+    [found] = explain_text(margins, hold([text]), outputs="scores")
+    assert text[found.top.start : found.top.end] == found.top.text == "It was good."
+
+
+def test_an_edit_that_the_first_texts_do_not_show_is_another_model(evaluate):
+    def model(texts):
+        return [0.9] * len(texts)
+
+    evaluate(model, TEXTS)
+
+    def model(texts):
+        return [0.9 - ("rare" in text) / 2 for text in texts]
+
+    with pytest.raises(InputError, match="another model"):
+        evaluate(model, TEXTS)
+
+
+@pytest.mark.parametrize("labels", [["a|b", "a", "b", "a"], ["NA", "NA", "EU", "EU"]])
+def test_a_models_own_classes_are_never_lists_or_missing(evaluate, labels):
+    run = evaluate(
+        fitted(LogisticRegression(C=100), labels), pd.DataFrame({"text": TEXTS, "label": labels})
+    )
+    assert (run.summary["model/accuracy"], run.summary["model/accuracy_n"]) == (1, 4)
+
+
+def test_labels_are_held_against_a_models_classes_only_one_a_text(evaluate):
+    model = fitted(LogisticRegression())
+    several = pd.DataFrame({"text": TEXTS, "labels": [["pos", "neg"], ["pos"], ["neg"], []]})
+    run = evaluate(model, several)
+    assert "model/accuracy" not in run.summary
+    assert "--classifier.outputs labels" in (run.path / "run.json").read_text()
+    by_index = evaluate(model, pd.DataFrame({"text": TEXTS[:1], "label": [1]}), "index")
+    assert [(one["true_label"], one["true_class"]) for one in details(by_index)] == [("1", "pos")]

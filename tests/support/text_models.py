@@ -13,6 +13,8 @@ from transformers import (
     BertTokenizer,
 )
 
+from attriscope.lightning_modules.text.model import as_input
+
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 # Each of these is one token. Any other word is spelt out a letter at a time.
 WORDS = (
@@ -77,3 +79,7 @@ def tiny_network(kind="bert", head=AutoModelForSequenceClassification, **options
     with torch.random.fork_rng():
         torch.manual_seed(0)
         return head.from_config(config).eval()
+
+
+def predict_texts(model, texts, question=""):
+    return model.answer([as_input(text, question) for text in texts]).outputs

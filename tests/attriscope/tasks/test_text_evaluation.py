@@ -1,5 +1,7 @@
 import csv
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from transformers import BertForSequenceClassification
@@ -272,3 +274,15 @@ def test_a_run_that_began_with_punkt_goes_on_with_it(evaluate, classifier, tmp_p
     assert [len(one.details["spans"]) for one in evaluate(classifier, *flags).samples] == [2, 2]
     fresh = evaluate(classifier, *flags, out="fresh")
     assert [len(one.details["spans"]) for one in fresh.samples] == [1, 1]
+
+
+def test_a_run_of_format_1_goes_on_with_its_own_default_methods(evaluate, tmp_path):
+    old = Path(__file__).parents[2] / "formats/v1"
+    copy = shutil.copytree(old / "text-evaluate", tmp_path / "run")
+    (copy / "samples/review-06.json").unlink()
+    run = evaluate(old / "text-train/checkpoints/last.ckpt", "--config", copy / "config.yaml")
+    before, after = (
+        {tuple(row[2:4]) for row in table(one, "records.csv")}
+        for one in (RunFolder(old / "text-evaluate"), run)
+    )
+    assert before == after

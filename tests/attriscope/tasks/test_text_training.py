@@ -12,7 +12,7 @@ from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.text_explaining import ClassifierSettings
 from tests.support.processes import as_torchrun, run_in
-from tests.support.text_models import tiny_encoder
+from tests.support.text_models import predict_texts, tiny_encoder
 
 QUICK = ["--classifier.max_tokens", 32, "--optimiser.learning_rate", 3e-3, "--optimiser.epochs", 6]
 
@@ -50,7 +50,7 @@ def test_a_csv_trains_with_no_recipe_and_learns(trained):
 def test_the_checkpoint_alone_gives_the_same_predictions(trained):
     module = load_text_module(str(trained.checkpoint_path), ClassifierSettings())
     held_out = [sample.details for sample in trained.samples]
-    found = module.predict_texts([one["text"] for one in held_out])
+    found = predict_texts(module, [one["text"] for one in held_out])
     assert module.labels == ["neg", "pos"]
     np.testing.assert_allclose(found.max(1), [one["prediction"] for one in held_out], atol=1e-5)
     assert len(module.trained_on) == 60
@@ -149,3 +149,11 @@ def test_a_killed_training_resumes_to_the_same_loss(command, trained, reviews, t
     assert len(RunFolder(tmp_path / "run").history()) == 2
     assert command(*flags) == 0
     assert RunFolder(tmp_path / "run").history() == trained.history()
+
+
+def test_a_training_that_format_1_began_keeps_every_label_a_class(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("attriscope.tasks.text_training.format_1_identity", lambda _: {"data": "x"})
+    labels = ["NA", "a", "a|b", "b"]
+    rows = [{"text": f"Film {at}.", "label": label} for at, label in enumerate(labels * 3)]
+    run = train_on(command, tmp_path, rows, "--optimiser.max_steps", 1)
+    assert load_text_module(str(run.checkpoint_path), ClassifierSettings()).labels == labels

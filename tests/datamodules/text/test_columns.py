@@ -53,7 +53,7 @@ def test_tables_in_memory_keep_their_labels_and_other_columns(make):
     assert [(one.text, one.label) for one in corpus] == list(
         zip(TEXTS, ["1", "0", "", "0"], strict=True)
     )
-    assert corpus.other_columns() == {"city": ["Rome", "", "Oslo", "Rome"]}
+    assert [one.columns.get("city", "") for one in corpus] == ["Rome", "", "Oslo", "Rome"]
     assert corpus.digest == read(TABLE).digest != read(TABLE | {"label": [1, 0, 1, 0]}).digest
 
 

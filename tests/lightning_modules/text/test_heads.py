@@ -32,7 +32,7 @@ def logits(network, *texts):
 def test_log_odds_keep_their_digits_where_the_probability_is_one():
     network = tiny_network(num_labels=3)
     network.classifier.bias.data[0] = 80
-    [outputs], [log_odds] = opened(network).answers([TEXT])
+    [outputs], [log_odds] = opened(network).answer([(TEXT,)])
     z = logits(network, TEXT).double().numpy()
     assert outputs[0] == 1
     assert log_odds == pytest.approx(
@@ -65,7 +65,7 @@ def test_a_score_is_explained_on_its_own_scale(options):
 def test_independent_labels_each_have_their_own_logit():
     network = tiny_network(num_labels=3, problem_type="multi_label_classification")
     module = opened(network)
-    [outputs], [log_odds] = module.answers([TEXT])
+    [outputs], [log_odds] = module.answer([(TEXT,)])
     assert module.kind == "labels"
     assert log_odds == pytest.approx(logits(network, TEXT), abs=1e-5)
     assert outputs == pytest.approx(logits(network, TEXT).sigmoid(), abs=1e-5)

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from attriscope.errors import InputError
+from attriscope.lightning_modules.text.encoder import TextEncoder
 from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.settings.text_explaining import ClassifierSettings
-from tests.support.text_models import tiny_classifier, tiny_encoder
+from tests.support.text_models import predict_texts, tiny_classifier, tiny_encoder
 
 
 def load(name, **settings):
@@ -30,7 +31,7 @@ def test_loading_is_quiet_and_names_the_classes(tmp_path, capfd):
 
 def test_one_logit_is_two_classes_where_declared(tmp_path):
     module = load(tiny_classifier(tmp_path, labels=("relevant",)), outputs="logits")
-    [[no, yes]] = module.predict_texts(["the river"])
+    [[no, yes]] = predict_texts(module, ["the river"])
     assert module.labels == ["not relevant", "relevant"]
     assert yes == pytest.approx(module(module.encode(["the river"])).logits.sigmoid().item())
     assert no == pytest.approx(1 - yes)
@@ -46,6 +47,14 @@ def test_a_cached_model_is_opened_without_the_hub(tmp_path, monkeypatch):
     module = load("someone/tiny")
     assert module.labels == ["negative", "positive"]
     assert str(tmp_path) not in module.network.config.to_json_string(use_diff=False)
+
+
+@pytest.mark.parametrize("key", ["attn_implementation", "_attn_implementation"])
+def test_a_configuration_cannot_name_the_attentions_code(tmp_path, key):
+    path = Path(tiny_classifier(tmp_path), "config.json")
+    path.write_text(json.dumps({**json.loads(path.read_text()), key: "no_such_attention"}))
+    for module in (load(tmp_path), TextEncoder(str(tmp_path), ClassifierSettings())):
+        assert module.network.config._attn_implementation == "sdpa"
 
 
 def test_a_bare_encoder_is_refused(tmp_path):

@@ -4,7 +4,7 @@ import torch
 
 from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.settings.text_explaining import ClassifierSettings
-from tests.support.text_models import tiny_classifier, tiny_question_answerer
+from tests.support.text_models import predict_texts, tiny_classifier, tiny_question_answerer
 
 TEXTS = ["the film was good", "a dull plot and a very bad ending", "the film was fine", ""]
 
@@ -23,7 +23,7 @@ def answerer(tmp_path_factory):
 
 @pytest.mark.parametrize("question", ["", "what is it?"])
 def test_batches_give_what_the_network_gives_each_text_alone(classifier, question):
-    for text, ours in zip(TEXTS, classifier.predict_texts(TEXTS, question), strict=True):
+    for text, ours in zip(TEXTS, predict_texts(classifier, TEXTS, question), strict=True):
         inputs = classifier.tokenizer([(question, text) if question else text], return_tensors="pt")
         expected = classifier.network(**inputs).logits.softmax(-1)[0].tolist()
         assert ours == pytest.approx(expected, abs=1e-5)
@@ -52,8 +52,8 @@ def test_embeddings_stand_in_for_tokens_and_have_gradients(answerer):
 
 def test_a_long_text_is_the_mean_of_its_windows(classifier):
     halves = ["good " * 12, "bad " * 12]
-    [whole] = classifier.predict_texts(["".join(halves)])
-    parts = classifier.predict_texts(halves)
+    [whole] = predict_texts(classifier, ["".join(halves)])
+    parts = predict_texts(classifier, halves)
     assert np.ptp(parts[:, 1]) > 0.01
     assert whole == pytest.approx(parts.mean(0), abs=1e-5)
     assert classifier.count_tokens(["".join(halves)]) == [26]
@@ -61,6 +61,6 @@ def test_a_long_text_is_the_mean_of_its_windows(classifier):
 
 def test_a_long_context_is_as_answerable_as_its_best_window(answerer):
     words = ["river"] * 10 + ["old"] * 3 + ["bridge"] * 10
-    parts = answerer.predict_texts([" ".join(words[:13]), " ".join(words[10:])], "who?")[:, 1]
+    parts = predict_texts(answerer, [" ".join(words[:13]), " ".join(words[10:])], "who?")[:, 1]
     assert np.ptp(parts) > 0.001
-    assert answerer.predict_texts([" ".join(words)], "who?")[0, 1] == pytest.approx(parts.max())
+    assert predict_texts(answerer, [" ".join(words)], "who?")[0, 1] == pytest.approx(parts.max())

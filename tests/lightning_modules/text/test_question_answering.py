@@ -5,6 +5,7 @@ import pytest
 from attriscope.datamodules.text.windows import Windower, text_mask
 from attriscope.lightning_modules.text.loading import load_text_module
 from attriscope.settings.text_explaining import ClassifierSettings
+from tests.support.text_models import predict_texts
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def test_probabilities_match_the_published_code(roberta, shared):
             )
             for mask in case["masks"]
         ]
-        found = roberta.predict_texts([case["context"], *masked], case["question"])[:, 1]
+        found = predict_texts(roberta, [case["context"], *masked], case["question"])[:, 1]
         assert found == pytest.approx([case["p_answerable"], *case["p_masked"]], abs=1e-3)
 
 

@@ -15,7 +15,7 @@ from attriscope.xai.text.case import TextCase
 from attriscope.xai.text.catalogue import TEXT as CATALOGUE
 from attriscope.xai.text.segments import split
 from tests.support.text_cases import cost
-from tests.support.text_models import tiny_tokenizer
+from tests.support.text_models import predict_texts, tiny_tokenizer
 
 TEXT = "the film was good but the ending was very dull"  # One token a word.
 METHODS = ["saliency", "integrated_gradients_4", "smoothgrad", "rollout", "beyond_intuition_3"]
@@ -94,10 +94,10 @@ def test_rollout_and_beyond_intuition_follow_their_definitions():
 @pytest.mark.parametrize("kind", ["roberta", "distilbert", "albert", "electra"])
 def test_the_family_is_explained_and_left_as_it_was(kind):
     module = classifier(kind)
-    before, kernel = module.predict_texts([TEXT]), module.network.config._attn_implementation
+    before, kernel = predict_texts(module, [TEXT]), module.network.config._attn_implementation
     for method in METHODS:
         assert np.ptp(explain(module, method).scores) > 0
-    assert (module.predict_texts([TEXT]) == before).all()
+    assert (predict_texts(module, [TEXT]) == before).all()
     assert module.network.config._attn_implementation == kernel
     assert not any(part._forward_hooks for part in module.modules())
     assert all(weight.grad is None for weight in module.parameters())
