@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from attriscope.report.blocks import Analysis, Canvas, Cell, Figure, Finding, Section, Table, figure
+from attriscope.report.blocks import (
+    Analysis,
+    Block,
+    Canvas,
+    Cell,
+    Figure,
+    Finding,
+    Section,
+    Table,
+    figure,
+)
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted, printable
 from attriscope.report.scores import Results
@@ -32,7 +42,11 @@ def analyse(results: Results) -> Analysis:
     if not found and not results.unfinished:
         findings = [_nothing_found(tried)]
     others = sorted((one for one in tried if one not in found), key=lambda one: -one.decides)
-    blocks = [METHOD, *([_bars(found, words)] if found else []), _table(found, others, words)]
+    blocks: list[Block] = [
+        METHOD,
+        *([_bars(found, words)] if found else []),
+        _table(found, others, words),
+    ]
     return Analysis(
         {"phrases/tried": len(tried), "phrases/confirmed": len(found)},
         [Section("Phrases that it relies on", blocks if tried else [], chapter="model")],
@@ -54,7 +68,7 @@ class _Words:
         return f"speaks {'for' if cue.sign > 0 else 'against'} {self.labels[cue.output]}"
 
     def outcome(self, trials: Sequence[PhraseTrial]) -> str:
-        decided, control = (sum(one[field] for one in trials) for field in (3, 4))
+        decided, control = np.sum([(one.decided, one.control_decided) for one in trials], axis=0)
         effect, usual = np.mean([(one.effect, one.control) for one in trials], axis=0)
         what = (
             "moves the score by over half its deviation" if self.is_score else "changes the answer"

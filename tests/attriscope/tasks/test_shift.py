@@ -9,6 +9,7 @@ from attriscope.xai.text.shift import distances
 from tests.support.text_models import tiny_encoder
 
 
+@pytest.mark.rendered
 def test_two_encoders_on_two_domains(command, tmp_path, monkeypatch):
     monkeypatch.setattr(distances, "DEPTHS", (2,))
     monkeypatch.setattr(distances, "TSNE_ITERATIONS", 250)
