@@ -1,8 +1,9 @@
 """The stem's steps between its convolutions, on volumes `[1, T, H, W, C]`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 import torch.nn.functional as F
 from numba import njit, prange
 from torch import Tensor
@@ -52,10 +53,28 @@ def _steps(clip: np.ndarray, start: int, steps: np.ndarray) -> None:
                     )
 
 
+class _Pool(torch.autograd.Function):
+    """Torch's own keeps its whole input for the way back, where only the shape is used."""
+
+    WINDOW = ([3, 3], [2, 2], [1, 1], [1, 1], False)
+
+    @staticmethod
+    def forward(ctx: Any, images: Tensor) -> Tensor:
+        pooled, places = torch.ops.aten.max_pool2d_with_indices(images, *_Pool.WINDOW)
+        ctx.shape, ctx.places = images.shape, places.int()
+        return pooled
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        like = torch.empty(ctx.shape, memory_format=torch.channels_last, device=gradient.device)
+        unpool = torch.ops.aten.max_pool2d_with_indices_backward
+        return unpool(gradient, like, *_Pool.WINDOW, ctx.places.long())
+
+
 def max_pool(features: Tensor, floor: float = -np.inf) -> Tensor:
     """Max-pooling (3, stride 2, pad 1), and no value below `floor`."""
     if features.requires_grad:
-        pooled = F.max_pool2d(features.squeeze(0).movedim(-1, 1), 3, stride=2, padding=1)
+        pooled = _Pool.apply(features.squeeze(0).movedim(-1, 1))
         return (pooled.clamp_min(floor) if floor > -np.inf else pooled).movedim(1, -1)[None]
     _, count, rows, columns, channels = features.shape
     pooled = features.new_empty(1, count, rows // 2, columns // 2, channels)
