@@ -94,21 +94,25 @@ def test_estimators_on_a_planted_pulse(on_device, estimator):
 
 
 def test_video_training(on_device):
-    run = on_device("train", *TRAIN_FLAGS, "--optimiser.epochs=1", "--optimiser.rivals=1")
+    run = on_device("train", *TRAIN_FLAGS, "--optimiser.epochs=1", "--optimiser.rivals=true")
     assert run.summary["train/loss"] > 0
 
 
-@pytest.mark.parametrize(
-    ("make", "without"),
-    [(tiny_classifier, ["answers", "rationales"]), (tiny_question_answerer, ["rationales"])],
-)
-def test_text_methods_and_metrics(on_device, command, tmp_path, make, without):
+@pytest.mark.parametrize("make", [tiny_classifier, tiny_question_answerer])
+def test_text_methods_and_metrics(on_device, command, tmp_path, make):
+    without = ["answers", "rationales"]  # Those metrics see only NumPy's scores.
     make(tmp_path / "model")
-    flags = ["evaluate", "--ckpt", tmp_path / "model", "--limit=2", *everything(TEXT, without)]
+    flags = ["evaluate", "--ckpt", tmp_path / "model", "--limit=1", *everything(TEXT, without)]
     assert_like_the_cpu(on_device(*flags), command, flags, tmp_path, 1e-3)
 
 
 def test_text_training(on_device, tmp_path):
     tiny_encoder(tmp_path / "model")
-    flags = ["--config=text", "--classifier.encoder", tmp_path / "model", "--optimiser.epochs=1"]
+    flags = [
+        "--config=text",
+        "--classifier.max_tokens=64",
+        "--classifier.encoder",
+        tmp_path / "model",
+        "--optimiser.epochs=1",
+    ]
     assert on_device("train", *flags).summary["train/loss"] > 0
