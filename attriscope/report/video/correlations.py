@@ -35,6 +35,8 @@ def analyse(clips: Clips) -> Analysis:
             rows.append([ACCURACY[accuracy], TITLES[metric], method, *found, paper])
             summary[f"correlation/{method}_{metric}_{accuracy}"] = found.rho
         if len(clips.explained) >= FEWEST_DOTS:
+            # The paper's own methods keep their panels.
+            methods.sort(key=lambda one: one not in published.CORRELATIONS[accuracy, metric])
             blocks.append(_scatter(clips, methods[:MOST_PANELS], accuracy, metric, number))
     if rows:
         caption = "Spearman correlations; p treats clips as independent."
