@@ -62,7 +62,8 @@ class Evidence:
         tests = {
             name: [PhraseTrial(*one) for one in saved[name]] for name in ("deleted", "inserted")
         }
-        return cls(**saved | tests)
+        fields: dict[str, Any] = saved | tests
+        return cls(**fields)
 
     @property
     def written(self) -> str:
