@@ -12,6 +12,9 @@ BLUR = 0.6  # Pixels. Unlike linear interpolation, it blurs alike at every fract
 FACE_RADIUS = 0.7  # Of half the picture's side.
 LEAST_NOISE = 1e-4  # A variance, in grey levels.
 SATURATED = 250
+SMOOTHING = 5  # Frames.
+SHARED = (0.3, 0.6)  # Of the concordance: none of it stays, and all of it.
+BLOOD = (0.36, 1.0, 0.62)  # How much of red, green and blue a pulse absorbs.
 
 
 def steady(frames: Tensor) -> Tensor:
@@ -49,13 +52,30 @@ def _light(frames: Tensor) -> Tensor:
             unexplained = change - (_fit(change, causes, weights)[..., None] * causes).sum(-2)
             unrest = unexplained.square().mean((0, 1))  # A lamp or a moving edge has much.
             weights = usable / (1 + unrest / (unrest[around].median() + LEAST_NOISE)) ** 2
-    return _integrate(_fit(change, causes, weights)[..., 0]).exp()
+    steps = _fit(change, causes, weights)[..., 0]
+    on_face = _fit(change, causes, _face(frames))[..., 0]
+    return _integrate(steps - _shared_pulse(steps, on_face)).exp()
+
+
+def _shared_pulse(around: Tensor, on_face: Tensor) -> Tensor:
+    """Skin may fill the picture. So what has blood's colour stays, as far as the face shares it."""
+    blood = around.new_tensor(BLOOD)
+    tint = blood - blood.mean()
+    amounts = torch.stack([around, on_face]) @ tint / tint.square().sum()
+    with torch.no_grad():
+        smooth = F.avg_pool1d(amounts, SMOOTHING, stride=1)
+        shared = 2 * smooth.prod(0).sum() / (smooth.square().sum() + 1e-12)
+    low, high = SHARED
+    return ((shared - low) / (high - low)).clamp(0, 1) * amounts[0, :, None] * blood
+
+
+def _face(frames: Tensor) -> Tensor:
+    return (1 - (_radius(frames) / FACE_RADIUS) ** 2).clamp(min=0)[None]
 
 
 def _path(grey: Tensor) -> Tensor:
     """The face's offsets `[T, 2]` (Lucas and Kanade 1981)."""
-    weights = (1 - (_radius(grey) / FACE_RADIUS) ** 2).clamp(min=0)
-    return -_integrate(_fit(*_change_and_causes(grey), weights[None])[:, 0, 1:])
+    return -_integrate(_fit(*_change_and_causes(grey), _face(grey))[:, 0, 1:])
 
 
 def _change_and_causes(frames: Tensor) -> tuple[Tensor, Tensor]:

@@ -22,7 +22,7 @@ def unrest(frames):
 
 @pytest.mark.parametrize(
     ("rival", "strength", "left"),
-    [(rivals.flicker, 5, 0.01), (rivals.coloured_light, 2, 0.01), (rivals.nod, 3, 0.1)],
+    [(rivals.flicker, 5, 0.01), (rivals.nod, 3, 0.1)],
 )
 def test_a_rival_on_the_whole_picture_is_taken_out(still, rival, strength, left):
     shown = rival(still, rivals.rhythm(still, 100, 30), strength)
@@ -39,6 +39,15 @@ def test_the_pulse_survives_flicker_and_a_lamp(still):
     torch.testing.assert_close(
         100 * (green / green.mean() - 1), -0.2 * (pulse - pulse.mean()), rtol=0, atol=0.01
     )
+
+
+def test_a_pulse_that_fills_the_picture_stays(still):
+    pulse = rivals.rhythm(still, 70, 30)
+    beating = rivals.coloured_light(still, pulse, 0.5, rivals.BLOOD)
+    found = steady(rivals.flicker(beating, rivals.rhythm(still, 110, 30), 5))
+    green = found[:, 1].mean((1, 2))
+    expected = -0.5 * (pulse - pulse.mean())
+    torch.testing.assert_close(100 * (green / green.mean() - 1), expected, rtol=0, atol=0.01)
 
 
 def test_a_shift_moves_a_ramp_by_its_offset():
