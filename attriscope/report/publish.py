@@ -48,6 +48,10 @@ def publish(run: RunFolder, wandb_settings: WandbSettings) -> None:
 
 def report_again(run: RunFolder, **chosen: Any) -> None:
     """`attriscope report`. The keywords replace the run's own `ReportSettings`."""
+    if "private" in chosen:  # Kept, so that no later page or comparison shows what this one hides.
+        config = run.config()
+        config.setdefault("report", {})["private"] = chosen["private"]
+        run.write_config(config)
     results = read_results(run, **chosen)
     results.note_if_unfinished()
     _publish(results, WandbSettings(mode="disabled"))

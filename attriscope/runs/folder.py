@@ -83,6 +83,9 @@ class RunFolder:
         """The resolved settings, by section."""
         return yaml.safe_load(self.config_path.read_text(encoding="utf-8"))
 
+    def write_config(self, config: dict[str, Any]) -> None:
+        write_text(self.config_path, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
     def history(self) -> list[dict[str, float]]:
         """Training only: a row an epoch, with `epoch`, `step` and keys such as `train/loss`."""
         if not self.history_path.exists():

@@ -7,10 +7,7 @@ from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
-import yaml
-
 from attriscope.errors import InputError
-from attriscope.files import write_text
 from attriscope.launchers import is_main_process, launched_processes
 from attriscope.resolve import RUNS
 from attriscope.runs.folder import Manifest, RunFolder
@@ -47,8 +44,7 @@ def start_run(settings: Settings, manifest: Manifest) -> RunFolder:
         raise InputError(run.path, "it exists and is not a run folder", "Give another --out")
     if is_main_process():
         run.write_manifest(manifest)
-        config = yaml.safe_dump(recipe_of(settings), sort_keys=False, allow_unicode=True)
-        write_text(run.config_path, config)
+        run.write_config(recipe_of(settings))
     return run
 
 

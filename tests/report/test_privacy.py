@@ -79,6 +79,7 @@ def test_a_private_report_draws_no_face_and_removes_those_drawn_before(tmp_path)
     assert {"clip_1", "figure8_ablation"} < {path.stem for path in run.path.glob("figures/*")}
     with undrawn():
         report_again(run, private=True)
+        report_again(run)  # It stays private.
     assert "image/jpeg" not in unpacked(run)
     assert {path.stem for path in run.path.glob("figures/*")} == {"pulse", "leakage_by_top_k"}
 
