@@ -115,7 +115,9 @@ class ExplainClips(Explain):
         case.id, case.seed = clip.id, derive_seed(self.seed, clip.id)
         case.fps, case.band = self.video.fps, (self.video.band[0], self.video.band[1])
         if clip.picture.numel():
-            case.picture, (rows, columns) = clip.picture, clip.picture.shape[-2:]
+            case.picture = clip.picture
+        if clip.picture.numel() and not clip.planted_area.numel():  # That face is anywhere.
+            rows, columns = clip.picture.shape[-2:]
             found = face_regions(clip.face.cpu().numpy(), (rows, columns), self.video.box_scale)
             case.regions = {name: torch.from_numpy(mask) for name, mask in found.masks.items()}
             case.regions_note = found.note

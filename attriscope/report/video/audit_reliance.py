@@ -160,6 +160,9 @@ def _region_finding(clips: Clips, sentence: str, names: list[str], importance: f
         evidence += " It was measured by making each region a frame late."
     else:
         evidence += f" {UNCONFIRMED}"
+    for (method, note), noted in scores.remarks.items():
+        if method == keys[0] and "no face" in note:
+            evidence += f" On {noted} of the clips, {note}."
     behind = _highest_first(clips, scores.values(keys[0], "share"))
     return Finding(sentence, evidence, "region", importance, behind, measures={"share": share})
 
