@@ -72,7 +72,8 @@ def _read(path: Path, within: list[Path]) -> dict[str, Any]:
         raise InputError(path, f"it is not valid YAML ({error})", REMEDY) from error
     if not isinstance(content, dict):
         raise InputError(path, "it holds no settings", REMEDY)
-    bases, values = content.get("BASE") or [], {}
+    bases = content.get("BASE") or []
+    values: dict[str, Any] = {}
     for base in filter(None, bases if isinstance(bases, list) else [bases]):
         values |= _read(path.parent / str(base), [*within, path.resolve()])
     return values | _dotted(content)
