@@ -42,7 +42,7 @@ class ExplainTwins(ExplainClips):
         super().__init__(run.samples, plan, settings.video, settings.explain, None, settings.seed)
         self.folder, self.twins = run.path / "twins", settings.twins
         self.clips, self.chosen = clips, chosen
-        self.shortcuts = {
+        self.shortcuts: dict[str, Shortcut] = {
             name: SHORTCUTS[name](getattr(settings.twins, name))
             for name in settings.twins.shortcuts
         }
@@ -66,7 +66,8 @@ class ExplainTwins(ExplainClips):
     def explain(self, module: pl.LightningModule, batch: Any, outputs: Any) -> Iterator[Explained]:
         for parts in zip(*batch, strict=True):
             clip = Clip(*parts)
-            sample, arrays = Sample(clip.id, clip.group), {}
+            sample = Sample(clip.id, clip.group)
+            arrays: dict[str, Any] = {}
             if clip.face_lost:
                 sample.skipped = "the face is lost in this clip"
             else:
@@ -78,7 +79,7 @@ class ExplainTwins(ExplainClips):
     def _compare(self, name: str, clean: ClipCase, sample: Sample) -> dict[str, Any]:
         """Both models see the same clip, in which the shortcut beats in step with the face."""
         shortcut, pulse, arrays = self.shortcuts[name], _pulse(clean), {}
-        shown = clean.showing(shortcut.shown(clean.picture, pulse, pulse))
+        shown: dict[str, Any] = clean.showing(shortcut.shown(clean.picture, pulse, pulse))
         area, masses = shortcut.area(clean.picture).cpu(), []
         for who, network in (("twin", self.proven[name]), ("honest", clean.model.network)):
             model, found = with_network(clean.model, network), Sample(sample.id, sample.group)

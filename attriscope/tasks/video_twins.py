@@ -54,7 +54,4 @@ def _scores(shortcuts: Sequence[str]) -> dict[str, MetricInfo]:
     for name in shortcuts:
         meaning = f"The share of the twin's map on the {name}, less that of the model's map."
         scores[f"{name}_gap"] = MetricInfo(f"{name.title()} gap", meaning, True, "mean")
-        for who, whose in (("twin", "twin's"), ("honest", "model's")):
-            title, meaning = f"On the {name}, {whose}", f"The share of the {whose} map there."
-            scores[f"{name}_{who}"] = MetricInfo(title, meaning, None, "mean", kind="cost")
     return scores

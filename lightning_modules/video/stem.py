@@ -13,6 +13,8 @@ from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
 
 TILE_VALUES = 2**20  # Of the first convolution's output, for each thread.
 
+Stage = Any  # An `nn.Sequential`, whose layers a type checker cannot tell apart.
+
 
 def stacked_steps(volume: Tensor) -> Tensor:
     """Each frame's four differences, side by side in the last axis of `[B, T, H, W, C]`."""
@@ -44,7 +46,7 @@ class FrameConv(nn.Conv2d):
         return as_images(self.winograd()(images.movedim(1, -1)[None]))
 
 
-def _shrink(channels: int, width: int) -> nn.Sequential:
+def _shrink(channels: int, width: int) -> Stage:
     # Pooling commutes with ReLU, and leaves it a quarter of the work.
     return nn.Sequential(
         nn.Conv2d(channels, width, 5, stride=2, padding=2),
@@ -54,7 +56,7 @@ def _shrink(channels: int, width: int) -> nn.Sequential:
     )
 
 
-def _refine(width: int) -> nn.Sequential:
+def _refine(width: int) -> Stage:
     return nn.Sequential(FrameConv(width), nn.BatchNorm2d(width), nn.ReLU(inplace=True))
 
 
@@ -96,7 +98,7 @@ class FusionStem(nn.Module):
         return [Tile(clip, one, min(one + step, frames)) for clip in blocks for one in starts]
 
 
-def _shrink_in_tiles(stage: nn.Sequential, inputs: list[Callable[[], Tensor]]) -> Tensor:
+def _shrink_in_tiles(stage: Stage, inputs: list[Callable[[], Tensor]]) -> Tensor:
     """A first stage in training, without ever holding its convolution's whole output.
 
     With its signs moved into the convolution, the norm commutes with pooling, and can follow it.
@@ -132,7 +134,7 @@ class _Shrink(torch.autograd.Function):
         return torch.autograd.grad(features, ctx.conv.filters, gradient)[0], None, None
 
 
-def _normalised(stage: nn.Sequential, sign: Tensor, pooled: Tensor, sums: Tensor) -> Tensor:
+def _normalised(stage: Stage, sign: Tensor, pooled: Tensor, sums: Tensor) -> Tensor:
     """What the stage's bias, batch norm and ReLU make of features that lack bias and sign."""
     conv, norm, count = stage[0], stage[1], 4 * pooled[..., 0].numel()
     mean, square = sums.double().sum(0) / count

@@ -31,7 +31,7 @@ def random_rhythm(
     frames: Tensor, random: np.random.Generator, fps: float, band: Sequence[float]
 ) -> Tensor:
     """With an overtone, or a model could tell it from a pulse by its shape."""
-    bpm = random.uniform(*band)
+    bpm = random.uniform(band[0], band[1])
     overtone = random.uniform(0, 0.3) * rhythm(frames, 2 * bpm, fps, random.random())
     return rhythm(frames, bpm, fps, random.random()) + overtone
 

@@ -93,7 +93,7 @@ def with_network(model: PulseNetwork, network: nn.Module) -> PulseNetwork:
 
 def rival_rate(bpm: float, band: Sequence[float]) -> float:
     """The rate well inside the band that is farthest from this one, its half and its double."""
-    rates = np.linspace(*band, 22)[3:-3]
+    rates = np.linspace(band[0], band[1], 22)[3:-3]
     distances = np.abs(rates[:, None] - np.array([0.5, 1, 2]) * bpm).min(1)
     return float(rates[distances.argmax()])
 

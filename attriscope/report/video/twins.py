@@ -94,12 +94,13 @@ def _told_apart(
     sentence += f", but not by {', '.join(others)}." if clear and others else "."
     twin, honest = (scores.estimate(best, f"{name}_{who}") for who in ("twin", "honest"))
     evidence = (
-        f"On {counted(twin.n, 'clip')}, {best} puts {twin.value:.0%} on the shortcut for the "
-        f"twin, and {honest.value:.0%} for the model. A method counts from a gap of "
-        f"{CLEAR_GAP:.0%}. {_evidence(conflicts, follows, stays)}"
+        f"On {counted(twin.n, 'clip')}, {best} gives the shortcut a share of {twin.value:.2f} in "
+        f"the twin and {honest.value:.2f} in the model. A method counts from a gap of {CLEAR_GAP}. "
+        + _evidence(conflicts, follows, stays)
     )
+    importance = min(max(twin.value or 0.0, 0.3), 1.0)
     measures: dict[str, float | str | None] = {"twin": twin.value, "honest": honest.value}
-    return [Finding(sentence, evidence, "twin", max(gaps[best], 0.3), measures=measures)]
+    return [Finding(sentence, evidence, "twin", importance, measures=measures)]
 
 
 def _masses(results: Results, proven: list[str]) -> list[Block]:
@@ -130,7 +131,7 @@ def _masses(results: Results, proven: list[str]) -> list[Block]:
             axes.plot(twin, methods, ".", color=COLOURS[1], label="its twin")
             axes.update_datalim([(0, 0), (1, 0)])
             axes.set(title=name, xmargin=0.08)
-            axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+            axes.locator_params(axis="x", nbins=3)
         panels[0].invert_yaxis()
         canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 

@@ -44,7 +44,7 @@ def _steps(clip: np.ndarray, start: int, steps: np.ndarray) -> None:
     last = len(clip) - 1
     for frame in prange(len(steps)):
         for step in range(NEIGHBOURS):
-            time = start + np.int64(frame) + step - NEIGHBOURS // 2
+            time = start + int(np.int64(frame)) + step - NEIGHBOURS // 2
             before, after = clip[min(max(time, 0), last)], clip[min(max(time + 1, 0), last)]
             for pixel in range(len(before)):
                 for part in range(BLOCK):

@@ -76,7 +76,7 @@ class _Convolution(torch.autograd.Function):
         no_bias = gradient.new_zeros(conv.weight.shape[1])
         return (
             _convolved(gradient, conv.adjoint, no_bias) if by_volume else None,
-            _filter_gradient(*ctx.saved_tensors, gradient, conv.filters) if by_filters else None,
+            _filter_gradient(ctx.saved_tensors[0], gradient, conv.filters) if by_filters else None,
             gradient.flatten(0, -2).sum(0) if by_bias else None,
             None,
         )
