@@ -23,7 +23,7 @@ from attriscope.lightning_modules.video.own_clips import (
     is_picture,
     own_clip,
 )
-from attriscope.lightning_modules.video.wrapping import caveats, plan_for, wrap
+from attriscope.lightning_modules.video.wrapping import caveats, plan_for, with_flat_maps, wrap
 from attriscope.report.notebook import video_frame, video_html
 from attriscope.report.privacy import is_barred
 from attriscope.resolve import checkpoint_file, resolve
@@ -32,6 +32,7 @@ from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
 from attriscope.settings.video_models import PulseModel
 from attriscope.xai.catalogue import Choice
+from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.models import PulseNetwork
 
 if TYPE_CHECKING:
@@ -60,10 +61,10 @@ class VideoExplanations(dict[str, VideoExplanation]):
 
     waveform: np.ndarray  # [T]
     readings: dict[str, float | None]  # Of the model, such as `model/hr_pred` and `cue/colour`.
-    notes: list[str]  # What was left out, and why.
+    notes: list[str]  # Why the rate is in doubt, and what was left out.
 
     def _repr_html_(self) -> str:
-        return video_html(self)
+        return video_html(self, self.notes)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row a method, and a column a metric."""
@@ -90,7 +91,8 @@ def explain_video(
         model: A `PulseModel`, whatever `--ckpt` takes, or any module from `[B, T, 3, H, W]` to
             waveforms `[B, T]`.
         clip: A video's path, or `[T, 3, H, W]` in 0..255. For a plain module, and if you like for
-            a checkpoint, normalised as the model expects.
+            a checkpoint, normalised as the model expects. That skips the demo's steadying, which
+            `notes` then says.
         methods: As for `--methods`. By default, the default ones that the model allows.
         metrics: As for `--metrics`.
         label: The true pulse `[T]`, which Beyond Intuition takes as its target.
@@ -112,7 +114,9 @@ def explain_video(
             source = _given_clip(clip, network)
         frames = source.video
         network.check(frames)
-        plan = plan_for(network, methods, metrics, pictures=bool(source.picture.numel()))
+        pictures = bool(source.picture.numel())
+        catalogue = with_flat_maps() if isinstance(model, nn.Module) else VIDEO
+        plan = plan_for(network, methods, metrics, pictures, catalogue)
         finds_skin = is_path and skin is None and plan.has("skin_coverage")
         masker = SkinMasker(settings.skin) if finds_skin else None
         explainer = ExplainClips(
@@ -133,10 +137,13 @@ def explain_video(
             if values is not None:
                 setattr(case, name, _known(name, values, shape))
         case.seed = seed
-        face = None if is_path and is_barred(str(clip)) else arrays["face"]
+        is_shown = not isinstance(clip, str | PathLike) or not is_barred(Path(clip).absolute())
+        face = arrays["face"] if is_shown else None
         found = _by_method(sample, plan.carry_out(case, sample), face)
     failures = [f"{name}: {why}." for name, why in sample.details.get("failures", {}).items()]
-    found.waveform, found.notes = arrays["waveform"], [*caveats(network), *failures]
+    doubts = sample.details["doubt_notes"].values()
+    found.waveform = arrays["waveform"]
+    found.notes = [*caveats(network, pictures), *doubts, *failures]
     return found
 
 

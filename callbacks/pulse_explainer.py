@@ -23,7 +23,7 @@ from attriscope.lightning_modules.video.own_clips import (
     own_clip,
     shows_a_scene,
 )
-from attriscope.lightning_modules.video.wrapping import caveats, plan_for, wrap
+from attriscope.lightning_modules.video.wrapping import caveats, plan_for, with_flat_maps, wrap
 from attriscope.report.publish import publish
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.settings.reporting import WandbSettings
@@ -58,6 +58,7 @@ class PulseExplainer(pl.Callback):
         seed: The seed of the methods' random choices.
         parts: What a sequence holds, in order. None passes over a part.
         layer: Grad-CAM's layer.
+        private: Keep faces out of the report, as `--report.private` does.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class PulseExplainer(pl.Callback):
         seed: int = 0,
         parts: Sequence[str | None] = PARTS[:3],
         layer: str | None = None,
+        private: bool = False,
     ) -> None:
         if "clips" not in parts or set(parts) - {*PARTS, None}:
             remedy = f"Name clips, and any of {', '.join(PARTS[1:])}"
@@ -78,7 +80,7 @@ class PulseExplainer(pl.Callback):
         Plan.of(VIDEO, methods, metrics, ("gradients", "weights", "layers", "pictures"))
         self._run, self._choices, self._parts = RunFolder(out), (methods, metrics), parts
         self._video, self._seed = VideoSettings(fps=fps, normalise="none"), seed
-        self._settings = ExplainSettings(layer=layer)
+        self._settings, self._private = ExplainSettings(layer=layer), bool(private)
 
     def on_predict_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if trainer.world_size > 1:
@@ -123,7 +125,7 @@ class PulseExplainer(pl.Callback):
         self._model.check(frames)
         self._pictures, has_scene = is_picture(frames), shows_a_scene(frames)
         self._video.frames, self._video.size = len(frames), frames.shape[-1]
-        plan = plan_for(self._model, *self._choices, self._pictures)
+        plan = plan_for(self._model, *self._choices, self._pictures, with_flat_maps())
         manifest = self._manifest = Manifest("video", "evaluate", **plan.described())
         manifest.model = manifest.facts["model/architecture"] = self._model.name
         manifest.notes += caveats(self._model)
@@ -182,7 +184,8 @@ class PulseExplainer(pl.Callback):
             raise InputError("PulseExplainer", "the loader gave no clips", "Check the loader")
         self._manifest.recordings = [asdict(one) for one in self._recordings.values()]
         self._run.write_manifest(self._manifest)
-        write_text(self._run.config_path, yaml.safe_dump({"video": asdict(self._video)}))
+        config = {"video": asdict(self._video), "report": {"private": self._private}}
+        write_text(self._run.config_path, yaml.safe_dump(config))
         publish(self._run, WandbSettings(mode="disabled"))
 
     on_test_start, on_test_batch_end = on_predict_start, on_predict_batch_end

@@ -1,7 +1,7 @@
 """Results as a notebook shows them, and as DataFrames."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from attriscope.report.csv_files import from_csv
@@ -80,7 +80,7 @@ def text_frame(explanation: Any) -> "pd.DataFrame":
     )
 
 
-def video_html(found: Mapping[str, Any]) -> str:
+def video_html(found: Mapping[str, Any], notes: Sequence[str] = ()) -> str:
     from PIL import Image
 
     from attriscope.report.video.pictures import Thumbnail
@@ -91,7 +91,7 @@ def video_html(found: Mapping[str, Any]) -> str:
         pixels = Thumbnail(method, one.face, one.map).pixels()
         Image.fromarray(pixels).save(content, "jpeg", quality=85)
         tiles.append((method, data_uri(content.getvalue(), "image/jpeg"), one))
-    return str(_macros().video(tiles))
+    return str(_macros().video(tiles, notes))
 
 
 def video_frame(found: Mapping[str, Any]) -> "pd.DataFrame":

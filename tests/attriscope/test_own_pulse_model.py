@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -78,6 +79,15 @@ def test_an_estimator_is_a_model(name, video, tmp_path, command):
     assert summary["model/architecture"].lower() == name
     assert summary["timing_share/total"] == pytest.approx(1, abs=0.1)
     assert rate_of(tmp_path) == pytest.approx(90, abs=2)
+
+
+def test_a_barred_face_is_not_shown_from_within_its_folder(video, tmp_path, monkeypatch):
+    (tmp_path / "subject21").mkdir()
+    shutil.copy(video, tmp_path / "subject21")
+    monkeypatch.chdir(tmp_path / "subject21")
+    assert (
+        attriscope.explain_video(corner_model(), video.name, **QUICK)["timing_share"].face is None
+    )
 
 
 def test_a_videos_path(video):

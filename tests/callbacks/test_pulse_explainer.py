@@ -60,3 +60,21 @@ def test_a_fourth_part_is_passed_over_unless_it_is_named(tmp_path):
     _, manifest = explain(tmp_path, [(picture(), PULSE, "s", torch.ones(2))] * 2)
     assert [one["group"] for one in manifest["recordings"]] == ["s", "s"]
     assert any("each clip counts as one" in note for note in manifest["notes"])
+
+
+def test_a_module_that_detaches_its_input_gets_flat_maps(tmp_path, monkeypatch):
+    monkeypatch.setattr(Green, "forward", lambda _, video: video.detach()[:, :, 1].mean((2, 3)))
+    methods = ["pulse_gradient", "pulse_evidence"]
+    run, _ = explain(tmp_path, [picture()], methods=methods)
+    for chosen in (methods, None):
+        found = attriscope.explain_video(Green(), picture(), methods=chosen)
+        for name in methods:
+            assert not found[name].map.any() and not run.sample("clip00000_000")[name].any()
+
+
+@pytest.mark.rendered
+def test_a_private_report_has_no_face(tmp_path):
+    for private in (False, True):
+        explain(tmp_path / str(private), [picture()], metrics=[], private=private)
+        page = (tmp_path / str(private) / "report.html").read_text()
+        assert ("Faces and texts are left out" in page) == private
