@@ -68,7 +68,7 @@ def test_a_map_may_have_any_size_and_sign(shape):
     records, arrays = carry_out(VIDEO, case, [mine], metrics)
     assert all(records["mine", metric].value is not None for metric in metrics)
     assert arrays["mine"].sum() == pytest.approx(1)
-    np.testing.assert_array_equal(arrays["mine"] > 0, arrays["mine_signed"] > 0)
+    np.testing.assert_array_equal(arrays["mine"] > 0, arrays["mine_signed"].sum(0) > 0)
 
 
 @pytest.mark.parametrize(

@@ -154,8 +154,9 @@ class ClipCase(Case):
         ]
         if (values >= 0).all():
             return Map.of(values)
-        found, signed = Map.of(values.relu(), "the map is its positive part"), values.sum(0).float()
-        found.scores, found.arrays = Map.of(signed.relu()[None]).scores, {f"{name}_signed": signed}
+        found, signed = Map.of(values.relu(), "the map is its positive part"), values.float()
+        found.scores = Map.of(signed.sum(0, keepdim=True).relu()).scores
+        found.arrays = {f"{name}_signed": signed}
         return found
 
     def random_scores(self) -> np.ndarray:

@@ -7,10 +7,9 @@ import numpy as np
 
 from attriscope.report.blocks import Analysis, Cell, Figure, Finding, Section, Table
 from attriscope.report.formatting import counted
-from attriscope.report.video.clips import ClipResult, Clips
+from attriscope.report.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.report.video.recordings import RecordingResult, read_recordings
 
-WRONG_BPM = 5
 CAUSES = {
     "light": "the model seems to be reading the light",
     "motion": "the model seems to be reading the head's motion",

@@ -1,5 +1,7 @@
 """What the model relies on: cues and named regions, as findings, tables and figures."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from attriscope.report.blocks import Analysis, Canvas, Cell, Figure, Finding, Section, Table, figure
@@ -12,6 +14,7 @@ CUES = {"colour": "changes of colour", "brightness": "changes of brightness", "m
 WORDS = {"mouth": "mouth and chin"}
 OFF_THE_SKIN = ("hair", "background")
 NOTABLE = 0.2  # A share of the timing that deserves a word.
+LEAST_TOTAL = 0.3  # Shares that sum to less name no winner.
 SHARES = (
     "A share answers this: if only that cue or region were late, how late would the waveform be? "
     "Shares are signed, and should sum to 1. A real pulse changes brightness too, so that share "
@@ -48,20 +51,22 @@ def _cue_finding(clips: Clips) -> Finding:
     scores = clips.scores
     source = "cue_test" if scores.has("cue_test", "colour") else "cue"
     shares = {cue: scores.average(source, cue) or 0.0 for cue in CUES}
+    if (total := sum(shares.values())) < LEAST_TOTAL:
+        return _unexplained(total, "cue")
     first, *rest = sorted(shares, key=lambda cue: -shares[cue])
     also = [CUES[cue] for cue in rest if shares[cue] >= NOTABLE]
     sentence = f"The model times its pulse mostly by {CUES[first]}"
-    if shares[first] < 0.5 * sum(shares.values()):
+    if shares[first] < 0.5 * total:
         sentence = f"The model times its pulse by {listed([CUES[first], *also])}"
     elif also:
         sentence += f", and partly by {listed(also)}"
     said = listed([f"{cue} {shares[cue]:.2f}" for cue in (first, *rest)])
     count = counted(scores.estimate(source, first).n, "clip")
-    evidence = f"On {count}, the shares of the waveform's timing are {said}."
+    evidence = f"On {count}, the shares of the waveform's timing are {said}.{_incomplete(total)}"
     if source == "cue_test" or _is_measured(clips, "cue"):
         evidence += " Each was measured by making that cue alone a frame late."
     else:
-        evidence += f"{_incomplete(sum(shares.values()))} {UNCONFIRMED}"
+        evidence += f" {UNCONFIRMED}"
     importance = 0.75 if first == "motion" else 0.6
     behind = _highest_first(clips, scores.values(source, first))
     return Finding(
@@ -118,7 +123,9 @@ def _regions(clips: Clips) -> Analysis:
 def _region_findings(clips: Clips, names: list[str]) -> list[Finding]:
     """`names` are in the order of their shares."""
     share = {name: clips.scores.average(f"region/{name}", "share") or 0.0 for name in names}
-    reached = np.cumsum(list(share.values())) >= 0.5 * sum(share.values())
+    if (total := sum(share.values())) < LEAST_TOTAL:
+        return [_unexplained(total, "region")]
+    reached = np.cumsum(list(share.values())) >= 0.5 * total
     top = names[: min(3, int(reached.argmax()) + 1)]
     where = listed([f"the {_words(name)}" for name in top])
     findings = []
@@ -130,7 +137,7 @@ def _region_findings(clips: Clips, names: list[str]) -> list[Finding]:
             findings.append(_region_finding(clips, sentence, [name], min(1.0, 0.5 + share[name])))
     if not findings or not set(top) <= set(OFF_THE_SKIN):
         findings.append(_region_finding(clips, f"The model reads {where} most.", top, 0.55))
-    return findings
+    return [replace(one, evidence=one.evidence + _incomplete(total)) for one in findings]
 
 
 def _region_finding(clips: Clips, sentence: str, names: list[str], importance: float) -> Finding:
@@ -160,9 +167,11 @@ def _region_finding(clips: Clips, sentence: str, names: list[str], importance: f
         evidence += " It was measured by making each region a frame late."
     else:
         evidence += f" {UNCONFIRMED}"
-    for (method, note), noted in scores.remarks.items():
-        if method == keys[0] and "no face" in note:
-            evidence += f" On {noted} of the clips, {note}."
+    notes = {note: n for (method, note), n in scores.remarks.items() if method == keys[0]}
+    if guessed := sum(n for note, n in notes.items() if "no face" in note):
+        evidence += f" On {guessed} of the clips no face was found, so the regions are guessed."
+        if guessed > count / 2:
+            sentence = f"If the face is in the middle of the crop, t{sentence[1:]}"
     behind = _highest_first(clips, scores.values(keys[0], "share"))
     return Finding(sentence, evidence, "region", importance, behind, measures={"share": share})
 
@@ -189,9 +198,14 @@ def _is_measured(clips: Clips, method: str) -> bool:
     return any(name == method and "no gradient" in note for name, note in clips.scores.remarks)
 
 
+def _unexplained(total: float, kind: str) -> Finding:
+    evidence = f"The shares sum to {total:.2f} and not to 1, so they miss most of what times it."
+    return Finding(f"Timing cannot tell which {kind} the model reads.", evidence, kind, 0.4)
+
+
 def _incomplete(total: float) -> str:
     far = abs(total - 1) > 0.3
-    return f" They sum to {total:.2f} and not to 1, so take them as rough." if far else ""
+    return f" All shares sum to {total:.2f} and not to 1, so take them as rough." if far else ""
 
 
 def _highest_first(clips: Clips, values: np.ndarray) -> list[str]:

@@ -1,10 +1,12 @@
 import json
 
+import numpy as np
 import pytest
 
+import attriscope
 from attriscope.report.video.clips import Clips
 from attriscope.report.video.recordings import read_recordings
-from attriscope.runs.samples import Sample
+from attriscope.runs.samples import Record, Sample
 from tests.support.runs import published, read_csv, read_table, recording, video_run, write_clip
 from tests.support.videos import write_video
 
@@ -99,3 +101,35 @@ def test_a_fast_pulse_is_not_confidently_halved(command, shared, tmp_path):
     command("evaluate", "--ckpt", "demo", "--data", video, "--methods", "none", "--out", tmp_path)
     (row,) = read_csv(tmp_path / "recordings.csv")
     assert row["confident"] == "no" and "out of band" in row["doubt"] and "185 bpm" in row["note"]
+
+
+@pytest.mark.parametrize(
+    ("share", "note", "finding", "evidence"),
+    [
+        (1.0, "", "The model reads the nose most.", "gradient alone"),
+        (0.5, "", "The model reads the nose most.", "sum to 0.50"),
+        (0.1, "", "Timing cannot tell", "sum to 0.10"),
+        (1.0, "no gradient; no face", "If the face is in the middle", "measured by making"),
+    ],
+)
+def test_a_finding_is_no_surer_than_its_shares(tmp_path, share, note, finding, evidence):
+    run = video_run(tmp_path, [recording("me")])
+    metrics = ("share", "area", "share_per_area")
+    records = [Record("region/nose", metric, share, note) for metric in metrics]
+    details = {"recording": "me", "position": 0, "fps": 30.0}
+    run.samples.write(Sample("me_000", "me", records, details), {"waveform": np.sin(range(160))})
+    published(run)
+    (row,) = read_table(run, "findings")
+    assert row["finding"].startswith(finding) and evidence in row["evidence"]
+
+
+@pytest.mark.rendered
+def test_a_signed_map_of_ones_own_reaches_the_page(tmp_path):
+    def halves(case):
+        return [[1.0, -1.0]]
+
+    write_video(tmp_path / "me.mp4")
+    out = tmp_path / "out"
+    attriscope.evaluate("green", data=tmp_path / "me.mp4", methods=[halves], metrics=[], out=out)
+    assert np.load(out / "samples/me_000.npz")["halves_signed"].shape == (1, 1, 2)
+    assert "halves" in (out / "report.html").read_text()

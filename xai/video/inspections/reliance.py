@@ -71,7 +71,8 @@ def regions(case: ClipCase, sample: Sample) -> None:
     if "gradients" in case.model.offers:
         shares, note = (timing(case).share.sum(0) * masks).sum((1, 2)), case.regions_note
     else:
-        shares, note = region_delays(case, masks), case.regions_note or MEASURED
+        shares = region_delays(case, masks)
+        note = "; ".join(filter(None, [MEASURED, case.regions_note]))
     areas = masks.float().mean((1, 2))
     for name, share, area in zip(names, shares.tolist(), areas.tolist(), strict=True):
         values = {"share": share, "area": area, "share_per_area": share / area}
