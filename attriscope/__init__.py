@@ -1,4 +1,4 @@
-"""Where a transformer looks, and whether that explanation can be trusted.
+"""What a model relies on, and whether that explanation can be trusted.
 
 The names in `__all__` are the whole public API. Each is imported on first use, so that the
 command line starts quickly.

@@ -105,7 +105,7 @@ def _train_or_evaluate(command: str, arguments: list[str]) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="attriscope",
-        description="Where a transformer looks, and whether that explanation can be trusted.",
+        description="What a model relies on, and whether that explanation can be trusted.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("train", help="train RhythmFormer, or fine-tune a text classifier")

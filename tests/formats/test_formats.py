@@ -35,7 +35,7 @@ def test_the_current_versions_have_fixtures(task):
 
 
 @pytest.mark.rendered
-@each([*TRAININGS, *EVALUATIONS])
+@each([*TRAININGS, *EVALUATIONS, *sorted(HERE.glob("v*/*-audit"))])
 def test_a_run_folder_gives_its_report_again(command, old, tmp_path):
     copy = shutil.copytree(old, tmp_path / "run")
     assert command("report", copy) == 0
