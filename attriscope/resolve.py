@@ -15,15 +15,14 @@ from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
 from attriscope.settings.recipes import experiment_recipe, merge, read_recipe
 from attriscope.settings.video_data import FILE_SETTINGS
-from attriscope.settings.video_models import ESTIMATORS
+from attriscope.settings.video_models import DEMOS, ESTIMATORS
 
 RUNS = Path("runs")
-DEMO = Path(__file__).with_name("demo") / "demo.ckpt"
 
 
 def checkpoint_file(ckpt: str) -> Path | None:
     """None for a Hugging Face name or folder."""
-    path = DEMO if ckpt == "demo" else Path(ckpt)
+    path = DEMOS.get(ckpt, Path(ckpt))
     return path if path.is_file() else None
 
 
@@ -111,8 +110,8 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
         raise InputError("evaluate", "no model is named", "Give --ckpt, such as `--ckpt demo`")
     if (task := _task_without_checkpoint(settings, settings.ckpt)) is not None:
         return {"task": task, "video": _own_video(settings) if task == "video" else {}}
-    _check_path("--ckpt", None if settings.ckpt == "demo" else settings.ckpt, may_be_name=True)
-    is_video = settings.ckpt == "demo" or settings.ckpt.endswith(".pth")
+    _check_path("--ckpt", None if settings.ckpt in DEMOS else settings.ckpt, may_be_name=True)
+    is_video = settings.ckpt in DEMOS or settings.ckpt.endswith(".pth")
     _check_data(settings, is_video)
     if (trained := Path(settings.ckpt) / "checkpoints" / "last.ckpt").is_file():
         raise InputError(settings.ckpt, "this is a run folder", f"Give --ckpt {trained}")
@@ -126,6 +125,8 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
     recipe = stamp["recipe"]
     base = {name: recipe.get(name, {}) for name in ("model", "video", "classifier")}
     base["video"] = {k: v for k, v in base["video"].items() if k not in FILE_SETTINGS}
+    if settings.ckpt in DEMOS:  # Trained on rendered faces, which are held in place either way.
+        base["video"]["track"] = True
     own_data = recipe.get("split", {}).get("test_data") or recipe.get("data")
     if own_data and settings.text is None and _is_own_data(settings.data, own_data):
         base |= {"data": own_data, **{name: recipe[name] for name in ("video", "corpus")}}

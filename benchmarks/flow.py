@@ -12,9 +12,9 @@ from attriscope.datamodules.video.clips import ClipSet
 from attriscope.datamodules.video.prepare import open_clips
 from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.lightning_modules.video.wrapping import wrap
-from attriscope.resolve import DEMO
 from attriscope.settings.rendering import RenderSettings
 from attriscope.settings.video_data import VideoSettings
+from attriscope.settings.video_models import DEMOS
 from attriscope.xai.max_flow import all_pairs_max_flow, reference_max_flow, terminal_cuts
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.methods.attention import capacities
@@ -30,7 +30,7 @@ def measure(video: Path | None, repeats: int) -> dict[str, float]:
         clips = open_clips(video, settings)
     else:
         clips = rendered_clips(RenderSettings(), settings, "test", 0, None)
-    model = wrap(load_video_module(DEMO)[0])
+    model = wrap(load_video_module(DEMOS["demo"])[0])
     graph = capacities(ClipCase(model, clips[0].video).matrices("refined", 1))
 
     times = []

@@ -1,4 +1,4 @@
-# The small RhythmFormer, on rendered video only. `demo_rivals` goes on from it to `--ckpt demo`.
+# The model that ships as `--ckpt demo`: the small RhythmFormer, on rendered video only.
 #   python train.py --config demo --data PHOTOS
 task: video
 render:

@@ -1,5 +1,5 @@
-# The model that ships as `--ckpt demo`: the result of `--config demo`, trained on against rivals.
-#   python train.py --config demo_rivals --data PHOTOS --ckpt RUN/checkpoints/last.ckpt
+# The model that ships as `--ckpt demo_rivals`: the demo model, trained on against rivals.
+#   python train.py --config demo_rivals --data PHOTOS --ckpt demo
 task: video
 needs: [ckpt]
 seed: 1  # Other clips than the first training saw.

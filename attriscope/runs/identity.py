@@ -10,6 +10,7 @@ from attriscope.resolve import checkpoint_file
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.format_1 import format_1_digests, format_1_identity
 from attriscope.settings import Settings
+from attriscope.settings.video_models import DEMOS
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -41,7 +42,7 @@ def recipe_of(settings: Settings) -> dict[str, Any]:
     recipe = {**asdict(settings), "resume": False}
     places = [(recipe, "ckpt"), (recipe, "data"), (recipe, "out"), (recipe["split"], "test_data")]
     for section, name in places:
-        if section[name] not in (None, "demo") and Path(section[name]).exists():
+        if section[name] not in (None, *DEMOS) and Path(section[name]).exists():
             section[name] = str(Path(section[name]).resolve())
     return recipe
 

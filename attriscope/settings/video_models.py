@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
+DEMOS = {
+    name: Path(__file__).parents[1] / "demo" / f"{name}.ckpt" for name in ("demo", "demo_rivals")
+}
 ESTIMATORS = ("green", "chrom", "pos")
 PREPROCESSING = ("raw", "unit", "clip", "standardized", "diff_normalized")
 Step = str | Callable[[Any], Any]

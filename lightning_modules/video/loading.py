@@ -19,7 +19,7 @@ from attriscope.lightning_modules.video.toolbox_config import ToolboxConfig
 from attriscope.settings import Settings
 from attriscope.settings.training import ModelSettings
 from attriscope.settings.video_data import VideoSettings
-from attriscope.settings.video_models import ESTIMATORS, PulseModel
+from attriscope.settings.video_models import DEMOS, ESTIMATORS, PulseModel
 from attriscope.xai.video.estimators import Estimator
 from attriscope.xai.video.models import PulseNetwork
 
@@ -59,7 +59,7 @@ def load_pulse_model(settings: Settings, path: Path | None) -> Loaded:
         notes = [UNKNOWN_SUBJECTS] + [UNCROPPED] * (not is_cropped)
         return _adapted(load_toolbox(path, config, video), video, notes)
     module, stamp = load_video_module(path)
-    settings.model, notes = module.size, [DEMO_NOTE] * (settings.ckpt == "demo")
+    settings.model, notes = module.size, [DEMO_NOTE] * (settings.ckpt in DEMOS)
     is_published = stamp.get("published", False)
     network = RoutedNetwork(module.network, module.size, nullcontext, is_published)
     notes += [UNKNOWN_SUBJECTS] * is_published

@@ -77,7 +77,7 @@ def test_a_wheel_is_whole_with_and_without_links(installed, checkout, tmp_path):
         assert files_in(site / "attriscope") == expected
         others = {one.name for one in site.iterdir() if one.suffix not in (".dist-info", ".pth")}
         assert others == {"attriscope"}
-    assert (site / "attriscope/demo/demo.ckpt").stat().st_size <= 4_000_000
+    assert max(one.stat().st_size for one in site.glob("attriscope/demo/*.ckpt")) <= 4_000_000
 
 
 def test_it_works_beside_projects_with_the_same_folders(installed, tmp_path):
