@@ -27,7 +27,8 @@ from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
 LONGEST_PAUSE = 0.5  # Seconds between two frames that pass without a note.
-LOST_SHARE = 0.1  # Of a clip's frames. A hand that passes the face takes less.
+LOST_SECONDS = 0.5  # A hand that passes the face takes less.
+LOST_SHARE = 0.25  # Of a short clip's frames.
 
 
 class Footage:
@@ -49,7 +50,8 @@ class Footage:
         # Each of the model's frames lies at or just after this crop.
         indices = np.searchsorted(self.crop_times, clip_times + 1e-6).clip(min=1) - 1
         self.first_crops = indices[:, 0]
-        self.lost = self.crops.lost[indices].mean(axis=1) > LOST_SHARE
+        bearable = min(LOST_SECONDS * settings.fps, LOST_SHARE * settings.frames)
+        self.lost = self.crops.lost[indices].sum(axis=1) > bearable
         notes += self._lost_notes(source, clip_times) + self._timing_notes(tail)
         self.labels = np.full(clip_times.shape, np.nan, np.float32)
         self.true_rates = np.full(clips, np.nan)
