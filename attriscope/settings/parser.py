@@ -74,7 +74,8 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
             "--ckpt",
             "CKPT",
             "One of our checkpoints, a published RhythmFormer .pth, a Hugging Face name or "
-            "folder, demo, demo_rivals, green, chrom, pos, or package.module:function for your own model.",
+            "folder, demo, demo_rivals, green, chrom, pos, or package.module:function for your "
+            "own model.",
         )
     else:
         flag("--ckpt", "CKPT", "Video: start from this RhythmFormer checkpoint, .pth or `demo`.")
