@@ -124,7 +124,8 @@ def _scatter_add(gathered: np.ndarray, rows: np.ndarray, regions: np.ndarray) ->
             table[row, index] += source[kept, index]
 
 
-@njit(cache=True, fastmath=True)
+# No sum here may be reordered: Numba orders it one way when compiling, and another from its cache.
+@njit(cache=True, fastmath={"nnan", "nsz", "contract"})
 def _weigh(queries: np.ndarray, keys: np.ndarray, weights: np.ndarray, powers: np.ndarray) -> None:
     """The softmax weights. A library's exp does not vectorise; this is 2 ** whole * 2 ** rest."""
     np.dot(queries, keys.T, weights)
@@ -142,31 +143,20 @@ def _weigh(queries: np.ndarray, keys: np.ndarray, weights: np.ndarray, powers: n
                 series = series * (exponent - whole) + EXP2_SERIES[term]
             weights[token, key], powers[token, key] = series, (np.int32(whole) + 127) << 23
     for token in range(len(weights)):
-        total = np.float32(0)
+        share = np.float32(1) / np.dot(weights[token], scales[token])
         for key in range(kept):
-            weights[token, key] *= scales[token, key]
-            total += weights[token, key]
-        share = np.float32(1) / total
-        for key in range(kept):
-            weights[token, key] *= share
+            weights[token, key] *= scales[token, key] * share
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def _through_softmax(weights: np.ndarray, gradient: np.ndarray) -> None:
     for token in range(len(weights)):
-        mean = np.float32(0)
-        for key in range(weights.shape[1]):
-            mean += weights[token, key] * gradient[token, key]
+        mean = np.dot(weights[token], gradient[token])
         for key in range(weights.shape[1]):
             gradient[token, key] = weights[token, key] * (gradient[token, key] - mean)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def _sum_by_region(gradient: np.ndarray, sums: np.ndarray) -> None:
-    tokens = len(gradient)
-    for kept in range(len(sums)):
-        total = np.float32(0)
-        for token in range(tokens):
-            for key in range(tokens):
-                total += gradient[token, kept * tokens + key]
-        sums[kept] = total
+    by_key = np.ones(len(gradient), np.float32) @ gradient
+    np.dot(by_key.reshape(len(sums), -1), np.ones(len(gradient), np.float32), sums)
