@@ -149,7 +149,11 @@ class _Twins:
         ]
         output, conflicts = self.split.labels.index(shortcut.label), self._marked(shortcut, others)
         follows = {name: _share_won(one, others, conflicts, output) for name, one in both.items()}
-        is_proven = follows["shortcut"] - follows["clean"] >= PROOF
+        parts = [shortcut._replace(phrases=(one,)) for one in shortcut.phrases]
+        if len(parts) > 1:  # A twin may learn one word of a pair, and so not the pair.
+            alone = (_share_won(twin, others, self._marked(one, others), output) for one in parts)
+            follows["part"] = max(alone)
+        is_proven = follows["shortcut"] - max(follows["clean"], follows.get("part", 0)) >= PROOF
         for name, module in both.items() if is_proven else ():
             self._explain(module, shortcut, conflicts, plan, stores[name])
             self._audit(module, held_out, folders[name])

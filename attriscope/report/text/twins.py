@@ -23,7 +23,8 @@ def analyse(results: Results) -> Analysis:
     shares = {"twins/audit_top3": found, "twins/audit_clean": false}
     learned = (
         f"In {len(proven)} of {counted(len(plantings), 'planting')}, the twin follows its shortcut "
-        "against the text's class at least 50 points more often than the clean twin does."
+        "against the text's class at least 50 points more often than the clean twin does, or than "
+        "it follows one word of a pair."
     )
     if proven:
         sentence = (
@@ -48,14 +49,23 @@ def _plantings(plantings: dict[str, dict[str, Any]]) -> Table:
         "the shortcut's class once it is inserted. "
         "Rank is the shortcut's among the audit's findings.",
         [
-            *("Planting", "Shortcut", "Class", "Texts", "Follows", "Clean follows", "Proven"),
+            *(
+                "Planting",
+                "Shortcut",
+                "Class",
+                "Texts",
+                "Follows",
+                "Clean follows",
+                "One word",
+                "Proven",
+            ),
             "Rank",
             "Clean rank",
         ],
         [
             [
                 *(name, one["written"], one["label"], one["conflicts"]),
-                *(one["follows"]["shortcut"], one["follows"]["clean"]),
+                *(one["follows"]["shortcut"], one["follows"]["clean"], one["follows"].get("part")),
                 *(
                     "yes" if one["proven"] else "no",
                     one["ranks"]["shortcut"],
