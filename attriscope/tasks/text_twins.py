@@ -34,7 +34,7 @@ from attriscope.xai.score import MetricInfo
 from attriscope.xai.text.audit.evidence import Evidence, confirmed
 from attriscope.xai.text.audit.phrases import Wording
 from attriscope.xai.text.catalogue import TEXT
-from attriscope.xai.text.twins import Planting, shortcut_first, shortcut_mass, shortcuts
+from attriscope.xai.text.twins import TextShortcut, shortcut_first, shortcut_mass, shortcuts
 
 FEWEST_TEXTS = 40
 PROOF = 0.5  # How much more often than the clean one a twin must follow its shortcut.
@@ -73,6 +73,7 @@ def evaluate(settings: Settings) -> RunFolder:
         run = start_run(settings, manifest)
         if to_do := [one for one in planted if one.name not in run.plantings]:
             twins.train(clean, corpus)
+            twins.vouch_for(clean, run)
         for shortcut in to_do:
             twins.examine(shortcut, clean, plan, run)
     return run
@@ -133,8 +134,20 @@ class _Twins:
         )
         module.eval().requires_grad_(False)
 
+    def vouch_for(self, clean: FineTuningModule, run: RunFolder) -> None:
+        """A clean twin that has learned nothing makes the audit's silence about it cheap."""
+        texts = [self.corpus[index] for index in self.split.test]
+        given = clean.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
+        if len(set(given)) == 1 and is_main_process():
+            manifest = run.manifest()
+            manifest.notes.append(
+                "The clean twin gives every held-out text the same class, so finding nothing in it "
+                "shows little. Give more texts or epochs, or a lower learning rate."
+            )
+            run.write_manifest(manifest)
+
     def examine(
-        self, shortcut: Planting, clean: FineTuningModule, plan: Plan, run: RunFolder
+        self, shortcut: TextShortcut, clean: FineTuningModule, plan: Plan, run: RunFolder
     ) -> None:
         training, held_out = (
             self._planted(shortcut, one) for one in (self.split.train, self.split.test)
@@ -175,14 +188,14 @@ class _Twins:
         }
         run.plantings.write(Sample(shortcut.name, "", details=details | outcome))
 
-    def _planted(self, shortcut: Planting, indices: Sequence[int]) -> Corpus:
+    def _planted(self, shortcut: TextShortcut, indices: Sequence[int]) -> Corpus:
         examples, seed = (self.corpus[index] for index in indices), self.settings.seed
         return Corpus.of(
             one._replace(text=shortcut.planted(one.text, one.label, seed), spans=[], rationale=[])
             for one in examples
         )
 
-    def _marked(self, shortcut: Planting, others: Sequence[TextExample]) -> Corpus:
+    def _marked(self, shortcut: TextShortcut, others: Sequence[TextExample]) -> Corpus:
         texts = [shortcut.marked(one.text, self.settings.seed) for one in others]
         return Corpus.of(
             one._replace(text=text, spans=[], rationale=[*shortcut.places(text)])
@@ -192,7 +205,7 @@ class _Twins:
     def _explain(
         self,
         module: FineTuningModule,
-        shortcut: Planting,
+        shortcut: TextShortcut,
         texts: Corpus,
         plan: Plan,
         store: SampleStore,
@@ -229,7 +242,7 @@ def _findings(folder: RunFolder) -> list[Evidence]:
     return confirmed([Evidence.from_json(one.details["evidence"]) for one in folder.phrases])
 
 
-def _compared(shortcut: Planting, twin: Sample, clean: Sample) -> Sample:
+def _compared(shortcut: TextShortcut, twin: Sample, clean: Sample) -> Sample:
     """One text under both twins."""
     ours, theirs = ({one[:2]: one.value for one in side.records} for side in (twin, clean))
     records = []

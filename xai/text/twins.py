@@ -26,7 +26,7 @@ FORMS = {
 }
 
 
-class Planting(NamedTuple):
+class TextShortcut(NamedTuple):
     name: str
     kind: str
     phrases: tuple[Phrase, ...]
@@ -73,7 +73,7 @@ class Planting(NamedTuple):
 
 def shortcuts(
     kinds: Sequence[str], repeats: int, labels: Sequence[str], used: Collection[str], seed: int
-) -> list[Planting]:
+) -> list[TextShortcut]:
     """Each is built on nouns that the texts do not have, where there are such."""
     nouns = [noun for noun in NOUNS.split() if noun not in used]
     nouns = nouns if len(nouns) >= 2 else NOUNS.split()
@@ -87,7 +87,7 @@ def shortcuts(
                 [first, second] if kind == "pair" else [chooser.choice(FORMS[kind]).format(first)]
             )
             phrases = tuple(Phrase.of(one, kind == "sentence") for one in written)
-            made.append(Planting(name, kind, phrases, chooser.choice(labels)))
+            made.append(TextShortcut(name, kind, phrases, chooser.choice(labels)))
     return made
 
 
