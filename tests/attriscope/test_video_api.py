@@ -65,7 +65,7 @@ def test_bad_clips_and_models(clip, message):
 def test_notes_say_what_is_in_doubt_and_that_a_normalised_clip_is_not_steadied():
     noise = torch.randn(64, 3, 64, 64, generator=torch.Generator().manual_seed(0))
     normalised, raw = (
-        attriscope.explain_video("demo", clip, methods=["centre"], metrics=[])
+        attriscope.explain_video("demo_rivals", clip, methods=["centre"], metrics=[])
         for clip in (noise, 128 + 10 * noise)
     )
     assert "cannot be steadied" in normalised._repr_html_()

@@ -102,7 +102,9 @@ def test_a_mixed_folder_gives_status_3_and_every_videos_fate(command, tmp_path):
     found = {row["recording"]: row for row in rows(out / "recordings.csv")}
     assert float(found["good 66"]["hr_pred"]) == pytest.approx(66, abs=3)
     assert float(found["good 96"]["hr_pred"]) == pytest.approx(96, abs=3)
-    assert found["still"]["confident"] != found["good 66"]["confident"]
+    assert found["still"]["confident"] == "no"
+    # Its peak is clear, but these pictures pulse in the background too.
+    assert set(found["good 66"]["doubt"].split(", ")) <= {"light", "background"}
     rates = [row for row in rows(out / "records.csv") if row["metric"] == "hr_pred"]
     assert [row["sample"] for row in rates if not row["value"]] == ["still_000"]
     for name, reason in {"cut": "cut", "wall": "no face", "short": "short"}.items():

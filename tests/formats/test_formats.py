@@ -41,6 +41,7 @@ def test_a_run_folder_gives_its_report_again(command, old, tmp_path):
     assert command("report", copy) == 0
     before, after = json.loads((old / "summary.json").read_text()), Run(copy).summary
     del before["format_version"]
+    assert after.get("model/labels") == before.pop("model/labels", None)
     assert {key: after[key] for key in before} == pytest.approx(before)
     pd.testing.assert_frame_equal(*(pd.read_csv(one / "records.csv") for one in (old, copy)))
     assert (copy / "report.html").stat().st_size > 1000

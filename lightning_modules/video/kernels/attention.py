@@ -158,5 +158,6 @@ def _through_softmax(weights: np.ndarray, gradient: np.ndarray) -> None:
 
 @njit(cache=True)
 def _sum_by_region(gradient: np.ndarray, sums: np.ndarray) -> None:
-    by_key = np.ones(len(gradient), np.float32) @ gradient
-    np.dot(by_key.reshape(len(sums), -1), np.ones(len(gradient), np.float32), sums)
+    if len(sums):  # There are none where the routing gets no gradient.
+        ones = np.ones(len(gradient), np.float32)
+        np.dot((ones @ gradient).reshape(len(sums), -1), ones, sums)
