@@ -82,7 +82,7 @@ class _Words:
 def _finding(cue: Evidence, words: _Words) -> Finding:
     is_pair = len(cue.phrases) > 1
     sentence = f"“{cue.written}”{', together,' if is_pair else ''} {words.pull(cue)}"
-    if cue.decides >= 0.005:
+    if round(cue.decides, 2):
         sentence += f", and decides about {cue.decides:.0%} of the answers"
     evidence = [f"It is in {cue.having:,} of {cue.texts:,} texts that did not nominate it."]
     evidence += [
