@@ -11,7 +11,8 @@ from attriscope.datamodules.jobs import Jobs
 from attriscope.datamodules.text.corpus import TextPredictionData
 from attriscope.errors import InputError
 from attriscope.files import digest
-from attriscope.lightning_modules.text.model import TextModel, as_input
+from attriscope.lightning_modules.text.access import model_input
+from attriscope.lightning_modules.text.model import TextModel
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
 from attriscope.runs.start import start_run
@@ -85,7 +86,7 @@ def audit(run: RunFolder, study: TextStudy, settings: Settings) -> None:
 
 
 def _log_odds(model: TextModel, side: Side, pairs: list[tuple[str, str]]) -> np.ndarray:
-    return model.answer([one if side == "first" else as_input(*one) for one in pairs]).log_odds
+    return model.answer([model_input(text, other, side) for text, other in pairs]).log_odds
 
 
 def _read(

@@ -137,7 +137,7 @@ class _Twins:
     def vouch_for(self, clean: FineTuningModule, run: RunFolder) -> None:
         """A clean twin that has learned nothing makes the audit's silence about it cheap."""
         texts = [self.corpus[index] for index in self.split.test]
-        given = clean.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
+        given = _predicted(clean, texts)
         if len(set(given)) == 1 and is_main_process():
             manifest = run.manifest()
             manifest.notes.append(
@@ -226,15 +226,15 @@ class _Twins:
         audit(folder, study, self.settings)
 
 
+def _predicted(module: FineTuningModule, texts: Iterable[TextExample]) -> np.ndarray:
+    return module.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
+
+
 def _share_won(
     module: FineTuningModule, plain: Iterable[TextExample], marked: Corpus, output: int
 ) -> float:
     """The conflict test: of the texts that get another class, the share that the shortcut turns."""
-    before, after = (
-        module.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
-        == output
-        for texts in (plain, marked)
-    )
+    before, after = (_predicted(module, texts) == output for texts in (plain, marked))
     return float(np.sum(after & ~before) / max(1, np.sum(~before)))
 
 

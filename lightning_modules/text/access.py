@@ -62,7 +62,7 @@ def explained(text: str, question: str, side: Side) -> tuple[str, str]:
     return (question, text) if side == "first" else (text, question)
 
 
-def _input(text: str, other: str, side: Side) -> Input:
+def model_input(text: str, other: str, side: Side) -> Input:
     """The reverse of `explained`."""
     if side == "both":
         first, _, second = text.partition(SEPARATOR)
@@ -72,8 +72,8 @@ def _input(text: str, other: str, side: Side) -> Input:
 
 def black_box(model: TextModel, other: str, side: Side = "second") -> BlackBox:
     return BlackBox(
-        lambda texts: model.answer([_input(text, other, side) for text in texts]),
-        lambda texts: model.lengths([_input(text, other, side) for text in texts]),
+        lambda texts: model.answer([model_input(text, other, side) for text in texts]),
+        lambda texts: model.lengths([model_input(text, other, side) for text in texts]),
         model.scale,
     )
 
@@ -81,7 +81,7 @@ def black_box(model: TextModel, other: str, side: Side = "second") -> BlackBox:
 def windows(
     model: TextModel, text: str, other: str, label: int, side: Side = "second"
 ) -> Iterator[Window]:
-    given = _input(text, other, side)
+    given = model_input(text, other, side)
     places = {"first": [0], "second": [len(given) - 1], "both": [0, 1]}
     return model.windows(given, places[side], label)
 
