@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from attriscope.lightning_modules.video.kernels.attention import RoutedAttention
-from attriscope.lightning_modules.video.kernels.common import applies_to
+from attriscope.lightning_modules.video.kernels.attention import RoutedAttention, suits_attention
 from attriscope.lightning_modules.video.layers import (
     DepthwiseConv,
     HookPoint,
@@ -56,7 +55,7 @@ class RoutingAttention(nn.Module):
     ) -> Tensor:
         """Refined attention over the tokens of the kept regions. Gates `[B, R, k]` are zeros."""
         queries = queries * self.scale
-        if applies_to(queries) and not self.hook_weights.is_tapped:
+        if suits_attention(queries, routing) and not self.hook_weights.is_tapped:
             return RoutedAttention.apply(queries, keys, values, routing, gates)  # Only faster.
         logits = queries @ gather_regions(keys, routing).mT
         if gates is not None:

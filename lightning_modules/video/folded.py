@@ -17,6 +17,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from attriscope.lightning_modules.video.kernels.stem import BLOCK, as_blocks, max_pool
 from attriscope.lightning_modules.video.kernels.vectors import LANES
+from attriscope.lightning_modules.video.kernels.winograd import Winograd
 from attriscope.lightning_modules.video.layers import TokenConv
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.lightning_modules.video.stem import FusionStem, as_images, on_blocks, stacked_steps
@@ -53,6 +54,19 @@ def _fold_norms(layers: nn.Sequential) -> None:
             layers[index + 1] = nn.Identity()
 
 
+def _as_block(colour: Tensor) -> Tensor:
+    return F.pad(colour.expand(3, 2, 2).flatten(), (0, LANES - BLOCK))
+
+
+def _shrunk(conv: Winograd, volume: Tensor, floor: float = 0.0) -> Tensor:
+    """A first stage: its convolution, max-pooled, with no value below `floor`."""
+    if torch.is_grad_enabled() and (volume.requires_grad or conv.filters.requires_grad):
+        return max_pool(conv(volume)).clamp_min(floor)
+    _, frames, rows, columns, _ = volume.shape
+    pooled = volume.new_full((1, frames, rows // 2, columns // 2, len(conv.bias)), floor)
+    return conv.pool_into(pooled, volume)
+
+
 class FoldedStem(FusionStem):
     def __init__(self, stem: FusionStem) -> None:
         self.__dict__.update(stem.__dict__)
@@ -61,12 +75,9 @@ class FoldedStem(FusionStem):
     def forward(self, video: Tensor) -> Tensor:
         if not self.runs_in_tiles(video):
             return super().forward(video)
-        first, second = (
-            on_blocks(stage[0].weight, stage[0].bias) for stage in (self.frames, self.differences)
-        )
-        fuse = self._fusion()
+        (first, second), fuse = self._first_stages(), self._fusion()
         tokens = [
-            fuse(max_pool(first(frames), 0), max_pool(second(steps), 0))
+            fuse(_shrunk(first, frames), _shrunk(second, steps))
             for frames, steps in self._blocks(video)
         ]
         return torch.cat(tokens).unflatten(0, video.shape[:2])
@@ -82,18 +93,47 @@ class FoldedStem(FusionStem):
             return
         first, fuse = on_blocks(self.frames[0].weight, self.frames[0].bias), self._fusion()
         second, bias = on_blocks(self.differences[0].weight), self.differences[0].bias
-        tiles = [(frames, max_pool(second(steps))) for frames, steps in self._blocks(clip[None])]
-        block = F.pad(colour.expand(3, 2, 2).flatten(), (0, LANES - BLOCK))
+        tiles = [(frames, _shrunk(second, steps, -torch.inf)) for frames, steps in self._blocks(clip[None])]
+        block = _as_block(colour)
         for share in shares:
             yield torch.cat(
                 [
                     fuse(
-                        max_pool(first(frames.lerp(block, 1 - share)), 0),
+                        _shrunk(first, frames.lerp(block, 1 - share)),
                         bias.add(pooled, alpha=share).relu_(),
                     )
                     for frames, pooled in tiles
                 ]
             )
+
+    def masking(self, clip: Tensor, colour: Tensor) -> Callable[[Tensor], Tensor]:
+        """From a mask `[H, W]` to the tokens of the clip with those pixels at `colour`.
+
+        The first convolutions are the costliest, and run again only near the mask. No gradients.
+        """
+        (first, second), fuse = self._first_stages(), self._fusion()
+        tiles, block = self.tiles(as_blocks(clip[None])), _as_block(colour)
+        whole = [(_shrunk(first, one.frames()), _shrunk(second, one.steps())) for one in tiles]
+
+        def tokens(mask: Tensor) -> Tensor:
+            shown = as_blocks((~mask).float().expand(3, -1, -1))
+            touched = F.max_pool2d(mask.float()[None], 9, 4, 4)  # What a pooled value sees.
+            again = F.max_pool2d(F.pad(touched, (0, 1, 0, 1)), 3, 2).flatten().nonzero()[:, 0]
+            kept = (1 - touched[0, ..., None]).repeat(1, 1, len(first.bias))
+            return torch.cat(
+                [
+                    fuse(
+                        first.pool_into(appearance * kept, block.lerp(one.frames(), shown), again),
+                        second.pool_into(change * kept, one.steps(shown), again),
+                    )
+                    for one, (appearance, change) in zip(tiles, whole, strict=True)
+                ]
+            )
+
+        return tokens
+
+    def _first_stages(self) -> list[Winograd]:
+        return [on_blocks(one[0].weight, one[0].bias) for one in (self.frames, self.differences)]
 
     def _fusion(self) -> Callable[[Tensor, Tensor], Tensor]:
         """From a tile's appearance and change to its tokens."""
@@ -103,8 +143,9 @@ class FoldedStem(FusionStem):
         )
 
         def fuse(appearance: Tensor, change: Tensor) -> Tensor:
-            fused = fused_path(appearance.lerp(change, 0.5)).relu_()
-            both = fused.lerp(difference_path(change).relu_(), 0.5)
+            mix = Tensor.lerp if torch.is_grad_enabled() else Tensor.lerp_
+            fused = fused_path(mix(appearance, change, 0.5)).relu_()
+            both = mix(fused, difference_path(change).relu_(), 0.5)
             return self.patches(as_images(both)).movedim(1, -1)
 
         return fuse
@@ -119,6 +160,6 @@ class FoldedStem(FusionStem):
         lengths = [tile.stop - tile.start for tile in tiles]
         frames, steps = (
             one.flatten(0, 1)[None].split(lengths, dim=1)
-            for one in (F.pad(blocks, (0, LANES - BLOCK)), stacked_steps(blocks))
+            for one in (blocks, stacked_steps(blocks[..., :BLOCK]))
         )
         return zip(frames, steps, strict=True)

@@ -1,5 +1,7 @@
 """Layers on tokens `[B, T, H, W, C]`, the layout in which convolutions run fastest."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -20,15 +22,13 @@ class TokenNorm(nn.BatchNorm1d):
         return super().forward(tokens.flatten(0, -2)).view(tokens.shape)
 
 
-def convolve(tokens: Tensor, weight: Tensor, bias: Tensor | None, stride: int = 1) -> Tensor:
+def stacked_convolution(tokens: Tensor, weight: Tensor, bias: Tensor | None, stride: int = 1) -> Tensor:
     """A 3-D convolution that keeps the grid's size, and steps `stride` frames at a time.
 
-    Where Winograd's does not apply, it runs as a 2-D convolution over stacked frames: PyTorch
-    sends small 3-D ones down a path that is three times slower on a CPU.
+    It runs as a 2-D convolution over stacked frames: PyTorch sends small 3-D ones down a path that
+    is three times slower on a CPU.
     """
     taps, side = weight.shape[2], weight.shape[3]
-    if side == 3 and suits(tokens, tokens.shape[2:4], weight.shape[:2]):
-        return Winograd(weight, bias)(tokens)
     margin = (taps - stride) // 2
     padded = F.pad(tokens, (0, 0, 0, 0, 0, 0, margin, margin))
     starts = padded.shape[1] - taps + 1
@@ -41,11 +41,27 @@ def convolve(tokens: Tensor, weight: Tensor, bias: Tensor | None, stride: int = 
 
 
 class TokenConv(nn.Conv3d):
+    _kept: tuple[Winograd, tuple[int, int]] | None = None
+
     def kernel(self) -> Tensor:
         return self.weight
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return convolve(tokens, self.kernel(), self.bias, self.stride[0])
+        if self.kernel_size[1] == 3 and suits(tokens, tokens.shape[2:4], self.weight.shape[:2]):
+            return self._winograd()(tokens)
+        return stacked_convolution(tokens, self.kernel(), self.bias, self.stride[0])
+
+    def _winograd(self) -> Winograd:
+        """Frozen filters are transformed once, until they change or are copied."""
+        if self.weight.requires_grad or self.weight.is_inference():
+            return Winograd(self.kernel(), self.bias)
+        state = self.weight.data_ptr(), self.weight._version
+        if self._kept is None or self._kept[1] != state:
+            self._kept = Winograd(self.kernel(), self.bias), state
+        return self._kept[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_kept": None}
 
 
 class TemporalDifferenceConv(TokenConv):

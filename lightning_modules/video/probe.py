@@ -1,6 +1,6 @@
 """Reading RhythmFormer's attention and its gradients through hooks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -31,6 +31,14 @@ class RhythmFormerProbe(AttentionNetwork):
         layers = self.network.attention_layers()
         with _set(layers, "switching", torch.is_grad_enabled()):
             return super().from_pictures(pictures)
+
+    def masking(self, clip: Tensor, colour: Tensor) -> Callable[[Tensor], Tensor]:
+        stem = self.network.stem
+        with self.precision():
+            if not (isinstance(stem, FoldedStem) and stem.runs_in_tiles(clip[None])):
+                return super().masking(clip, colour)
+        tokens = stem.masking(clip, colour)
+        return lambda masks: self.network.from_tokens(torch.stack([tokens(one) for one in masks]))
 
     @torch.no_grad()
     def attention(self, clip: Tensor, top_k: int | None = None) -> list[RoutedLayer]:

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from attriscope.lightning_modules.video.kernels.stem import NEIGHBOURS, Tile, as_blocks, max_pool
+from attriscope.lightning_modules.video.kernels.stem import NEIGHBOURS, Tile, as_blocks, pool_with_places, unpool_into
 from attriscope.lightning_modules.video.kernels.vectors import LANES
 from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
 
@@ -79,8 +79,8 @@ class FusionStem(nn.Module):
             volume = video.movedim(2, -1)
             appearance = self.frames(as_images(volume))
             change = self.differences(as_images(stacked_steps(volume)))
-        fused = self.fused_path(appearance.lerp(change, 0.5))
-        tokens = self.patches(fused.lerp(self.difference_path(change), 0.5))
+        fused = self.fused_path(_mean(appearance, change))
+        tokens = self.patches(_mean(fused, self.difference_path(change)))
         return tokens.movedim(1, -1).unflatten(0, video.shape[:2])
 
     def runs_in_tiles(self, video: Tensor) -> bool:
@@ -96,6 +96,11 @@ class FusionStem(nn.Module):
         step = max(1, TILE_VALUES // values_a_frame) * torch.get_num_threads()
         starts = range(0, frames, step)
         return [Tile(clip, one, min(one + step, frames)) for clip in blocks for one in starts]
+
+
+def _mean(one: Tensor, other: Tensor) -> Tensor:
+    """Both share one gradient this way, where `lerp` would make two."""
+    return (one + other).mul_(0.5)
 
 
 def _shrink_in_tiles(stage: Stage, inputs: list[Callable[[], Tensor]]) -> Tensor:
@@ -121,7 +126,7 @@ class _Shrink(torch.autograd.Function):
     ) -> tuple[Tensor, Tensor]:
         ctx.conv, ctx.inputs = conv, inputs
         features = conv(inputs())
-        pooled, rows = max_pool(features), features.flatten(0, -2)
+        (pooled, ctx.places), rows = pool_with_places(features), features.flatten(0, -2)
         return pooled, torch.stack([rows.sum(0), rows.square_().sum(0)])
 
     @staticmethod
@@ -129,8 +134,7 @@ class _Shrink(torch.autograd.Function):
     def backward(ctx: Any, by_pooled: Tensor, by_sums: Tensor) -> tuple[Tensor, None, None]:
         with torch.enable_grad():
             features = ctx.conv(ctx.inputs())
-            (gradient,) = torch.autograd.grad(max_pool(features), features, by_pooled)
-        gradient.addcmul_(features, 2 * by_sums[1]).add_(by_sums[0])
+        gradient = unpool_into(by_sums[0].addcmul(features, 2 * by_sums[1]), by_pooled, ctx.places)
         return torch.autograd.grad(features, ctx.conv.filters, gradient)[0], None, None
 
 

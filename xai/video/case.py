@@ -106,16 +106,18 @@ class ClipCase(Case):
         """Values `[T, H, W]` as their means `[bins, side, side]`."""
         return F.adaptive_avg_pool3d(pixels[None], (self.bins, self.side, self.side))[0]
 
+    @cached_property
+    def _masking(self) -> Callable[[Tensor], Tensor]:
+        return self.model.masking(self.clip, self.mean_colour)
+
     def masked_waveforms(self, masks: Tensor) -> Tensor:
         """The standardised waveform with each mask's cells at the mean colour in every frame."""
         pixels = F.interpolate(masks[None].byte(), self.clip.shape[-2:])[0].bool()
         keys = [mask.numpy().tobytes() for mask in pixels]
         new = {key: mask for key, mask in zip(keys, pixels, strict=True) if key not in self._masked}
-        clips = (
-            torch.where(m.to(self.clip.device), self.mean_colour, self.clip) for m in new.values()
-        )
+        batches = self.model.in_batches(mask.to(self.clip.device) for mask in new.values())
         with torch.no_grad():
-            waveforms = [one for batch in self.model.in_batches(clips) for one in self.model(batch)]
+            waveforms = [one for batch in batches for one in self._masking(batch)]
         self._masked.update(zip(new, waveforms, strict=True))
         return standardise(torch.stack([self._masked[key] for key in keys]))
 

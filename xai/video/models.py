@@ -51,6 +51,10 @@ class PulseNetwork:
     def from_pictures(self, pictures: Tensor) -> Tensor:
         return self(self.prepare(pictures))
 
+    def masking(self, clip: Tensor, colour: Tensor) -> Callable[[Tensor], Tensor]:
+        """From masks `[B, H, W]` to the waveforms of the clip with those pixels at `colour`."""
+        return lambda masks: self(torch.where(masks[:, None, None], colour, clip))
+
     def check(self, clip: Tensor) -> None:
         """Refuse a clip that this model cannot take. `offers` is certain only after this."""
 

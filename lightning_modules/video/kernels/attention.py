@@ -4,19 +4,25 @@ The gathered keys and values, forty times the size of the tokens, never leave th
 not kept for the backward pass. Arrays are `[clips * heads, R, n, d]`.
 """
 
-from math import factorial
 from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
-from attriscope.lightning_modules.video.kernels.common import as_array, larger
+from attriscope.lightning_modules.video.kernels.common import applies_to, as_array, kernel, one_blas_thread, part
+from attriscope.lightning_modules.video.kernels.vectors import LANES, exp2, larger, largest_lane, load, splat, store, sum_of_lanes
 
-LOG2_E = np.float32(np.log2(np.e))
-# Taylor's series for 2 ** x, highest power first: exact to float32 where |x| <= 1/2.
-EXP2_SERIES = np.array([np.log(2) ** n / factorial(n) for n in range(7, -1, -1)], np.float32)
+LOG2_E = float(np.log2(np.e))
+LEAST_EXPONENT = -60.0  # It keeps products of weights clear of slow subnormal numbers.
+
+
+def suits_attention(queries: Tensor, routing: Tensor) -> bool:
+    """A region, and the keys that it attends to, must be whole vectors."""
+    tokens, width = queries.shape[3:]
+    whole = not (tokens * width % LANES or tokens * routing.shape[-1] % LANES)
+    return whole and applies_to(queries)
 
 
 class RoutedAttention(torch.autograd.Function):
@@ -36,7 +42,7 @@ class RoutedAttention(torch.autograd.Function):
     ) -> Tensor:
         ctx.save_for_backward(queries, keys, values, routing)
         result = queries.new_empty(queries.shape)
-        _forward(as_array(routing), *_by_head(queries, keys, values, result))
+        _run(_forward, routing, queries, keys, values, result)
         return result
 
     @staticmethod
@@ -46,31 +52,40 @@ class RoutedAttention(torch.autograd.Function):
         gradients = [gradient.new_zeros(gradient.shape) for _ in inputs]
         gated = ctx.needs_input_grad[4]
         by_gates = gradient.new_zeros(*gradient.shape[:3], routing.shape[-1] if gated else 0)
-        _backward(as_array(routing), *_by_head(*inputs, gradient, *gradients, by_gates))
+        _run(_backward, routing, *inputs, gradient, *gradients, by_gates)
         return *gradients, None, by_gates.sum(1) if gated else None
 
 
-def _by_head(*tensors: Tensor) -> list[np.ndarray]:
-    return [as_array(tensor.flatten(0, 1)) for tensor in tensors]
+def _run(compiled: Any, routing: Tensor, *tensors: Tensor) -> None:
+    """Each head gets two buffers for gathered regions, and two for its queries' weights on them."""
+    clips, heads, _, tokens, width = tensors[0].shape
+    kept = routing.shape[-1] * tokens
+    buffers = (tensors[0].new_empty(clips * heads, 2, *one) for one in ((kept, width), (tokens, kept)))
+    by_head = (one.flatten(0, 1) for one in tensors)
+    with one_blas_thread():
+        compiled(*map(as_array, (routing, *buffers, *by_head)))
 
 
-@njit(cache=True, parallel=True)
+@kernel
 def _forward(
-    routing: np.ndarray, q: np.ndarray, k: np.ndarray, v: np.ndarray, result: np.ndarray
+    routing: np.ndarray, gathered: np.ndarray, pairs: np.ndarray, q: np.ndarray, k: np.ndarray, v: np.ndarray, result: np.ndarray
 ) -> None:
     for head in prange(len(q)):
         rows = routing[np.int64(head) * len(routing) // len(q)]
-        gathered, weights, powers = _buffers(rows, q)
+        regions, weights = gathered[head, 0], pairs[head, 0]
         for region in range(len(rows)):
-            _gather(k[head], rows[region], gathered)
-            _weigh(q[head, region], gathered, weights, powers)
-            _gather(v[head], rows[region], gathered)
-            np.dot(weights, gathered, result[head, region])
+            _gather(k[head], rows[region], regions)
+            np.dot(q[head, region], regions.T, weights)
+            _softmax(weights)
+            _gather(v[head], rows[region], regions)
+            np.dot(weights, regions, result[head, region])
 
 
-@njit(cache=True, parallel=True)
+@kernel
 def _backward(
     routing: np.ndarray,
+    gathered: np.ndarray,
+    pairs: np.ndarray,
     q: np.ndarray,
     k: np.ndarray,
     v: np.ndarray,
@@ -82,15 +97,16 @@ def _backward(
 ) -> None:
     for head in prange(len(q)):  # Heads write to separate rows, so threads never collide.
         rows = routing[np.int64(head) * len(routing) // len(q)]
-        keys, weights, powers = _buffers(rows, q)
-        other, d_logits, _ = _buffers(rows, q)
+        keys, other = gathered[head, 0], gathered[head, 1]
+        weights, d_logits = pairs[head, 0], pairs[head, 1]
         for region in range(len(rows)):
             _gather(k[head], rows[region], keys)
-            _weigh(q[head, region], keys, weights, powers)
+            np.dot(q[head, region], keys.T, weights)
+            _softmax(weights)
             _gather(v[head], rows[region], other)
             np.dot(d_result[head, region], other.T, d_logits)
             _through_softmax(weights, d_logits)
-            _sum_by_region(d_logits, d_gates[head, region])
+            _add_by_region(d_logits, d_gates[head, region])
             np.dot(d_logits, keys, d_q[head, region])
             np.dot(d_logits.T, q[head, region], other)
             _scatter_add(other, rows[region], d_k[head])
@@ -98,66 +114,61 @@ def _backward(
             _scatter_add(other, rows[region], d_v[head])
 
 
-@njit(cache=True)
-def _buffers(rows: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    tokens, width = q.shape[2:]
-    kept = rows.shape[1] * tokens
-    gathered, weights = np.zeros((kept, width), np.float32), np.zeros((tokens, kept), np.float32)
-    return gathered, weights, np.zeros((tokens, kept), np.int32)
-
-
-@njit(cache=True)
+@part
 def _gather(regions: np.ndarray, rows: np.ndarray, gathered: np.ndarray) -> None:
-    table, target = regions.reshape(len(regions), -1), gathered.reshape(len(rows), -1)
+    size = regions.shape[1] * regions.shape[2]
     for kept in range(len(rows)):
-        row = np.uint64(rows[kept])
-        for index in range(table.shape[1]):
-            target[kept, index] = table[row, index]
+        first = rows[kept] * size
+        for index in range(0, size, LANES):
+            store(gathered, kept * size + index, load(regions, first + index))
 
 
-@njit(cache=True)
+@part
 def _scatter_add(gathered: np.ndarray, rows: np.ndarray, regions: np.ndarray) -> None:
-    table, source = regions.reshape(len(regions), -1), gathered.reshape(len(rows), -1)
+    size = regions.shape[1] * regions.shape[2]
     for kept in range(len(rows)):
-        row = np.uint64(rows[kept])
-        for index in range(table.shape[1]):
-            table[row, index] += source[kept, index]
+        first = rows[kept] * size
+        for index in range(0, size, LANES):
+            total = load(regions, first + index) + load(gathered, kept * size + index)
+            store(regions, first + index, total)
 
 
-# No sum here may be reordered: Numba orders it one way when compiling, and another from its cache.
-@njit(cache=True, fastmath={"nnan", "nsz", "contract"})
-def _weigh(queries: np.ndarray, keys: np.ndarray, weights: np.ndarray, powers: np.ndarray) -> None:
-    """The softmax weights. A library's exp does not vectorise; this is 2 ** whole * 2 ** rest."""
-    np.dot(queries, keys.T, weights)
-    scales, kept = powers.view(np.float32), weights.shape[1]
-    for token in range(len(weights)):
-        top = weights[token, 0]
-        for key in range(kept):
-            top = larger(top, weights[token, key])
-        for key in range(kept):
-            # The floor keeps products of weights clear of slow subnormal numbers.
-            exponent = larger((weights[token, key] - top) * LOG2_E, np.float32(-60))
-            whole = np.rint(exponent)
-            series = np.float32(0)
-            for term in range(len(EXP2_SERIES)):
-                series = series * (exponent - whole) + EXP2_SERIES[term]
-            weights[token, key], powers[token, key] = series, (np.int32(whole) + 127) << 23
-    for token in range(len(weights)):
-        share = np.float32(1) / np.dot(weights[token], scales[token])
-        for key in range(kept):
-            weights[token, key] *= scales[token, key] * share
+@part
+def _softmax(logits: np.ndarray) -> None:
+    kept = logits.shape[1]
+    for first in range(0, logits.size, kept):
+        top, total = load(logits, first), splat(0.0)
+        for at in range(first, first + kept, LANES):
+            top = larger(top, load(logits, at))
+        top = largest_lane(top)
+        for at in range(first, first + kept, LANES):
+            power = exp2(larger(splat(LEAST_EXPONENT), (load(logits, at) - top) * splat(LOG2_E)))
+            store(logits, at, power)
+            total = total + power
+        share = splat(1.0) / sum_of_lanes(total)
+        for at in range(first, first + kept, LANES):
+            store(logits, at, load(logits, at) * share)
 
 
-@njit(cache=True)
+@part
 def _through_softmax(weights: np.ndarray, gradient: np.ndarray) -> None:
-    for token in range(len(weights)):
-        mean = np.dot(weights[token], gradient[token])
-        for key in range(weights.shape[1]):
-            gradient[token, key] = weights[token, key] * (gradient[token, key] - mean)
+    kept = weights.shape[1]
+    for first in range(0, weights.size, kept):
+        mean = splat(0.0)
+        for at in range(first, first + kept, LANES):
+            mean = mean + load(weights, at) * load(gradient, at)
+        mean = sum_of_lanes(mean)
+        for at in range(first, first + kept, LANES):
+            store(gradient, at, load(weights, at) * (load(gradient, at) - mean))
 
 
-@njit(cache=True)
-def _sum_by_region(gradient: np.ndarray, sums: np.ndarray) -> None:
-    if len(sums):  # There are none where the routing gets no gradient.
-        ones = np.ones(len(gradient), np.float32)
-        np.dot((ones @ gradient).reshape(len(sums), -1), ones, sums)
+@part
+def _add_by_region(gradient: np.ndarray, sums: np.ndarray) -> None:
+    """There are no sums where the routing gets no gradient."""
+    tokens = len(gradient)
+    for token in range(tokens):
+        for region in range(len(sums)):
+            total = sums[region]
+            for key in range(region * tokens, (region + 1) * tokens):
+                total += gradient[token, np.uint64(key)]
+            sums[region] = total

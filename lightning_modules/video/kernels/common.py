@@ -7,8 +7,14 @@ from importlib import import_module
 import numba
 import numpy as np
 import torch
+from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
+
+
+kernel = numba.njit(cache=True, parallel=True, error_model="numpy")
+# Parts of kernels. Python never calls them, and wrappers for that would double the compiling.
+part = register_jitable(error_model="numpy")
 
 
 def applies_to(tensor: Tensor) -> bool:
@@ -35,6 +41,3 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-@numba.njit(inline="always")
-def larger(one: np.float32, other: np.float32) -> np.float32:
-    return one if one > other else other  # `max` minds NaNs, and so does not vectorise.

@@ -1,23 +1,42 @@
-"""The stem's steps between its convolutions, on volumes `[1, T, H, W, C]`."""
+"""The stem's steps before and after its first convolutions, on volumes `[1, T, H, W, C]`."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
-from attriscope.lightning_modules.video.kernels.common import as_array, larger
-from attriscope.lightning_modules.video.kernels.vectors import LANES
+from attriscope.lightning_modules.video.kernels.common import as_array, kernel, part
+from attriscope.lightning_modules.video.kernels.vectors import LANES, larger, load, splat, store, store_first, where_equal
 
 NEIGHBOURS = 4  # Differences that a frame sees: two before it and two after.
 BLOCK = 12  # Channels of 2x2 pixels, in the order of `pixel_unshuffle`.
+_store_block = store_first(BLOCK)
 
 
 def as_blocks(frames: Tensor) -> Tensor:
-    """`[..., 3, H, W]` to `[..., H / 2, W / 2, 12]`."""
-    return F.pixel_unshuffle(frames, 2).movedim(-3, -1).contiguous()
+    """`[..., 3, H, W]` to `[..., H / 2, W / 2, 16]`: a block, and zeros up to a whole vector."""
+    *leading, _, height, width = frames.shape
+    if frames.requires_grad:
+        return F.pad(F.pixel_unshuffle(frames, 2).movedim(-3, -1), (0, LANES - BLOCK)).contiguous()
+    blocks = frames.new_empty(*leading, height // 2, width // 2, LANES)
+    _blocks(as_array(frames.reshape(-1, 3, height, width)), blocks.view(-1, *blocks.shape[-3:]).numpy())
+    return blocks
+
+
+@kernel
+def _blocks(frames: np.ndarray, blocks: np.ndarray) -> None:
+    _, rows, columns, _ = blocks.shape
+    for frame in prange(len(blocks)):
+        for row in range(rows):
+            for column in range(columns):
+                store(blocks, ((np.int64(frame) * rows + row) * columns + column) * LANES, splat(0.0))
+            for lane in range(BLOCK):
+                colour, line, side = lane >> 2, 2 * row + (lane >> 1 & 1), lane & 1
+                for column in range(columns):
+                    blocks[frame, row, column, lane] = frames[frame, colour, line, np.uint64(2 * column + side)]
 
 
 class Tile(NamedTuple):
@@ -28,76 +47,108 @@ class Tile(NamedTuple):
     stop: int
 
     def frames(self) -> Tensor:
-        """With zeros up to a whole vector."""
-        return F.pad(self.clip[None, self.start : self.stop], (0, LANES - BLOCK))
+        return self.clip[None, self.start : self.stop]
 
-    def steps(self) -> Tensor:
-        """Their stacked differences, without gradients."""
+    def steps(self, shown: Tensor | None = None) -> Tensor:
+        """Their stacked differences, times a factor for each value of a frame. No gradients."""
         clip, start, stop = self
         steps = clip.new_empty(1, stop - start, *clip.shape[1:3], BLOCK * NEIGHBOURS)
-        _steps(as_array(clip.flatten(1, 2)), start, steps.flatten(2, 3).numpy()[0])
+        factors = torch.ones_like(clip[0]) if shown is None else shown
+        _steps(as_array(clip), as_array(factors), start, steps.numpy()[0])
         return steps
 
 
-@njit(cache=True, parallel=True)
-def _steps(clip: np.ndarray, start: int, steps: np.ndarray) -> None:
-    last = len(clip) - 1
+@kernel
+def _steps(clip: np.ndarray, factors: np.ndarray, start: int, steps: np.ndarray) -> None:
+    last, size = len(clip) - 1, factors.size
     for frame in prange(len(steps)):
-        for step in range(NEIGHBOURS):
-            time = start + int(np.int64(frame)) + step - NEIGHBOURS // 2
-            before, after = clip[min(max(time, 0), last)], clip[min(max(time + 1, 0), last)]
-            for pixel in range(len(before)):
-                for part in range(BLOCK):
-                    steps[frame, pixel, step * BLOCK + part] = (
-                        after[pixel, part] - before[pixel, part]
-                    )
+        first, to = start + np.int64(frame) - NEIGHBOURS // 2, np.int64(frame) * steps[0].size
+        for at in range(0, size, LANES):
+            before = load(clip, max(first, 0) * size + at)
+            for step in range(1, NEIGHBOURS + 1):
+                after = load(clip, min(max(first + step, 0), last) * size + at)
+                _store_block(steps, to, (after - before) * load(factors, at))
+                before, to = after, to + BLOCK
 
 
 class _Pool(torch.autograd.Function):
-    """Torch's own keeps its whole input for the way back, where only the shape is used."""
-
-    WINDOW = ([3, 3], [2, 2], [1, 1], [1, 1], False)
-
     @staticmethod
-    def forward(ctx: Any, images: Tensor) -> Tensor:
-        pooled, places = torch.ops.aten.max_pool2d_with_indices(images, *_Pool.WINDOW)
-        ctx.shape, ctx.places = images.shape, places.int()
+    def forward(ctx: Any, features: Tensor) -> Tensor:
+        pooled, ctx.places = pool_with_places(features)
+        ctx.shape = features.shape
         return pooled
 
     @staticmethod
+    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        like = torch.empty(ctx.shape, memory_format=torch.channels_last, device=gradient.device)
-        unpool = torch.ops.aten.max_pool2d_with_indices_backward
-        return unpool(gradient, like, *_Pool.WINDOW, ctx.places.long())
+        return unpool_into(gradient.new_zeros(ctx.shape), gradient, ctx.places)
 
 
-def max_pool(features: Tensor, floor: float = -np.inf) -> Tensor:
-    """Max-pooling (3, stride 2, pad 1), and no value below `floor`."""
-    if features.requires_grad:
-        pooled = _Pool.apply(features.squeeze(0).movedim(-1, 1))
-        return (pooled.clamp_min(floor) if floor > -np.inf else pooled).movedim(1, -1)[None]
+def max_pool(features: Tensor) -> Tensor:
+    """Max-pooling (3, stride 2, pad 1). Torch's own keeps its whole input for the way back."""
+    return _Pool.apply(features)
+
+
+def pool_with_places(features: Tensor) -> tuple[Tensor, Tensor]:
+    """Also where in its window each maximum is first found, counted row by row."""
     _, count, rows, columns, channels = features.shape
     pooled = features.new_empty(1, count, rows // 2, columns // 2, channels)
-    _max_pool(as_array(features[0]), np.float32(floor), pooled.numpy()[0])
-    return pooled
+    places = torch.empty_like(pooled)
+    _pool(as_array(features), pooled.numpy(), places.numpy())
+    return pooled, places.byte()
 
 
-@njit(cache=True, parallel=True)
-def _max_pool(features: np.ndarray, floor: np.float32, pooled: np.ndarray) -> None:
-    for frame in prange(len(pooled)):
-        _pool_frame(features[frame], floor, pooled[frame])
+def unpool_into(by_features: Tensor, by_pooled: Tensor, places: Tensor) -> Tensor:
+    """Add each pooled value's gradient where that value came from."""
+    _unpool(as_array(by_features), as_array(by_pooled), as_array(places.float()))
+    return by_features
 
 
-@njit(cache=True, fastmath={"nnan", "nsz"})
-def _pool_frame(features: np.ndarray, floor: np.float32, pooled: np.ndarray) -> None:
-    for row in range(len(pooled)):
-        for column in range(pooled.shape[1]):
-            left = max(2 * column - 1, 0)
-            for channel in range(pooled.shape[2]):
-                top = floor
-                for offset in range(3):
-                    y = max(2 * row - 1 + offset, 0)
-                    top = larger(top, features[y, left, channel])
-                    top = larger(top, features[y, 2 * column, channel])
-                    top = larger(top, features[y, 2 * column + 1, channel])
-                pooled[row, column, channel] = top
+@kernel
+def _pool(features: np.ndarray, pooled: np.ndarray, places: np.ndarray) -> None:
+    for line in prange(pooled.shape[1] * pooled.shape[2]):
+        _pool_line(features, pooled, places, np.int64(line))
+
+
+@part
+def _pool_line(features: np.ndarray, pooled: np.ndarray, places: np.ndarray, line: int) -> None:
+    size = pooled.shape[3] * pooled.shape[4]
+    for value in range(0, size, LANES):
+        top, place = splat(-np.inf), splat(0.0)
+        for seat in range(8, -1, -1):
+            at = _in_window(pooled.shape, line, value, seat)
+            if at >= 0:
+                top = larger(top, load(features, at))
+                place = where_equal(top, load(features, at), splat(np.float32(seat)), place)
+        store(pooled, line * size + value, top)
+        store(places, line * size + value, place)
+
+
+@kernel
+def _unpool(by_features: np.ndarray, by_pooled: np.ndarray, places: np.ndarray) -> None:
+    rows = by_pooled.shape[2]
+    for frame in prange(by_pooled.shape[1]):  # Not lines, whose windows overlap.
+        for row in range(rows):
+            _unpool_line(by_features, by_pooled, places, np.int64(frame) * rows + row)
+
+
+@part
+def _unpool_line(by_features: np.ndarray, by_pooled: np.ndarray, places: np.ndarray, line: int) -> None:
+    size = by_pooled.shape[3] * by_pooled.shape[4]
+    for value in range(0, size, LANES):
+        place, gradient = load(places, line * size + value), load(by_pooled, line * size + value)
+        for seat in range(9):
+            at = _in_window(by_pooled.shape, line, value, seat)
+            if at >= 0:
+                share = where_equal(place, splat(np.float32(seat)), gradient, splat(0.0))
+                store(by_features, at, load(by_features, at) + share)
+
+
+@part
+def _in_window(shape: tuple[int, ...], line: int, value: int, seat: int) -> int:
+    """The flat index of a seat in a pooled value's window; -1 beyond the frame."""
+    _, _, rows, columns, channels = shape
+    down, across, column = seat // 3 - 1, seat % 3 - 1, value // channels
+    if (down < 0 and line % rows == 0) or (across < 0 and column == 0):
+        return -1
+    return ((2 * line + down) * 2 * columns + column + across) * channels + value

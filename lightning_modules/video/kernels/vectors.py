@@ -1,71 +1,145 @@
-"""Small matrix transforms on 16 channels at once. Numba does not vectorise these by itself."""
+"""Sixteen floats as one value in compiled code. Numba does not vectorise these loops by itself.
 
+Arrays are contiguous float32, and are indexed flat. No sum is left for the compiler to reorder:
+Numba would order it one way when compiling, and another from its cache.
+"""
+
+import operator
 from collections.abc import Callable
+from math import factorial, log
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import alloca_once_value
-from numba.extending import intrinsic
+from numba.core.cgutils import get_or_insert_function, unpack_tuple
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
-VECTOR = ir.VectorType(ir.FloatType(), LANES)
-ALL = -1  # As `inside`.
+FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
 
-def both_sides(matrix: np.ndarray) -> Callable[..., None]:
-    """A function for compiled code that reads a square X and writes `matrix @ X @ matrix.T`.
-
-    Its `source` and `target` are contiguous float32 arrays. `at` and `to` each hold the flat
-    index of the square's first value, the step between its rows, and that between its columns.
-    Where a bit of `inside`, counted row by row, is 0, X is taken as 0 and nothing is read.
-    """
-    side = matrix.shape[1]
-
-    def generate(context: Any, build: Any, signature: Any, arguments: Any) -> None:
-        source, at, inside, target, to = arguments
-        zeros = alloca_once_value(build, VECTOR(None))
-
-        def addresses(kind: Any, array: Any, place: Any) -> Callable[[int, int], Any]:
-            data = context.make_array(kind)(context, build, array).data
-            first, down, across = (build.extract_value(place, one) for one in range(3))
-
-            def address(row: int, column: int) -> Any:
-                steps = build.mul(down, down.type(row)), build.mul(across, across.type(column))
-                pointer = build.gep(data, [build.add(first, build.add(*steps))])
-                return build.bitcast(pointer, zeros.type)
-
-            return address
-
-        def load(row: int, column: int) -> Any:
-            bit = build.trunc(build.lshr(inside, inside.type(row * side + column)), ir.IntType(1))
-            return build.load(build.select(bit, read(row, column), zeros), align=4)
-
-        def times_matrix(vectors: Any) -> list[Any]:
-            return [_weighted_sum(build, weights, vectors) for weights in matrix.tolist()]
-
-        read = addresses(signature.args[0], source, at)
-        write = addresses(signature.args[3], target, to)
-        rows = [times_matrix([load(row, one) for one in range(side)]) for row in range(side)]
-        for column, vectors in enumerate(zip(*rows, strict=True)):
-            for row, vector in enumerate(times_matrix(vectors)):
-                build.store(vector, write(row, column), align=4)
-
-    @intrinsic
-    def transform(_: Any, source: Any, at: Any, inside: Any, target: Any, to: Any) -> Any:
-        place = types.UniTuple(types.int64, 3)
-        return types.void(source, place, types.int64, target, place), generate
-
-    return transform
+class Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Vector")
 
 
-def _weighted_sum(build: Any, weights: list[float], vectors: Any) -> Any:
-    total, *others = (
-        build.fmul(vector, VECTOR([float(weight)] * LANES), flags=["contract"])
-        for weight, vector in zip(weights, vectors, strict=True)
-        if weight
+VECTOR = Vector()
+register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
+
+
+def instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Lets compiled code call a function of an LLVM builder and values. Arrays come as pointers."""
+
+    def declare(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, build: Any, signature: Any, packed: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, build, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(
+                    signature.args[0], unpack_tuple(build, packed[0]), strict=True
+                )
+            ]
+            return emit(build, *values)
+
+        return intrinsic(lambda _, *kinds: (result(types.StarArgTuple.from_types(kinds)), generate))
+
+    return declare
+
+
+def address(build: Any, array: Any, index: Any, kind: Any = FLOATS) -> Any:
+    return build.bitcast(build.gep(array, [index]), kind.as_pointer())
+
+
+def filled(value: float) -> Any:
+    return FLOATS([float(value)] * LANES)
+
+
+def _shuffled(build: Any, vector: Any, lanes: list[int]) -> Any:
+    return build.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def larger_of(build: Any, one: Any, other: Any) -> Any:
+    """A NaN in `other` is kept."""
+    return build.select(build.fcmp_ordered(">", one, other), one, other)
+
+
+def _across(build: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    for step in (8, 4, 2, 1):
+        vector = combine(vector, _shuffled(build, vector, [lane ^ step for lane in range(LANES)]))
+    return vector
+
+
+@instruction(VECTOR)
+def load(build: Any, array: Any, index: Any) -> Any:
+    return build.load(address(build, array, index), align=4)
+
+
+@instruction(types.void)
+def store(build: Any, array: Any, index: Any, vector: Any) -> None:
+    build.store(vector, address(build, array, index), align=4)
+
+
+def store_first(count: int) -> Any:
+    """Like `store`, for only so many lanes."""
+
+    def emit(build: Any, array: Any, index: Any, vector: Any) -> None:
+        part = _shuffled(build, vector, list(range(count)))
+        build.store(part, address(build, array, index, part.type), align=4)
+
+    return instruction(types.void)(emit)
+
+
+@instruction(VECTOR)
+def splat(build: Any, value: Any) -> Any:
+    value = value if value.type == FLOATS.element else build.fptrunc(value, FLOATS.element)
+    first = build.insert_element(FLOATS(ir.Undefined), value, ir.IntType(32)(0))
+    return _shuffled(build, first, [0] * LANES)
+
+
+larger = instruction(VECTOR)(larger_of)
+
+
+@instruction(VECTOR)
+def largest_lane(build: Any, vector: Any) -> Any:
+    """In every lane."""
+    return _across(build, vector, lambda one, other: larger_of(build, one, other))
+
+
+@instruction(VECTOR)
+def sum_of_lanes(build: Any, vector: Any) -> Any:
+    """In every lane."""
+    return _across(build, vector, build.fadd)
+
+
+@instruction(VECTOR)
+def where_equal(build: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
+    return build.select(build.fcmp_ordered("==", one, other), then, otherwise)
+
+
+@instruction(VECTOR)
+def exp2(build: Any, exponent: Any) -> Any:
+    """2 ** whole * 2 ** rest, for exponents within ±126. A library's does not vectorise."""
+    rint = get_or_insert_function(
+        build.module, ir.FunctionType(FLOATS, [FLOATS]), f"llvm.rint.v{LANES}f32"
     )
-    for term in others:
-        total = build.fadd(total, term, flags=["contract"])
-    return total
+    whole = build.call(rint, [exponent])
+    rest, series = build.fsub(exponent, whole), filled(0)
+    for power in range(7, -1, -1):  # Taylor's series is exact to float32 where |rest| <= 1/2.
+        product = build.fmul(series, rest, flags=["contract"])
+        series = build.fadd(product, filled(log(2) ** power / factorial(power)), flags=["contract"])
+    biased = build.add(build.fptosi(whole, INTEGERS), INTEGERS([127] * LANES))
+    return build.fmul(series, build.bitcast(build.shl(biased, INTEGERS([23] * LANES)), FLOATS))
+
+
+def _arithmetic(symbol: Callable[..., Any], name: str) -> None:
+    type_callable(symbol)(lambda _: lambda one, other: VECTOR if one == other == VECTOR else None)
+    lower_builtin(symbol, Vector, Vector)(
+        lambda _, build, __, values: getattr(build, name)(*values)
+    )
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")

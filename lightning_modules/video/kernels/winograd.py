@@ -10,28 +10,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import prange
 from torch import Tensor
 
-from attriscope.lightning_modules.video.kernels.common import applies_to, as_array, one_blas_thread
-from attriscope.lightning_modules.video.kernels.vectors import ALL, LANES, both_sides
+from attriscope.lightning_modules.video.kernels.common import applies_to, as_array, one_blas_thread, kernel, part
+from attriscope.lightning_modules.video.kernels.transforms import G, POINTS, SEEN, TILE, pool_output, transform_gradient, transform_input, transform_output
+from attriscope.lightning_modules.video.kernels.vectors import LANES, load, store
 
-TILE, SEEN, POINTS = 4, 6, 36
 CHUNK = 32  # Tiles that go through all three steps together, in cache.
-B_T = np.array(
-    [
-        [4, 0, -5, 0, 1, 0],
-        [0, -4, -4, 1, 1, 0],
-        [0, 4, -4, -1, 1, 0],
-        [0, -2, -1, 2, 1, 0],
-        [0, 2, -1, -2, 1, 0],
-        [0, 4, 0, -5, 0, 1],
-    ]
-)
-G = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-A_T = np.array([[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]])
-EVERYWHERE = SEEN + 1  # The point that Aᵀ adds once to every output, as a bias is.
-_by_b_t, _by_a_t, _by_a = both_sides(B_T), both_sides(A_T), both_sides(A_T.T)
 
 
 def suits(tensor: Tensor, sides: tuple[int, ...], channels: tuple[int, ...]) -> bool:
@@ -48,6 +34,13 @@ class Winograd:
 
     def __call__(self, volume: Tensor) -> Tensor:
         return _Convolution.apply(volume, self.filters, self.bias, self)
+
+    def pool_into(self, pooled: Tensor, volume: Tensor, tiles: Tensor | None = None) -> Tensor:
+        """Raise `pooled` to the result's max-pooling (3, stride 2, pad 1), without gradients.
+
+        `tiles` are those of each frame that take part, numbered row by row.
+        """
+        return _convolved(volume, self.filters, self.bias, pooled, tiles)
 
     @cached_property
     def adjoint(self) -> Tensor:
@@ -82,120 +75,177 @@ class _Convolution(torch.autograd.Function):
         )
 
 
-def _convolved(volume: Tensor, filters: Tensor, bias: Tensor) -> Tensor:
-    result = volume.new_empty(*volume.shape[:-1], len(bias))
-    with one_blas_thread():
-        _forward(*map(as_array, (volume, filters, bias, result)), torch.get_num_threads())
+def _convolved(
+    volume: Tensor,
+    filters: Tensor,
+    bias: Tensor,
+    pooled: Tensor | None = None,
+    tiles: Tensor | None = None,
+) -> Tensor:
+    result = volume.new_empty(*volume.shape[:-1], len(bias)) if pooled is None else pooled
+    chosen = _all_tiles(volume) if tiles is None else as_array(tiles)
+    if len(chosen):
+        with one_blas_thread():
+            _forward(*map(as_array, (volume, filters, bias, result)), chosen, *_buffers(filters))
     return result
 
 
 def _filter_gradient(volume: Tensor, gradient: Tensor, filters: Tensor) -> Tensor:
     sums = filters.new_zeros(torch.get_num_threads(), *filters.shape)
+    products = np.empty_like(sums.numpy()[:, 0])
     with one_blas_thread():
-        _backward(as_array(volume), as_array(gradient), sums.numpy())
+        arrays = as_array(volume), as_array(gradient), sums.numpy(), products
+        _backward(*arrays, _all_tiles(volume), *_buffers(filters))
     return sums.sum(0) if len(sums) > 1 else sums[0]
 
 
-@njit(cache=True, parallel=True)
+def _all_tiles(volume: Tensor) -> np.ndarray:
+    return np.arange(volume.shape[2] * volume.shape[3] // TILE**2)
+
+
+def _buffers(filters: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Each worker's transformed inputs and outputs. A spare tile staggers the cache's sets."""
+    shape = torch.get_num_threads(), POINTS, CHUNK + 1
+    inputs, outputs = (filters.new_empty(*shape, one).numpy() for one in filters.shape[1:])
+    return inputs, outputs
+
+
+@kernel
 def _forward(
-    volume: np.ndarray, filters: np.ndarray, bias: np.ndarray, result: np.ndarray, workers: int
-) -> None:
-    for worker in prange(workers):
-        _forward_chunks(volume, filters, bias, result, np.int64(worker), workers)
-
-
-@njit(cache=True)
-def _forward_chunks(
     volume: np.ndarray,
     filters: np.ndarray,
     bias: np.ndarray,
     result: np.ndarray,
-    worker: int,
-    workers: int,
+    chosen: np.ndarray,
+    inputs: np.ndarray,
+    outputs: np.ndarray,
 ) -> None:
-    inputs, outputs = _buffer(filters.shape[1]), _buffer(len(bias))
-    tiles = result.size // len(bias) // TILE**2
-    for first in range(worker * CHUNK, tiles, workers * CHUNK):
-        count = min(CHUNK, tiles - first)
-        _transform_inputs(volume, first, count, inputs)
+    for worker in prange(len(inputs)):
+        first, last = _share(volume, chosen, worker, len(inputs))
+        _forward_tiles(volume, filters, bias, result, chosen, first, last, inputs[worker], outputs[worker])
+
+
+@part
+def _forward_tiles(
+    volume: np.ndarray,
+    filters: np.ndarray,
+    bias: np.ndarray,
+    result: np.ndarray,
+    chosen: np.ndarray,
+    first: int,
+    last: int,
+    inputs: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    rows, columns = volume.shape[2] // TILE, volume.shape[3] // TILE
+    side = result.shape[2] // rows  # Of a tile in the result: half as much if it is pooled.
+    for start in range(first, last, CHUNK):
+        count = min(CHUNK, last - start)
+        _transform_inputs(volume, chosen, start, count, inputs)
         for point in range(POINTS):
             np.dot(inputs[point, :count], filters[point], outputs[point, :count])
         for tile in range(count):
-            for channel in range(len(bias)):
-                outputs[EVERYWHERE, tile, channel] += bias[channel]
+            frame, row, column = _locate(chosen, start + tile, columns)
+            in_row = 0b011 | (column < columns - 1) << 2
+            inside = in_row | in_row << 3 | in_row * (row < rows - 1) << 6
             for channel in range(0, len(bias), LANES):
-                to = _in_volume(result, first + tile, channel)
-                _by_a_t(outputs, _in_buffer(outputs, tile, channel), ALL, result, to)
+                at, offset = _in_buffer(outputs.shape, tile, channel), load(bias, channel)
+                to = _in_volume(result.shape, frame, side * row, side * column, channel)
+                if side == TILE:
+                    transform_output(outputs, at, offset, result, to)
+                else:
+                    pool_output(outputs, at, offset, inside, result, to)
 
 
-@njit(cache=True, parallel=True)
-def _backward(volume: np.ndarray, gradient: np.ndarray, sums: np.ndarray) -> None:
-    for worker in prange(len(sums)):
-        _backward_chunks(volume, gradient, sums[worker], np.int64(worker), len(sums))
-
-
-@njit(cache=True)
-def _backward_chunks(
-    volume: np.ndarray, gradient: np.ndarray, sums: np.ndarray, worker: int, workers: int
+@kernel
+def _backward(
+    volume: np.ndarray,
+    gradient: np.ndarray,
+    sums: np.ndarray,
+    products: np.ndarray,
+    chosen: np.ndarray,
+    inputs: np.ndarray,
+    outputs: np.ndarray,
 ) -> None:
-    _, seen, channels = sums.shape
-    inputs, outputs, product = _buffer(seen), _buffer(channels), np.empty_like(sums[0])
-    tiles = gradient.size // channels // TILE**2
-    for first in range(worker * CHUNK, tiles, workers * CHUNK):
-        count = min(CHUNK, tiles - first)
-        _transform_inputs(volume, first, count, inputs)
+    for worker in prange(len(sums)):
+        first, last = _share(volume, chosen, worker, len(sums))
+        buffers = sums[worker], products[worker], inputs[worker], outputs[worker]
+        _backward_tiles(volume, gradient, chosen, first, last, *buffers)
+
+
+@part
+def _backward_tiles(
+    volume: np.ndarray,
+    gradient: np.ndarray,
+    chosen: np.ndarray,
+    first: int,
+    last: int,
+    sums: np.ndarray,
+    product: np.ndarray,
+    inputs: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    for start in range(first, last, CHUNK):
+        count = min(CHUNK, last - start)
+        _transform_inputs(volume, chosen, start, count, inputs)
         for tile in range(count):
-            for channel in range(0, channels, LANES):
-                at = _in_volume(gradient, first + tile, channel)
-                _by_a(gradient, at, ALL, outputs, _in_buffer(outputs, tile, channel))
+            frame, row, column = _locate(chosen, start + tile, volume.shape[3] // TILE)
+            for channel in range(0, outputs.shape[2], LANES):
+                at = _in_volume(gradient.shape, frame, TILE * row, TILE * column, channel)
+                transform_gradient(gradient, at, outputs, _in_buffer(outputs.shape, tile, channel))
         for point in range(POINTS):
             np.dot(inputs[point, :count].T, outputs[point, :count], product)
-            for row in range(seen):
-                for channel in range(channels):
-                    sums[point, row, channel] += product[row, channel]
+            for index in range(0, product.size, LANES):
+                at_sum = point * product.size + index
+                store(sums, at_sum, load(sums, at_sum) + load(product, index))
 
 
-@njit(cache=True)
-def _transform_inputs(volume: np.ndarray, first: int, count: int, inputs: np.ndarray) -> None:
+@part
+def _transform_inputs(
+    volume: np.ndarray, chosen: np.ndarray, first: int, count: int, inputs: np.ndarray
+) -> None:
     """Bᵀ d B for each tile, with zeros beyond the volume."""
     _, frames, rows, columns, channels = volume.shape
-    span, across, down = inputs.shape[2] // channels, columns // TILE, rows // TILE
+    span = inputs.shape[2] // channels
     for tile in range(count):
-        above, left = divmod(first + tile, across)
-        time, top = above // down % frames, above % down
-        in_row, inside = _inside(left, across), 0
-        for row in range(int(top == 0), SEEN - (top == down - 1)):
-            inside |= in_row << (SEEN * row)
-        corner, row_step, column_step = _in_volume(volume, first + tile, 0)
-        for frame in range(span):
-            later = frame - span // 2
-            start = corner + (later * rows - 1) * row_step - column_step
-            read = inside if 0 <= time + later < frames else 0
+        frame, row, column = _locate(chosen, first + tile, columns // TILE)
+        in_row = 0b011110 | (column > 0) | (TILE * (column + 1) < columns) << 5
+        inside = 0
+        for line in range(int(row == 0), SEEN - (TILE * (row + 1) == rows)):
+            inside |= in_row << (SEEN * line)
+        for tap in range(span):
+            later = tap - span // 2
+            read = inside if 0 <= frame % frames + later < frames else 0
             for channel in range(0, channels, LANES):
-                to = _in_buffer(inputs, tile, frame * channels + channel)
-                _by_b_t(volume, (start + channel, row_step, column_step), read, inputs, to)
+                at = _in_volume(volume.shape, frame + later, TILE * row - 1, TILE * column - 1, channel)
+                to = _in_buffer(inputs.shape, tile, tap * channels + channel)
+                transform_input(volume, at, read, inputs, to)
 
 
-@njit(inline="always")
-def _inside(position: int, positions: int) -> int:
-    """A bit for each of the six pixels that a tile sees along one axis."""
-    return 0b011110 | (position > 0) | (position < positions - 1) << 5
+@part
+def _share(volume: np.ndarray, chosen: np.ndarray, worker: int, workers: int) -> tuple[int, int]:
+    """A worker's tiles. They are whole frames, since neighbouring tiles pool into the same values."""
+    frames, own = volume.shape[0] * volume.shape[1], np.int64(worker)
+    return frames * own // workers * len(chosen), frames * (own + 1) // workers * len(chosen)
 
 
-@njit(cache=True)
-def _buffer(channels: int) -> np.ndarray:
-    """One spare tile keeps the points off the same cache sets."""
-    return np.empty((POINTS, CHUNK + 1, channels), np.float32)
+@part
+def _locate(chosen: np.ndarray, tile: int, columns: int) -> tuple[int, int, int]:
+    """Its frame, and its row and column among the tiles."""
+    place = chosen[tile % len(chosen)]
+    return tile // len(chosen), place // columns, place % columns
 
 
-@njit(inline="always")
-def _in_buffer(buffer: np.ndarray, tile: int, channel: int) -> tuple[int, int, int]:
-    _, tiles, channels = buffer.shape
+@part
+def _in_buffer(shape: tuple[int, ...], tile: int, channel: int) -> tuple[int, int, int]:
+    _, tiles, channels = shape
     return tile * channels + channel, SEEN * tiles * channels, tiles * channels
 
 
-@njit(inline="always")
-def _in_volume(volume: np.ndarray, tile: int, channel: int) -> tuple[int, int, int]:
-    columns, channels = volume.shape[3], volume.shape[4]
-    above, left = divmod(tile, columns // TILE)
-    return TILE * (above * columns + left) * channels + channel, columns * channels, channels
+@part
+def _in_volume(
+    shape: tuple[int, ...], frame: int, row: int, column: int, channel: int
+) -> tuple[int, int, int]:
+    _, _, rows, columns, channels = shape
+    first = ((frame * rows + row) * columns + column) * channels + channel
+    return first, columns * channels, channels

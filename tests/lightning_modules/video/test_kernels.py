@@ -8,13 +8,13 @@ from attriscope.lightning_modules.video.kernels.winograd import Winograd
 from attriscope.lightning_modules.video.stem import stacked_steps
 
 
-@pytest.mark.parametrize(("tokens", "width", "sharpness"), [(8, 16, 1), (4, 3, 1), (4, 16, 30)])
+@pytest.mark.parametrize(("tokens", "width", "sharpness"), [(8, 16, 1), (4, 4, 1), (4, 16, 30)])
 def test_routed_attention_and_its_gradients_equal_dense_masked_attention(tokens, width, sharpness):
     torch.manual_seed(0)
     inputs = torch.randn(3, 2, 2, 10, tokens, width)
     inputs[0] *= sharpness
-    routing = torch.rand(2, 10, 10).topk(3).indices
-    exact, gates = inputs.double().requires_grad_(), torch.zeros(2, 10, 3, requires_grad=True)
+    routing = torch.rand(2, 10, 10).topk(4).indices
+    exact, gates = inputs.double().requires_grad_(), torch.zeros(2, 10, 4, requires_grad=True)
     kept = torch.full((2, 10, 10), -torch.inf).scatter(-1, routing, gates).double()
     mask = kept.repeat_interleave(tokens, 1).repeat_interleave(tokens, 2)[:, None]
     expected = F.scaled_dot_product_attention(*exact.flatten(3, 4), mask, scale=1)
@@ -41,16 +41,31 @@ def test_winograd_and_its_gradients_equal_a_convolution(frames, sides):
         assert (one - other).norm() < 1e-5 * other.norm()
 
 
+def test_max_pool_and_its_gradient_equal_torchs_even_among_ties():
+    torch.manual_seed(0)
+    features = (2 * torch.randn(3, 32, 8, 12) - 1).round().requires_grad_()
+    expected = F.max_pool2d(features, 3, 2, 1)
+    found = max_pool(features.movedim(1, -1)[None])[0].movedim(-1, 1)
+    assert torch.equal(found, expected)
+    upstream = torch.randn_like(found)
+    ours, theirs = (torch.autograd.grad(one, features, upstream) for one in (found, expected))
+    torch.testing.assert_close(ours, theirs)
+
+
 @pytest.mark.parametrize("floor", [0, -torch.inf])
-def test_max_pool(floor):
-    features = torch.randn(3, 19, 8, 12, generator=torch.Generator().manual_seed(0)) - 1
-    expected = F.max_pool2d(features, 3, 2, 1).clamp_min(floor)
-    assert torch.equal(max_pool(features.movedim(1, -1)[None], floor)[0], expected.movedim(1, -1))
+def test_pooling_inside_the_convolution_equals_pooling_after_it(floor):
+    torch.manual_seed(0)
+    volume, weight, bias = torch.randn(1, 5, 12, 20, 16), torch.randn(32, 16, 3, 3), torch.randn(32)
+    features = F.conv2d(volume[0].movedim(-1, 1), weight, bias - 20, padding=1)
+    expected = F.max_pool2d(features, 3, 2, 1).clamp_min(floor).movedim(1, -1)[None]
+    conv = Winograd(weight[:, :, None], bias - 20)
+    found = conv.pool_into(torch.full(expected.shape, float(floor)), volume)
+    torch.testing.assert_close(found, expected, rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize(("start", "stop"), [(0, 7), (1, 3), (6, 7)])
 def test_a_tile_has_its_frames_and_their_differences(start, stop):
-    blocks = as_blocks(torch.randn(1, 7, 3, 4, 6, generator=torch.Generator().manual_seed(0)))
-    tile = Tile(blocks[0], start, stop)
-    assert torch.equal(tile.frames()[..., :12], blocks[:, start:stop])
+    video = torch.randn(1, 7, 3, 4, 6, generator=torch.Generator().manual_seed(0))
+    tile, blocks = Tile(as_blocks(video)[0], start, stop), F.pixel_unshuffle(video, 2).movedim(2, -1)
+    assert torch.equal(tile.frames(), F.pad(blocks[:, start:stop], (0, 4)))
     assert torch.equal(tile.steps(), stacked_steps(blocks)[:, start:stop])

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from attriscope.lightning_modules.video.folded import fold
-from attriscope.lightning_modules.video.layers import TemporalDifferenceConv, convolve
+from attriscope.lightning_modules.video.layers import TemporalDifferenceConv, stacked_convolution
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import ModelSettings
@@ -40,7 +40,8 @@ def test_stacked_frames_equal_a_3d_convolution(kernel, stride, padding):
     torch.manual_seed(0)
     tokens, weight, bias = torch.randn(2, 6, 4, 4, 3), torch.randn(5, 3, *kernel), torch.randn(5)
     expected = F.conv3d(tokens.movedim(-1, 1), weight, bias, (stride, 1, 1), padding)
-    torch.testing.assert_close(convolve(tokens, weight, bias, stride), expected.movedim(1, -1))
+    found = stacked_convolution(tokens, weight, bias, stride)
+    torch.testing.assert_close(found, expected.movedim(1, -1))
 
 
 def test_temporal_difference_kernel_equals_its_two_convolutions():
@@ -74,6 +75,31 @@ def test_reusing_the_first_convolution_equals_running_it_at_each_step(network):
         torch.testing.assert_close(
             tokens, network.stem((colour + share * (clip - colour))[None])[0]
         )
+
+
+@pytest.mark.parametrize("network", [32], indirect=True)
+def test_convolving_again_only_near_a_mask_equals_convolving_the_masked_clip(network):
+    clip, colour = torch.randn(7, 3, 64, 64), torch.tensor([0.5, -1.0, 0.2])[:, None, None]
+    masks = torch.rand(12, 64, 64) < 0.002  # Single pixels, at every place in a tile.
+    masks[0], masks[1], masks[2, 48:, :16], masks[3, -1, -1] = False, True, True, True
+    with torch.no_grad():
+        tokens = fold(network).stem.masking(clip, colour)
+        for mask in masks:
+            expected = network.stem(torch.where(mask, colour, clip)[None])[0]
+            torch.testing.assert_close(tokens(mask), expected, rtol=0, atol=3e-5)
+
+
+def test_a_folded_network_follows_changes_to_its_weights(network):
+    """It keeps its transformed filters, which twins and the sanity checks must not inherit."""
+    folded, video = fold(network), tiny_clip()[None, :16]
+    folded(video)
+    copied = copy.deepcopy(folded)
+    for one in (network, folded, copied):
+        weight = one.levels[0].blocks[0].mlp[3].weight
+        with torch.no_grad():
+            (weight.data if one is copied else weight).zero_()
+    expected = fold(network)(video)
+    torch.testing.assert_close([folded(video), copied(video)], [expected] * 2)
 
 
 def test_training_in_tiles_equals_the_plain_layers_in_float64(network):
