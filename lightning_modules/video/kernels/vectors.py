@@ -90,6 +90,13 @@ def store_first(count: int) -> Any:
     return instruction(types.void)(emit)
 
 
+@instruction(types.void)
+def copy_four(build: Any, source: Any, at: Any, target: Any, to: Any) -> None:
+    four = ir.VectorType(FLOATS.element, 4)
+    values = build.load(address(build, source, at, four), align=4)
+    build.store(values, address(build, target, to, four), align=4)
+
+
 @instruction(VECTOR)
 def splat(build: Any, value: Any) -> Any:
     value = value if value.type == FLOATS.element else build.fptrunc(value, FLOATS.element)
