@@ -33,7 +33,8 @@ def doubts(case: ClipCase, picture: Tensor, waveform: Tensor) -> dict[str, str]:
     support = rhythm.find(skin).coherence
     found = _rivals(rhythm, seen, support, reading.bpm)
     found |= _other_pulse(case, skin, support, reading.bpm)
-    if reading.cause == "weak" and _is_borne_out(reading, support, len(waveform) / case.fps):
+    unclear = reading.cause in ("weak", "harmonic")
+    if unclear and _is_borne_out(reading, support, len(waveform) / case.fps):
         return found
     return found | of_waveform
 
@@ -47,7 +48,7 @@ def _estimates(face: Tensor, fps: float) -> Tensor:
 def _is_borne_out(reading: RateReading, support: Tensor, seconds: float) -> bool:
     """An unclear peak will do, if the skin beats with it clearly enough to make up for that."""
     clear = least_quality(seconds)
-    return reading.quality > clear / 2 and reading.quality + float(support.max()) > 1.5 * clear
+    return reading.quality > 0.4 * clear and reading.quality + float(support.max()) > 1.5 * clear
 
 
 def _rivals(rhythm: Rhythm, seen: Traces, support: Tensor, rate: float) -> dict[str, str]:
