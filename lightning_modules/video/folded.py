@@ -93,7 +93,10 @@ class FoldedStem(FusionStem):
             return
         first, fuse = on_blocks(self.frames[0].weight, self.frames[0].bias), self._fusion()
         second, bias = on_blocks(self.differences[0].weight), self.differences[0].bias
-        tiles = [(frames, _shrunk(second, steps, -torch.inf)) for frames, steps in self._blocks(clip[None])]
+        tiles = [
+            (frames, _shrunk(second, steps, -torch.inf))
+            for frames, steps in self._blocks(clip[None])
+        ]
         block = _as_block(colour)
         for share in shares:
             yield torch.cat(

@@ -22,7 +22,9 @@ class TokenNorm(nn.BatchNorm1d):
         return super().forward(tokens.flatten(0, -2)).view(tokens.shape)
 
 
-def stacked_convolution(tokens: Tensor, weight: Tensor, bias: Tensor | None, stride: int = 1) -> Tensor:
+def stacked_convolution(
+    tokens: Tensor, weight: Tensor, bias: Tensor | None, stride: int = 1
+) -> Tensor:
     """A 3-D convolution that keeps the grid's size, and steps `stride` frames at a time.
 
     It runs as a 2-D convolution over stacked frames: PyTorch sends small 3-D ones down a path that

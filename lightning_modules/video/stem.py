@@ -7,7 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from attriscope.lightning_modules.video.kernels.stem import NEIGHBOURS, Tile, as_blocks, pool_with_places, unpool_into
+from attriscope.lightning_modules.video.kernels.stem import (
+    NEIGHBOURS,
+    Tile,
+    as_blocks,
+    pool_with_places,
+    unpool_into,
+)
 from attriscope.lightning_modules.video.kernels.vectors import LANES
 from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
 

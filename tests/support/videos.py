@@ -1,5 +1,6 @@
 """Small face videos with a known pulse, and their label files."""
 
+import struct
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -48,15 +49,23 @@ def encode(path, frames, fps=30, *, times=None, codec=None, pixels="yuv420p", tu
         stream = container.add_stream(codec, rate, options=quality | options)
         stream.height, stream.width = frames.shape[1:3]
         stream.pix_fmt, stream.codec_context.time_base = pixels, tick
-        if turns:
-            stream.set_display_rotation(90 * turns)
         for index, picture in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
             frame.pts = index if times is None else round(times[index] / tick)
             frame.time_base = tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    if turns:
+        _flag_rotation(path, turns)
     return path
+
+
+def _flag_rotation(path, turns):
+    """Into the track header's matrix, since the oldest PyAV can read it but not write it."""
+    content = bytearray(path.read_bytes())
+    cos, sin = (round(one(turns * np.pi / 2)) << 16 for one in (np.cos, np.sin))
+    struct.pack_into(">5i", content, content.index(b"tkhd") + 44, cos, -sin, 0, sin, cos)
+    path.write_bytes(content)
 
 
 def write_video(path, *, bpm=72.0, seconds=6.0, fps=30, seed=0, label=False):

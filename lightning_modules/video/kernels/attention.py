@@ -12,8 +12,24 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from attriscope.lightning_modules.video.kernels.common import applies_to, as_array, kernel, one_blas_thread, part
-from attriscope.lightning_modules.video.kernels.vectors import LANES, copy_four, exp2, larger, largest_lane, load, splat, store, sum_of_lanes
+from attriscope.lightning_modules.video.kernels.common import (
+    applies_to,
+    as_array,
+    kernel,
+    one_blas_thread,
+    part,
+)
+from attriscope.lightning_modules.video.kernels.vectors import (
+    LANES,
+    copy_four,
+    exp2,
+    larger,
+    largest_lane,
+    load,
+    splat,
+    store,
+    sum_of_lanes,
+)
 
 LOG2_E = float(np.log2(np.e))
 LEAST_EXPONENT = -60.0  # It keeps products of weights clear of slow subnormal numbers.
@@ -61,7 +77,9 @@ def _run(compiled: Any, routing: Tensor, *tensors: Tensor) -> None:
     """Each head gets two buffers for gathered regions, and two for its queries' weights on them."""
     clips, heads, _, tokens, width = tensors[0].shape
     kept = routing.shape[-1] * tokens
-    buffers = (tensors[0].new_empty(clips * heads, 2, *one) for one in ((width, kept), (tokens, kept)))
+    buffers = (
+        tensors[0].new_empty(clips * heads, 2, *one) for one in ((width, kept), (tokens, kept))
+    )
     by_head = (one.flatten(0, 1) for one in tensors)
     with one_blas_thread():
         compiled(*map(as_array, (routing, *buffers, *by_head)))
@@ -69,7 +87,13 @@ def _run(compiled: Any, routing: Tensor, *tensors: Tensor) -> None:
 
 @kernel
 def _forward(
-    routing: np.ndarray, gathered: np.ndarray, pairs: np.ndarray, q: np.ndarray, k: np.ndarray, v: np.ndarray, result: np.ndarray
+    routing: np.ndarray,
+    gathered: np.ndarray,
+    pairs: np.ndarray,
+    q: np.ndarray,
+    k: np.ndarray,
+    v: np.ndarray,
+    result: np.ndarray,
 ) -> None:
     for head in prange(len(q)):
         rows = routing[np.int64(head) * len(routing) // len(q)]

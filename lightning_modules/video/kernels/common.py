@@ -11,7 +11,6 @@ from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-
 kernel = numba.njit(cache=True, parallel=True, error_model="numpy")
 # Parts of kernels. Python never calls them, and wrappers for that would double the compiling.
 part = register_jitable(error_model="numpy")
@@ -39,5 +38,3 @@ def one_blas_thread() -> AbstractContextManager[object]:
 def _blas() -> ThreadpoolController:
     import_module("scipy.linalg")  # Numba calls SciPy's BLAS, which is found only once loaded.
     return ThreadpoolController().select(user_api="blas")
-
-

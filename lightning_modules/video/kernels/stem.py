@@ -9,7 +9,15 @@ from numba import prange
 from torch import Tensor
 
 from attriscope.lightning_modules.video.kernels.common import as_array, kernel, part
-from attriscope.lightning_modules.video.kernels.vectors import LANES, larger, load, splat, store, store_first, where_equal
+from attriscope.lightning_modules.video.kernels.vectors import (
+    LANES,
+    larger,
+    load,
+    splat,
+    store,
+    store_first,
+    where_equal,
+)
 
 NEIGHBOURS = 4  # Differences that a frame sees: two before it and two after.
 BLOCK = 12  # Channels of 2x2 pixels, in the order of `pixel_unshuffle`.
@@ -22,7 +30,9 @@ def as_blocks(frames: Tensor) -> Tensor:
     if frames.requires_grad:
         return F.pad(F.pixel_unshuffle(frames, 2).movedim(-3, -1), (0, LANES - BLOCK)).contiguous()
     blocks = frames.new_empty(*leading, height // 2, width // 2, LANES)
-    _blocks(as_array(frames.reshape(-1, 3, height, width)), blocks.view(-1, *blocks.shape[-3:]).numpy())
+    _blocks(
+        as_array(frames.reshape(-1, 3, height, width)), blocks.view(-1, *blocks.shape[-3:]).numpy()
+    )
     return blocks
 
 
@@ -32,11 +42,15 @@ def _blocks(frames: np.ndarray, blocks: np.ndarray) -> None:
     for frame in prange(len(blocks)):
         for row in range(rows):
             for column in range(columns):
-                store(blocks, ((np.int64(frame) * rows + row) * columns + column) * LANES, splat(0.0))
+                store(
+                    blocks, ((np.int64(frame) * rows + row) * columns + column) * LANES, splat(0.0)
+                )
             for lane in range(BLOCK):
                 colour, line, side = lane >> 2, 2 * row + (lane >> 1 & 1), lane & 1
                 for column in range(columns):
-                    blocks[frame, row, column, lane] = frames[frame, colour, line, np.uint64(2 * column + side)]
+                    blocks[frame, row, column, lane] = frames[
+                        frame, colour, line, np.uint64(2 * column + side)
+                    ]
 
 
 class Tile(NamedTuple):
@@ -133,7 +147,9 @@ def _unpool(by_features: np.ndarray, by_pooled: np.ndarray, places: np.ndarray) 
 
 
 @part
-def _unpool_line(by_features: np.ndarray, by_pooled: np.ndarray, places: np.ndarray, line: int) -> None:
+def _unpool_line(
+    by_features: np.ndarray, by_pooled: np.ndarray, places: np.ndarray, line: int
+) -> None:
     size = by_pooled.shape[3] * by_pooled.shape[4]
     for value in range(0, size, LANES):
         place, gradient = load(places, line * size + value), load(by_pooled, line * size + value)

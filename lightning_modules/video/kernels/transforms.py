@@ -13,7 +13,12 @@ from llvmlite import ir
 from numba import types
 from numba.core.cgutils import alloca_once_value, unpack_tuple
 
-from attriscope.lightning_modules.video.kernels.vectors import address, filled, instruction, larger_of
+from attriscope.lightning_modules.video.kernels.vectors import (
+    address,
+    filled,
+    instruction,
+    larger_of,
+)
 
 TILE, SEEN, POINTS = 4, 6, 36
 B_T = [
@@ -91,13 +96,18 @@ def _guarded(build: Any, addresses: Square, inside: Any, otherwise: Any) -> Squa
         return build.trunc(build.lshr(inside, inside.type(number)), ir.IntType(1))
 
     return [
-        [build.select(bit(row * len(line) + column), one, otherwise) for column, one in enumerate(line)]
+        [
+            build.select(bit(row * len(line) + column), one, otherwise)
+            for column, one in enumerate(line)
+        ]
         for row, line in enumerate(addresses)
     ]
 
 
 def _read(build: Any, array: Any, place: Any, side: int) -> Square:
-    return [[build.load(one, align=4) for one in row] for row in _addresses(build, array, place, side)]
+    return [
+        [build.load(one, align=4) for one in row] for row in _addresses(build, array, place, side)
+    ]
 
 
 def _write(build: Any, square: Square, array: Any, place: Any) -> None:

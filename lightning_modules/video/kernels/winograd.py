@@ -13,8 +13,23 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from attriscope.lightning_modules.video.kernels.common import applies_to, as_array, one_blas_thread, kernel, part
-from attriscope.lightning_modules.video.kernels.transforms import G, POINTS, SEEN, TILE, pool_output, transform_gradient, transform_input, transform_output
+from attriscope.lightning_modules.video.kernels.common import (
+    applies_to,
+    as_array,
+    kernel,
+    one_blas_thread,
+    part,
+)
+from attriscope.lightning_modules.video.kernels.transforms import (
+    POINTS,
+    SEEN,
+    TILE,
+    G,
+    pool_output,
+    transform_gradient,
+    transform_input,
+    transform_output,
+)
 from attriscope.lightning_modules.video.kernels.vectors import LANES, load, store
 
 CHUNK = 32  # Tiles that go through all three steps together, in cache.
@@ -122,7 +137,9 @@ def _forward(
 ) -> None:
     for worker in prange(len(inputs)):
         first, last = _share(volume, chosen, worker, len(inputs))
-        _forward_tiles(volume, filters, bias, result, chosen, first, last, inputs[worker], outputs[worker])
+        _forward_tiles(
+            volume, filters, bias, result, chosen, first, last, inputs[worker], outputs[worker]
+        )
 
 
 @part
@@ -217,7 +234,9 @@ def _transform_inputs(
             later = tap - span // 2
             read = inside if 0 <= frame % frames + later < frames else 0
             for channel in range(0, channels, LANES):
-                at = _in_volume(volume.shape, frame + later, TILE * row - 1, TILE * column - 1, channel)
+                at = _in_volume(
+                    volume.shape, frame + later, TILE * row - 1, TILE * column - 1, channel
+                )
                 to = _in_buffer(inputs.shape, tile, tap * channels + channel)
                 transform_input(volume, at, read, inputs, to)
 

@@ -1,5 +1,7 @@
 """Each head against transformers' own outputs and pipelines, and the gates against deletion."""
 
+from importlib.metadata import version
+
 import numpy as np
 import pytest
 import torch
@@ -108,6 +110,9 @@ def test_a_closed_gate_hides_its_token_as_padding_would(kind, side, own):
         "both": (f"{FIRST}\x1e{TEXT}", ""),
     }[side]
     [window] = windows(opened(network), text, other, 1, side)
+    if kind == "mpnet" and version("transformers").startswith("5.4."):
+        assert window.log_odds is None  # It cannot take gates yet, and the probe finds that out.
+        return
     gates = torch.ones(2, len(window.spans))
     gates[1, :2] = 0
     if side == "both":

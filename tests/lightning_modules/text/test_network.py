@@ -46,7 +46,7 @@ def test_embeddings_stand_in_for_tokens_and_have_gradients(answerer):
     embeddings = answerer.network.get_input_embeddings()(encoding["input_ids"]).repeat(3, 1, 1)
     embeddings.requires_grad_()
     found = answerer.by_row(encoding, embeddings)
-    torch.testing.assert_close(found, answerer.by_row(encoding).expand(3, -1))
+    torch.testing.assert_close(found, answerer.by_row(encoding).expand(3, -1), rtol=0, atol=1e-5)
     assert torch.autograd.grad(found[:, 1].sum(), embeddings)[0].abs().sum() > 0
 
 

@@ -66,6 +66,9 @@ def test_pooling_inside_the_convolution_equals_pooling_after_it(floor):
 @pytest.mark.parametrize(("start", "stop"), [(0, 7), (1, 3), (6, 7)])
 def test_a_tile_has_its_frames_and_their_differences(start, stop):
     video = torch.randn(1, 7, 3, 4, 6, generator=torch.Generator().manual_seed(0))
-    tile, blocks = Tile(as_blocks(video)[0], start, stop), F.pixel_unshuffle(video, 2).movedim(2, -1)
+    tile, blocks = (
+        Tile(as_blocks(video)[0], start, stop),
+        F.pixel_unshuffle(video, 2).movedim(2, -1),
+    )
     assert torch.equal(tile.frames(), F.pad(blocks[:, start:stop], (0, 4)))
     assert torch.equal(tile.steps(), stacked_steps(blocks)[:, start:stop])
