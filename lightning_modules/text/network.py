@@ -3,6 +3,7 @@
 import sys
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -49,6 +50,15 @@ class NetworkModule(TextModule):
         self.max_tokens = token_limit(network, tokenizer, settings.max_tokens)
         self.batch_tokens = settings.batch_tokens
         self.windower = Windower(tokenizer, self.max_tokens)
+        self.precision: Callable[[], AbstractContextManager[Any]] = nullcontext
+
+    def on_predict_start(self) -> None:
+        """Methods call the network from a callback, where Lightning applies no precision."""
+        _ = self.offers  # Probed in float32.
+        self.precision = self.trainer.precision_plugin.forward_context
+
+    def teardown(self, stage: str) -> None:
+        self.precision = nullcontext
 
     @abstractmethod
     def read_head(self, output: Any, encoding: BatchEncoding, log_gates: Tensor | None) -> Tensor:
@@ -84,7 +94,8 @@ class NetworkModule(TextModule):
         if log_gates is not None:
             by_key = log_gates.masked_fill(inputs["attention_mask"] == 0, -torch.inf)
             inputs["attention_mask"] = by_key[:, None, None].expand(-1, 1, by_key.shape[1], -1)
-        return self.network(**inputs)
+        with self.precision():
+            return self.network(**inputs)
 
     def by_row(
         self,

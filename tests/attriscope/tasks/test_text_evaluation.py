@@ -286,3 +286,18 @@ def test_a_run_of_format_1_goes_on_with_its_own_default_methods(evaluate, tmp_pa
         for one in (RunFolder(old / "text-evaluate"), run)
     )
     assert before == after
+
+
+def test_mixed_precision_reaches_every_method_and_changes_little(evaluate, tmp_path):
+    tiny_network().save_pretrained(tmp_path / "model")
+    tiny_tokenizer().save_pretrained(tmp_path / "model")
+    methods = "presence,gutek,saliency,integrated_gradients_5,rollout"
+    flags = ("--text", CONTEXT, "--methods", methods, "--metrics", "none", "--trainer.precision")
+    runs = [evaluate(tmp_path / "model", *flags, one, out=one) for one in ("32-true", "bf16-mixed")]
+    [exact], [mixed] = (
+        [json.loads(one.read_text())["scores"] for one in run.path.glob("samples/*.json")]
+        for run in runs
+    )
+    for method in methods.split(","):
+        assert mixed[method] != exact[method]
+        assert mixed[method] == pytest.approx(exact[method], abs=max(map(abs, exact[method])) / 10)
