@@ -63,6 +63,15 @@ def test_other_code_pages(tmp_path, encoding, line, rows_before):
     assert read_text(tmp_path / "a.txt") == text
 
 
+def test_few_accents_that_fit_two_code_pages_are_read_as_windows_has_them(tmp_path):
+    text = (
+        '"so good!!! :-) #blessed @ann http://a.b/c?d=1,2 0"|"1"\n'
+        '"It broke within a week Un café très agréable"|"0"\n"I would see it again. 2"|"0"\n'
+    )
+    (tmp_path / "a.txt").write_bytes(text.encode("cp1252"))
+    assert read_text(tmp_path / "a.txt") == text
+
+
 @pytest.mark.parametrize(
     ("suffix", "pack"),
     [
