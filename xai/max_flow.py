@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import register_jitable
 
 ONWARD, BACK = 0, 1
 ONE = np.uint64(1)
@@ -29,7 +30,10 @@ def all_pairs_max_flow(capacities: np.ndarray, threads: int = 1) -> np.ndarray:
     flows = np.zeros((nodes, nodes))
 
     def solve(first: int) -> None:
-        _solve(residual.copy(), edges, bounds, np.arange(first, nodes, threads), flows)
+        work = residual.copy(), edges.copy(), np.zeros_like(edges)
+        levels = np.zeros((len(residual) + 1, len(residual) // 64), np.uint64)
+        search = levels, np.zeros(len(levels), np.int64), np.arange(len(residual)) % width
+        _solve(residual, edges, bounds, np.arange(first, nodes, threads), flows, *work, *search)
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(solve, range(threads)))
@@ -59,16 +63,20 @@ def terminal_cuts(capacities: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _solve(
-    residual: np.ndarray,
+    capacities: np.ndarray,
     first_edges: np.ndarray,
     bounds: np.ndarray,
     sources: np.ndarray,
     flows: np.ndarray,
+    residual: np.ndarray,
+    edges: np.ndarray,
+    used: np.ndarray,
+    levels: np.ndarray,
+    path: np.ndarray,
+    index_of: np.ndarray,
 ) -> None:
+    """It makes and assigns no whole array, which would take Numba longest to compile."""
     count, _, width = residual.shape
-    capacities, edges, used = residual.copy(), first_edges.copy(), np.zeros_like(first_edges)
-    levels = np.zeros((count + 1, count // 64), np.uint64)
-    path = np.zeros(count + 1, np.int64)
     for source in sources:
         for output in range(len(flows)):
             sink, flow = count - width + output, 0.0
@@ -79,26 +87,30 @@ def _solve(
                     break
                 wanted = bounds[source, output] - ROUNDING - flow
                 path[0] = source
-                flow += _blocking_flow(residual, edges, used, levels, path, distance, wanted)
+                flow += _blocking_flow(
+                    residual, edges, used, levels, path, index_of, distance, wanted
+                )
             flows[source, output] = flow
             _reset(residual, capacities, used)
-            edges[:] = first_edges
+            for word in range(edges.size):
+                edges.flat[word] = first_edges.flat[word]
 
 
-@njit(inline="always")
+@register_jitable
 def _bit(node: int) -> np.uint64:
     return ONE << np.uint64(node & 63)
 
 
-@njit(cache=True, nogil=True)
+@register_jitable(error_model="numpy")
 def _find_levels(edges: np.ndarray, source: int, sink: int, levels: np.ndarray) -> int:
     """Fill `levels[d]` with the nodes d steps from the source; give the sink's d, or 0."""
     words, all_words = edges.shape[2], levels.shape[1]
-    levels[0] = 0
-    levels[0, source >> 6] = _bit(source)
-    seen = levels[0].copy()
-    for depth in range(1, len(levels)):
-        levels[depth] = 0
+    seen = levels[-1]  # No path is that long.
+    _clear(levels[0])
+    _clear(seen)
+    levels[0, source >> 6] = seen[source >> 6] = _bit(source)
+    for depth in range(1, len(levels) - 1):
+        _clear(levels[depth])
         for word in range(all_words):
             nodes, layer = levels[depth - 1, word], word - word % words
             while nodes:
@@ -110,7 +122,7 @@ def _find_levels(edges: np.ndarray, source: int, sink: int, levels: np.ndarray) 
                     if layer > 0:
                         levels[depth, layer - words + part] |= edges[node, BACK, part]
         if levels[depth, sink >> 6] & _bit(sink):
-            levels[depth] = 0
+            _clear(levels[depth])
             levels[depth, sink >> 6] = _bit(sink)
             return depth
         found = False
@@ -121,6 +133,12 @@ def _find_levels(edges: np.ndarray, source: int, sink: int, levels: np.ndarray) 
         if not found:
             break
     return 0
+
+
+@register_jitable
+def _clear(words: np.ndarray) -> None:
+    for word in range(len(words)):
+        words[word] = 0
 
 
 @njit(inline="always")
@@ -138,19 +156,18 @@ def _next_node(edges: np.ndarray, levels: np.ndarray, node: int, depth: int) -> 
     return -1
 
 
-@njit(cache=True, nogil=True)
+@register_jitable(error_model="numpy")
 def _blocking_flow(
     residual: np.ndarray,
     edges: np.ndarray,
     used: np.ndarray,
     levels: np.ndarray,
     path: np.ndarray,
+    index_of: np.ndarray,
     distance: int,
     wanted: float,
 ) -> float:
     """Push along shortest paths from `path[0]` until none is left, or `wanted` has passed."""
-    width = residual.shape[2]
-    index_of = np.arange(len(residual)) % width
     pushed, depth = 0.0, 0
     while depth >= 0 and pushed < wanted:
         if depth < distance:
@@ -178,7 +195,7 @@ def _blocking_flow(
     return pushed
 
 
-@njit(cache=True, nogil=True)
+@register_jitable(error_model="numpy")
 def _reset(residual: np.ndarray, capacities: np.ndarray, used: np.ndarray) -> None:
     width = residual.shape[2]
     for layer in range(0, len(residual) - width, width):
