@@ -81,11 +81,12 @@ def _quiet() -> Iterator[None]:
 
 @contextmanager
 def _interruptible(trainer: pl.Trainer, out: str | None) -> Iterator[None]:
-    """Lightning turns Ctrl-C into a silent exit with status 1."""
+    """Lightning turns Ctrl-C into a silent exit with status 1, and SIGTERM into one with 0."""
     try:
         yield
     except SystemExit as stop:
-        if isinstance(stop.__context__, KeyboardInterrupt) and trainer.interrupted:
+        pressed = isinstance(stop.__context__, KeyboardInterrupt) and trainer.interrupted
+        if pressed or trainer.received_sigterm:
             raise KeyboardInterrupt(f"Repeat the command with --out {out} to resume.") from None
         raise
 

@@ -40,6 +40,8 @@ class SampleWriter(pl.Callback, ABC):
     ) -> None:
         for sample, arrays in self.explain(pl_module, batch, outputs):
             self.store.write(sample, arrays)
+            if trainer.received_sigterm:  # Lightning catches it, and then predicts to the end.
+                raise SystemExit
 
 
 class Explain(SampleWriter):

@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import signal
 
 import numpy as np
 import pytest
@@ -244,6 +245,19 @@ def test_ctrl_c_says_how_to_resume(command, ckpt, tmp_path, monkeypatch, capsys)
     monkeypatch.setattr("signal.signal", lambda *_: None)  # Lightning would mute it for good.
     assert command("evaluate", "--ckpt", ckpt, "--limit=1", "--out", tmp_path, *PREDICT) == 130
     assert f"--out {tmp_path} to resume" in capsys.readouterr().err
+
+
+def test_sigterm_stops_after_the_sample_in_hand(command, ckpt, tmp_path, monkeypatch, capsys):
+    write = SampleStore.write
+
+    def write_and_be_told_to_stop(*arguments):
+        write(*arguments)
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(SampleStore, "write", write_and_be_told_to_stop)
+    assert command("evaluate", "--ckpt", ckpt, "--limit=2", "--out", tmp_path, *PREDICT) == 130
+    assert f"--out {tmp_path} to resume" in capsys.readouterr().err
+    assert len(list(tmp_path.glob("samples/*.json"))) == 1
 
 
 def test_more_slurm_tasks_than_devices_are_refused(command, ckpt, tmp_path, monkeypatch, capsys):

@@ -35,7 +35,9 @@ def rollout(case: TextCase) -> Attribution:
 
     @torch.no_grad()
     def score(window: Window) -> Tensor:
-        matrices = [layer.weights[0].float().mean(0) for layer in _layers(window, window.embeddings)[0]]
+        matrices = [
+            layer.weights[0].float().mean(0) for layer in _layers(window, window.embeddings)[0]
+        ]
         return attention.rollout(matrices)[0, window.own]
 
     return case.score_tokens(1, score)
@@ -61,7 +63,8 @@ def _perception(window: Window) -> Tensor:
     """P [L, L]: rollout, with each key weighted by how much its value projection stretches it."""
     return attention.rollout(
         [
-            weights[0].float().mean(0) * attention.value_scale(z[0].float(), output.weight @ value.weight)
+            weights[0].float().mean(0)
+            * attention.value_scale(z[0].float(), output.weight @ value.weight)
             for z, weights, value, output in _layers(window, window.embeddings)[0]
         ]
     )
