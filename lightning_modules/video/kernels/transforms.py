@@ -6,6 +6,7 @@ that between its columns.
 
 from collections.abc import Callable
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def pool_output(
     tops = _by_rows_and_columns(pooled, _outputs(build, source, at, bias))
     spare = alloca_once_value(build, filled(0))
     places = _guarded(build, _addresses(build, target, to, len(WINDOWS)), inside, spare)
-    for place, top in zip(sum(places, []), sum(tops, []), strict=True):
+    for place, top in zip(chain(*places), chain(*tops), strict=True):
         build.store(larger_of(build, build.load(place, align=4), top), place, align=4)
 
 

@@ -243,7 +243,7 @@ def _transform_inputs(
 
 @part
 def _share(volume: np.ndarray, chosen: np.ndarray, worker: int, workers: int) -> tuple[int, int]:
-    """A worker's tiles. They are whole frames, since neighbouring tiles pool into the same values."""
+    """A worker's tiles: whole frames, since neighbouring tiles pool into the same values."""
     frames, own = volume.shape[0] * volume.shape[1], np.int64(worker)
     return frames * own // workers * len(chosen), frames * (own + 1) // workers * len(chosen)
 
