@@ -78,6 +78,8 @@ def main(arguments: list[str] | None = None) -> int:
             file=sys.stderr,
         )
     except KeyboardInterrupt as advice:
+        if not is_main_process():
+            return DONE  # Or a launcher would kill the main process, with its sample in hand.
         print(f"Stopped. {advice}".strip(), file=sys.stderr)
         return INTERRUPTED
     return BAD_INPUT

@@ -20,7 +20,7 @@ ENCODINGS = (
     *(f"cp{page}" for page in (*range(1250, 1259), 866, 874, 932, 949)),
     "gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2", "iso8859-5", "mac-roman",
 )  # fmt: skip
-COMMONEST = "Windows-1252"  # It wins a tie, which few accents often give.
+RARE = "MacRoman"  # With few accents it can tie with Windows-1252, and then it loses.
 EVIDENCE = 200_000  # Bytes.
 CONTEXT = 20  # Lines that are weighed in any case, since they show the language.
 BLOCK = 1 << 20
@@ -71,7 +71,7 @@ class TextFile:
             found = chardet.detect_all(
                 seen, ignore_threshold=True, max_bytes=len(seen) + 1, include_encodings=ENCODINGS
             )
-            best = max(found, key=lambda one: (one["confidence"], one["encoding"] == COMMONEST))
+            best = max(found, key=lambda one: (one["confidence"], one["encoding"] != RARE))
             encoding = best["encoding"]
         if encoding is None:
             raise InputError(path, "is not text in any usual encoding", "Save it as UTF-8 text")

@@ -48,7 +48,8 @@ def _estimates(face: Tensor, fps: float) -> Tensor:
 def _is_borne_out(reading: RateReading, support: Tensor, seconds: float) -> bool:
     """An unclear peak will do, if the skin beats with it clearly enough to make up for that."""
     clear = least_quality(seconds)
-    return reading.quality > 0.4 * clear and reading.quality + float(support.max()) > 1.5 * clear
+    quality = min(reading.quality, clear)
+    return quality > 0.4 * clear and quality + float(support.max()) > 1.5 * clear
 
 
 def _rivals(rhythm: Rhythm, seen: Traces, support: Tensor, rate: float) -> dict[str, str]:
