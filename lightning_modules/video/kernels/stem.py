@@ -76,7 +76,8 @@ class Tile(NamedTuple):
 def _steps(clip: np.ndarray, factors: np.ndarray, start: int, steps: np.ndarray) -> None:
     last, size = len(clip) - 1, factors.size
     for frame in prange(len(steps)):
-        first, to = start + np.int64(frame) - NEIGHBOURS // 2, np.int64(frame) * steps[0].size
+        own = int(np.int64(frame))  # Numba counts a parallel loop unsigned.
+        first, to = start + own - NEIGHBOURS // 2, own * steps[0].size
         for at in range(0, size, LANES):
             before = load(clip, max(first, 0) * size + at)
             for step in range(1, NEIGHBOURS + 1):
