@@ -65,6 +65,13 @@ class Selection:
             )
             return {}
         classes = match_labels(model.labels, found)
+        if classes and self._is_two_way_by_index(model):
+            self.notes.append(
+                "No accuracy is given: the labels are 0 and 1, and the model has "
+                f"{len(model.labels)} outputs ({', '.join(model.labels[:10])}). Write the labels "
+                "as those names, or say which outputs are 0 and 1 with --classifier.classes."
+            )
+            return {}
         if found and not classes:
             self.notes.append(
                 f"No accuracy is given: the data's labels ({', '.join(found[:10])}) are neither "
@@ -72,6 +79,13 @@ class Selection:
                 ". --classifier.classes renames those."
             )
         return classes
+
+    def _is_two_way_by_index(self, model: TextModel) -> bool:
+        """Such data's 1 is seldom the second of three outputs, which is usually "neutral"."""
+        labels = set(self.corpus.column("label")) - {""}
+        if self.corpus.label_kind == "multi" or len(model.labels) <= 2:
+            return False
+        return labels <= {"0", "1"} and not labels <= set(model.labels)
 
     def keep_built_in(self, with_questions: bool) -> None:
         """The built-in texts serve two kinds of model."""

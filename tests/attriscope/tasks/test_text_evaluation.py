@@ -301,3 +301,14 @@ def test_mixed_precision_reaches_every_method_and_changes_little(evaluate, tmp_p
     for method in methods.split(","):
         assert mixed[method] != exact[method]
         assert mixed[method] == pytest.approx(exact[method], abs=max(map(abs, exact[method])) / 10)
+
+
+def test_labels_of_0_and_1_are_not_taken_for_two_of_three_classes(evaluate, tmp_path):
+    model = tiny_classifier(tmp_path / "model", ("negative", "neutral", "positive"))
+    (tmp_path / "a.csv").write_text("text,label\nThe film was good.,1\nThe plot was dull.,0\n")
+    flags = ("--data", tmp_path / "a.csv", "--methods", "none")
+    guessed = evaluate(model, *flags)
+    assert "model/accuracy" not in guessed.summary()
+    assert any("the labels are 0 and 1" in note for note in guessed.manifest().notes)
+    named = evaluate(model, *flags, "--classifier.classes", "['0', neutral, '1']", out="named")
+    assert "model/accuracy" in named.summary()
