@@ -17,7 +17,7 @@ class CorpusSettings:
     label_column: str | None = None
     """The column of labels, or several 0/1 columns as a,b,c. By default one named like `label`."""
     question_column: str | None = None
-    """The column with a question about each text. By default `question`, if there is one."""
+    """The column with a question about each text. By default any `question`; empty for none."""
     subset: str | None = None
     """The configuration of a Hugging Face data set that has several."""
     split: str | None = None

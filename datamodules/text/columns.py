@@ -59,7 +59,7 @@ def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Intake)
     if not (text or question or pair):
         pair, text = table.pair()
     text = text or table.text()
-    if not (question or pair):
+    if not pair and settings.question_column is None:
         question = table.take(_only(table.named("question")))
     labels = labels or table.labels(settings.label_kind, bool(pair))
     if not labels and reading.for_training:
@@ -75,6 +75,8 @@ def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Intake)
     ]
     if len(table.values) > 1:
         hint = " For labels, give --corpus.label_column." if table.free and not labels else ""
+        if question and settings.question_column is None:
+            hint += ' To read the texts without it, give --corpus.question_column "".'
         reading.notes.append(f"{source}: {', '.join(used)}.{hint}")
     return columns
 
@@ -107,7 +109,7 @@ class _Candidates:
         return InputError(self.source, cause, remedy)
 
     def given(self, kind: str, wanted: str | None) -> str | None:
-        if wanted is None:
+        if wanted is None or (kind, wanted) == ("question", ""):
             return None
         if not (found := self.named(wanted, among=list(self.values))):
             raise self.ask(kind, f"it has no column {wanted!r}")
@@ -121,7 +123,9 @@ class _Candidates:
         plain = {re.sub(r"[\s_.-]", "", normalise(name)): name for name in self.free}
         for names in PAIR_NAMES:
             found = [plain[name] for name in names if name in plain]
-            if len(found) == 2 and all(map(self._holds_texts, found)):
+            # These names leave no doubt, even where the first text is one repeated word.
+            doubtful = found[1:] if names[1] in ("textpair", "passage") else found
+            if len(found) == 2 and all(map(self._holds_texts, doubtful)):
                 return self.take(found[0]), self.take(found[1])
         return None, None
 

@@ -227,3 +227,14 @@ def test_marks_that_do_not_fit_are_counted(table):
 def test_segments_follow_their_order_and_may_not_overlap():
     rows = [{"text": "No. No.", "s": ["No.", "No."]}, {"text": "No. No.", "s": [[0, 5], [4, 7]]}]
     assert read(rows, spans_column="s").column("spans") == [[(0, 3), (4, 7)], []]
+
+
+def test_one_repeated_word_can_be_the_first_of_each_pair():
+    for data in ([("film", one) for one in TEXTS], {"query": ["film"] * 4, "passage": TEXTS}):
+        assert [(one.question, one.text) for one in read(data)] == [("film", t) for t in TEXTS]
+
+
+def test_a_column_of_questions_can_be_left_out(table):
+    columns = {"question": ["How was it?"] * 4}
+    assert table(columns)[0].question == "How was it?"
+    assert (table(columns, question_column="")[0].question, len(table(columns))) == ("", 4)
