@@ -18,6 +18,7 @@ MOST_ERRORS = 200
 MOST_VALUES = 20  # Of one column.
 FEWEST_TEXTS = 5  # In a slice.
 FALSE_ALARMS = 0.05
+DRAWS = 10_000
 # A record of the model's, how it is told, and whether more is better.
 MEASURES = {"accuracy": ("Accuracy", 1), "f1": ("F1", 1), "error": ("Error", -1)}
 
@@ -165,7 +166,9 @@ def _weak_slices(judged: list[_Judged], slices: list[_Slice], measure: str) -> l
         inside, outside = values[one.inside], np.delete(values, one.inside)
         gap = sign * (outside.mean() - inside.mean())
         error = values.std() * np.sqrt(1 / len(inside) + 1 / len(outside))
-        if gap > 0 and special.ndtr(-gap / error) < FALSE_ALARMS / len(slices):
+        level = FALSE_ALARMS / len(slices)
+        is_suspect = gap > 0 and special.ndtr(-gap / error) < level
+        if is_suspect and _chance_of_worse(sign * values, one.inside) < level:
             worst = sorted(one.inside, key=lambda index: sign * values[index])
             findings.append(
                 Finding(
@@ -180,3 +183,12 @@ def _weak_slices(judged: list[_Judged], slices: list[_Slice], measure: str) -> l
                 )
             )
     return findings
+
+
+def _chance_of_worse(merits: np.ndarray, inside: np.ndarray) -> float:
+    """For as many texts at random. Where errors are rare, the normal curve makes it far too low."""
+    levels, counts = np.unique(merits, return_counts=True)
+    draws = np.random.default_rng(0).multivariate_hypergeometric(
+        counts, len(inside), DRAWS, "count"
+    )
+    return float(np.mean(draws @ levels <= merits[inside].sum() + 1e-9))

@@ -115,6 +115,16 @@ def test_labels_give_the_errors_and_the_slices(tmp_path, capsys):
     assert "<b>app" not in (run.path / "report.html").read_text(encoding="utf-8")
 
 
+def test_one_error_in_a_small_slice_is_no_finding(tmp_path):
+    texts = texts_with("good", count=300)
+    labels, shop = has(texts, "good").astype(int), np.full(len(texts), "web")
+    shop[:5], shop[5:10] = "one", "all"
+    labels[[0, 5, 6, 7, 8, 9]] ^= 1
+    data = pd.DataFrame({"text": texts, "label": labels, "shop": shop})
+    _, findings = audit(lambda batch: expit(6.0 * has(batch, "good") - 3), data, tmp_path)
+    assert {"one", "all"} & set(findings["phrase"]) == {"all"}
+
+
 def test_a_grown_run_and_two_processes_find_the_same(command, tmp_path):
     tiny_classifier(tmp_path / "model")
     words = ["the", "film", "was", "good", "but", "ending", "very", "dull"]
