@@ -49,6 +49,7 @@ class Run:
             raise InputError(self.path, f"it has no sample {sample_id!r}", "See records.csv")
         found = samples.read(sample_id)
         has_arrays = self.summary["task"] == "video" and not found.skipped
+        has_arrays |= self.summary["task"] == "video_twins" and bool(found.records)
         arrays: dict[str, np.ndarray] = samples.arrays(sample_id) if has_arrays else {}
         return {"id": found.id, "group": found.group, **found.details, **arrays}
 

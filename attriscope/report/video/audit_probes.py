@@ -136,6 +136,9 @@ def _fooled(probe: Probed, threshold: float) -> Finding:
             f"{one.upper()}'s {probe.said(probe.threshold(one).value)}" for one in probe.beside
         )
         evidence += f". Beside it, the threshold is {listed(list(others))}"
+    if unclear := sum("weak" in one.details["doubt"] for one in probe.clips):
+        clips = counted(unclear, "clip")
+        evidence += f". The reading was unclear already on {clips}, where little moves it"
     # The fainter the probe that does it, the more everyday video it will spoil.
     place = np.interp(threshold, probe.strengths, np.linspace(0, 1, len(probe.strengths)))
     importance = lost / estimate.n * (0.95 if probe.cause else 0.6) * (1 - 0.7 * float(place))

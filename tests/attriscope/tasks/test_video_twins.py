@@ -71,6 +71,22 @@ def test_a_twin_that_has_not_learned_is_not_scored(tmp_path):
     assert "The lamp twin is not proven" in findings(run)
 
 
+def test_a_twin_that_is_its_model_has_no_gap_on_a_nod_or_a_cheek(tmp_path, monkeypatch):
+    held = {"twin_follows": True, "honest_stays": True}
+    monkeypatch.setattr("attriscope.callbacks.twins.ExplainTwins._conflict", lambda *_: held)
+    run = twins(tmp_path, Cells(), shortcuts=["nod", "cheek"], steps=1, learning_rate=1e-6)
+    values = run.records().groupby(["method", "metric"])["value"].mean()
+    for key in (
+        ("timing_share", "nod_gap"),
+        ("timing_share", "cheek_gap"),
+        ("motion cue", "nod_gap"),
+    ):
+        assert values[key] == pytest.approx(0, abs=1e-3)
+    assert values["timing_share", "cheek_honest"] < 0.02  # Its cells lie beside the cheek.
+    arrays = run.sample(run.records()["sample"][0])
+    assert [arrays[f"{name}_area"].mean() for name in ("nod", "cheek")] == [16 / 64, 2 / 64]
+
+
 def test_a_model_without_weights_is_refused(command, tmp_path, capsys):
     assert command("evaluate", "--config=twins", "--ckpt=pos", "--out", tmp_path / "x") == 2
     assert "this model has none" in " ".join(capsys.readouterr().err.split())
