@@ -66,7 +66,8 @@ def band_passed(signal: Tensor, fps: float, band: Sequence[float] = BAND) -> Ten
     bpm = 60 * torch.fft.rfftfreq(2 * frames, 1 / fps, device=signal.device)
     detuning = (bpm**2 - low * high) / (bpm * (high - low))
     spectrum = torch.fft.rfft(signal - signal.mean(-1, keepdim=True), 2 * frames)
-    return torch.fft.irfft(spectrum / (1 + detuning ** (2 * FILTER_ORDER)))[..., :frames]
+    gain = 1 / (1 + detuning ** (2 * FILTER_ORDER))  # Real first: complex over infinite may be NaN.
+    return torch.fft.irfft(spectrum * gain)[..., :frames]
 
 
 def _traces(pictures: Tensor, weights: Tensor | None) -> Tensor:
