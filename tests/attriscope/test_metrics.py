@@ -18,7 +18,9 @@ def test_batches_pool_to_the_median_over_samples():
     both = torchmetrics.MetricCollection([metrics.Forecast(), metrics.SaCo()])
     for batch in zip(foreseen.split(4), measured.split(4), strict=True):
         both.update(*batch)
-    expected = np.median(pearsonr(foreseen, measured, axis=1).statistic)
+    expected = np.median(
+        [pearsonr(*pair).statistic for pair in zip(foreseen, measured, strict=True)]
+    )
     assert both.compute()["Forecast"] == pytest.approx(expected, abs=1e-6)
     assert both.compute()["SaCo"] == metrics.SaCo()(foreseen, measured)
 

@@ -90,7 +90,8 @@ def test_it_works_beside_projects_with_the_same_folders(installed, tmp_path):
                 (project / folder / "__init__.py").touch()
     command = [installed[1], "-E", "-c", IN_A_PROJECT, *projects]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    said = [line for line in done.stderr.splitlines() if "libpng warning" not in line]
+    assert (done.returncode, said) == (0, [])
     assert Run(tmp_path / "run").records()["metric"].eq("hr_pred").sum() == 1
 
 

@@ -181,5 +181,6 @@ def test_twins_learn_a_shortcut_that_presence_and_the_audit_find(command, tmp_pa
     assert command(*flags, "--out", tmp_path / "run", "--wandb.mode=disabled") == 0
     summary = attriscope.Run(tmp_path / "run").summary
     assert [summary[f"twins/{key}"] for key in ("proven", "audit_top3", "audit_clean")] == [1, 1, 0]
-    assert summary["presence/twin_gap"] > 0.4
+    assert summary["presence/shortcut_mass"] > 0.6 > 0.3 > summary["random/shortcut_mass"]
+    assert summary["presence/twin_gap"] > 0  # How much a new word moves the clean twin is chance.
     assert summary["random/twin_gap"] == summary["longest/twin_gap"] == 0

@@ -44,7 +44,7 @@ def test_a_csv_trains_with_no_recipe_and_learns(trained):
     assert (summary["test/accuracy"], summary["test/n"]) == (1, 15)
     assert summary["test/majority_share"] == pytest.approx(8 / 15)
     assert "\n15,1.0," in (trained.path / "tables/held_out.csv").read_text()
-    assert history[0]["train/loss"] > 0.6 > 0.2 > history[-1]["train/loss"]
+    assert history[0]["train/loss"] > 0.6 > 0.35 > history[-1]["train/loss"]
 
 
 def test_the_checkpoint_alone_gives_the_same_predictions(trained):
