@@ -1,4 +1,4 @@
-"""Linear layers through oneDNN: torch's usual library leaves out AVX-512 on AMD processors."""
+"""A transformer's linear layers through oneDNN, with their gradients."""
 
 import os
 from typing import Any
@@ -6,12 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from attriscope.lightning_modules.onednn import has_linear
-
-
-def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`rows @ weight.T + bias`"""
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+from attriscope.lightning_modules.onednn import is_faster, product, takes
 
 
 class _Product(torch.autograd.Function):
@@ -33,15 +28,14 @@ class _Product(torch.autograd.Function):
 
 class FastLinear(nn.Linear):
     def forward(self, rows: Tensor) -> Tensor:
-        exact = rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-        if rows.is_cpu and exact and rows.ndim > 1 and rows.numel():
+        if takes(rows):
             return _Product.apply(rows, self.weight, self.bias)
         return super().forward(rows)
 
 
 def speed_up(network: nn.Module) -> None:
     """The weights and their names stay as they are."""
-    if has_linear() and torch.backends.cpu.get_cpu_capability() == "AVX512":
+    if is_faster():
         # Each length of text compiles 0.6 MB of code, of which 1,024 would be kept.
         for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(capacity, "128")

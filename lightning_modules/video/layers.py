@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from attriscope.lightning_modules.onednn import linear
 from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
 
 
@@ -20,6 +21,11 @@ class HookPoint(nn.Identity):
 class TokenNorm(nn.BatchNorm1d):
     def forward(self, tokens: Tensor) -> Tensor:
         return super().forward(tokens.flatten(0, -2)).view(tokens.shape)
+
+
+class TokenLinear(nn.Linear):
+    def forward(self, tokens: Tensor) -> Tensor:
+        return linear(tokens, self.weight, self.bias)
 
 
 def stacked_convolution(
@@ -37,7 +43,7 @@ def stacked_convolution(
     stacked = torch.cat([padded[:, tap : tap + starts : stride] for tap in range(taps)], dim=-1)
     kernel = weight.transpose(1, 2).flatten(1, 2)
     if side == 1:
-        return F.linear(stacked, kernel.flatten(1), bias)
+        return linear(stacked, kernel.flatten(1), bias)
     frames = F.conv2d(stacked.flatten(0, 1).movedim(-1, 1), kernel, bias, padding=side // 2)
     return frames.movedim(1, -1).unflatten(0, stacked.shape[:2])
 
@@ -90,3 +96,17 @@ class DepthwiseConv(nn.Conv3d):
 class RepeatFrames(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         return torch.stack([tokens, tokens], dim=2).flatten(1, 2)
+
+
+class DoublingConv(TokenConv):
+    """`RepeatFrames` and then three taps in time. Two frames give the two that lie between them."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        before, own, after = self.weight.flatten(2).unbind(2)
+        weight = torch.cat(
+            [torch.cat([before + own, after], 1), torch.cat([before, own + after], 1)]
+        )
+        padded = F.pad(tokens, (0, 0, 0, 0, 0, 0, 1, 1))
+        bias = None if self.bias is None else self.bias.repeat(2)
+        pairs = linear(torch.cat([padded[:, :-1], padded[:, 1:]], -1), weight, bias)
+        return pairs.unflatten(-1, (2, -1)).movedim(-2, 2).flatten(1, 2)[:, 1:-1]

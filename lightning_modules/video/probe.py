@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from attriscope.lightning_modules.video.attention import RoutingAttention
-from attriscope.lightning_modules.video.folded import FoldedStem
+from attriscope.lightning_modules.video.folded_stem import FoldedStem
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.xai.attention import value_scale
 from attriscope.xai.hooks import tapped
@@ -35,7 +35,7 @@ class RhythmFormerProbe(AttentionNetwork):
     def masking(self, clip: Tensor, colour: Tensor) -> Callable[[Tensor], Tensor]:
         stem = self.network.stem
         with self.precision():
-            if not (isinstance(stem, FoldedStem) and stem.runs_in_tiles(clip[None])):
+            if not (isinstance(stem, FoldedStem) and stem.can_reuse(clip)):
                 return super().masking(clip, colour)
         tokens = stem.masking(clip, colour)
         return lambda masks: self.network.from_tokens(torch.stack([tokens(one) for one in masks]))

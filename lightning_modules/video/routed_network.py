@@ -20,6 +20,8 @@ from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import STEM_STRIDE, ModelSettings
 from attriscope.xai.video.models import Loss, Precision
 
+CPU_BATCH = 2  # Clips. The later layers of one are too small to keep two threads busy.
+
 
 class RoutedNetwork(RhythmFormerProbe):
     """Its clips are normalised already, since the paper's methods mask and integrate there."""
@@ -34,7 +36,7 @@ class RoutedNetwork(RhythmFormerProbe):
         precision: Precision,
         published: bool = False,
     ) -> None:
-        super().__init__(fold(network), precision=precision)
+        super().__init__(fold(network), CPU_BATCH, precision)
         self.size, self.published = size, published
 
     def seeing(self, clip: Clip) -> Self:

@@ -17,7 +17,7 @@ from attriscope.lightning_modules.video.kernels.stem import (
 from attriscope.lightning_modules.video.kernels.vectors import LANES
 from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
 
-TILE_VALUES = 2**20  # Of the first convolution's output, for each thread.
+TILE_VALUES = 2**21  # Of the first convolution's output, for each thread.
 
 Stage = Any  # An `nn.Sequential`, whose layers a type checker cannot tell apart.
 

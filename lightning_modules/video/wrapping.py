@@ -79,7 +79,7 @@ def caveats(model: PulseNetwork, pictures: bool = True) -> list[str]:
 def case_for(
     model: PulseNetwork, clip: Tensor, video: VideoSettings, settings: ExplainSettings
 ) -> ClipCase:
-    if not clip.is_cpu:  # A CPU gains nothing from batches, and loses its cache.
+    if not clip.is_cpu:  # A CPU gains little from batches, and loses its cache.
         model.batch = max(1, settings.memory_mb * 2**20 // (BYTES_A_PIXEL * clip[:, 0].numel()))
     model.normalise = video.normalise
     loss = model.loss(video.fps, video.band)

@@ -32,6 +32,7 @@ from attriscope.lightning_modules.video.kernels.transforms import (
 )
 from attriscope.lightning_modules.video.kernels.vectors import LANES, load, store
 
+WHOLE, POOLED, PACKED = range(3)  # Forms of the result.
 CHUNK = 32  # Tiles that go through all three steps together, in cache.
 
 
@@ -55,7 +56,12 @@ class Winograd:
 
         `tiles` are those of each frame that take part, numbered row by row.
         """
-        return _convolved(volume, self.filters, self.bias, pooled, tiles)
+        return _fill(pooled, POOLED, volume, self.filters, self.bias, tiles)
+
+    def packed(self, volume: Tensor, tiles: Tensor) -> Tensor:
+        """Only these tiles of the result, as `[T, tiles, 4, 4, K]`, without gradients."""
+        result = volume.new_empty(volume.shape[1], len(tiles), TILE, TILE, len(self.bias))
+        return _fill(result, PACKED, volume, self.filters, self.bias, tiles)
 
     @cached_property
     def adjoint(self) -> Tensor:
@@ -90,18 +96,24 @@ class _Convolution(torch.autograd.Function):
         )
 
 
-def _convolved(
+def _convolved(volume: Tensor, filters: Tensor, bias: Tensor) -> Tensor:
+    return _fill(volume.new_empty(*volume.shape[:-1], len(bias)), WHOLE, volume, filters, bias)
+
+
+def _fill(
+    result: Tensor,
+    form: int,
     volume: Tensor,
     filters: Tensor,
     bias: Tensor,
-    pooled: Tensor | None = None,
     tiles: Tensor | None = None,
 ) -> Tensor:
-    result = volume.new_empty(*volume.shape[:-1], len(bias)) if pooled is None else pooled
     chosen = _all_tiles(volume) if tiles is None else as_array(tiles)
     if len(chosen):
         with one_blas_thread():
-            _forward(*map(as_array, (volume, filters, bias, result)), chosen, *_buffers(filters))
+            _forward(
+                *map(as_array, (volume, filters, bias, result)), form, chosen, *_buffers(filters)
+            )
     return result
 
 
@@ -131,6 +143,7 @@ def _forward(
     filters: np.ndarray,
     bias: np.ndarray,
     result: np.ndarray,
+    form: int,
     chosen: np.ndarray,
     inputs: np.ndarray,
     outputs: np.ndarray,
@@ -138,7 +151,16 @@ def _forward(
     for worker in prange(len(inputs)):
         first, last = _share(volume, chosen, worker, len(inputs))
         _forward_tiles(
-            volume, filters, bias, result, chosen, first, last, inputs[worker], outputs[worker]
+            volume,
+            filters,
+            bias,
+            result,
+            form,
+            chosen,
+            first,
+            last,
+            inputs[worker],
+            outputs[worker],
         )
 
 
@@ -148,6 +170,7 @@ def _forward_tiles(
     filters: np.ndarray,
     bias: np.ndarray,
     result: np.ndarray,
+    form: int,
     chosen: np.ndarray,
     first: int,
     last: int,
@@ -155,7 +178,7 @@ def _forward_tiles(
     outputs: np.ndarray,
 ) -> None:
     rows, columns = volume.shape[2] // TILE, volume.shape[3] // TILE
-    side = result.shape[2] // rows  # Of a tile in the result: half as much if it is pooled.
+    side = TILE // 2 if form == POOLED else TILE
     for start in range(first, last, CHUNK):
         count = min(CHUNK, last - start)
         _transform_inputs(volume, chosen, start, count, inputs)
@@ -163,15 +186,17 @@ def _forward_tiles(
             np.dot(inputs[point, :count], filters[point], outputs[point, :count])
         for tile in range(count):
             frame, row, column = _locate(chosen, start + tile, columns)
+            if form == PACKED:
+                frame, row, column = start + tile, 0, 0
             in_row = 0b011 | (column < columns - 1) << 2
             inside = in_row | in_row << 3 | in_row * (row < rows - 1) << 6
             for channel in range(0, len(bias), LANES):
                 at, offset = _in_buffer(outputs.shape, tile, channel), load(bias, channel)
                 to = _in_volume(result.shape, frame, side * row, side * column, channel)
-                if side == TILE:
-                    transform_output(outputs, at, offset, result, to)
-                else:
+                if form == POOLED:
                     pool_output(outputs, at, offset, inside, result, to)
+                else:
+                    transform_output(outputs, at, offset, result, to)
 
 
 @kernel

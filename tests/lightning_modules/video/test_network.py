@@ -59,6 +59,8 @@ def test_folding_keeps_the_waveform_its_gradient_and_the_original(network):
     before = {name: value.clone() for name, value in network.state_dict().items()}
     folded = fold(network)
     torch.testing.assert_close(folded(video), network(video), rtol=0, atol=1e-5)
+    with torch.no_grad():
+        torch.testing.assert_close(folded(video), network(video), rtol=0, atol=1e-5)
     video.requires_grad_()
     ours, plain = (torch.autograd.grad(one(video).sum(), video)[0] for one in (folded, network))
     assert (ours - plain).norm() < 1e-3 * plain.norm()
@@ -77,10 +79,12 @@ def test_reusing_the_first_convolution_equals_running_it_at_each_step(network):
         )
 
 
-@pytest.mark.parametrize("network", [32], indirect=True)
-def test_convolving_again_only_near_a_mask_equals_convolving_the_masked_clip(network):
+@pytest.mark.parametrize("patch", [1, 2, 4])
+def test_convolving_again_only_near_a_mask_equals_convolving_the_masked_clip(patch):
+    torch.manual_seed(0)
+    network = RhythmFormer(replace(MODEL, width=32, patch=patch)).eval()
     clip, colour = torch.randn(7, 3, 64, 64), torch.tensor([0.5, -1.0, 0.2])[:, None, None]
-    masks = torch.rand(12, 64, 64) < 0.002  # Single pixels, at every place in a tile.
+    masks = torch.rand(12, 64, 64) < 0.0007  # Single pixels, at every place in a tile.
     masks[0], masks[1], masks[2, 48:, :16], masks[3, -1, -1] = False, True, True, True
     with torch.no_grad():
         tokens = fold(network).stem.masking(clip, colour)
