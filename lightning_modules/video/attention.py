@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from attriscope.lightning_modules.video.kernels.attention import RoutedAttention, suits_attention
+from attriscope.lightning_modules.video.kernels.routing import top_places
 from attriscope.lightning_modules.video.layers import (
     DepthwiseConv,
     HookPoint,
@@ -48,7 +49,7 @@ class RoutingAttention(nn.Module):
         """Pre-attention: each region's top-k regions, shared by all heads."""
         scores = self.hook_scores(_region_scores(queries, keys))
         kept = min(self.top_k, scores.shape[-1])
-        return self.hook_routing(scores.topk(kept, sorted=False).indices)
+        return self.hook_routing(top_places(scores, kept))
 
     def attend(
         self, queries: Tensor, keys: Tensor, values: Tensor, routing: Tensor, gates: Tensor | None

@@ -1,8 +1,9 @@
 """Refined attention and its gradient, one region at a time.
 
-The gathered keys and values, forty times the size of the tokens, never leave the cache and are
-not kept for the backward pass. Arrays are `[clips * heads, R, n, d]`, but keys and values end in
-`[d, n]`: BLAS multiplies such small matrices three times as fast that way round.
+Gathered keys and values would be forty times the size of the tokens. The forward pass reads them
+where they lie, and the backward pass gathers one region's at a time. Arrays are
+`[clips * heads, R, d, n]`, but the backward pass has all except keys and values ending in
+`[n, d]`: BLAS multiplies such small matrices three times as fast that way round.
 """
 
 from typing import Any
@@ -21,14 +22,20 @@ from attriscope.lightning_modules.video.kernels.common import (
 )
 from attriscope.lightning_modules.video.kernels.vectors import (
     LANES,
+    add_product,
     copy_four,
     exp2,
     larger,
+    largest_in_rows,
     largest_lane,
     load,
+    load_row,
     splat,
     store,
+    store_column,
     sum_of_lanes,
+    sums_of_rows,
+    transposed,
 )
 
 LOG2_E = float(np.log2(np.e))
@@ -38,7 +45,7 @@ LEAST_EXPONENT = -60.0  # It keeps products of weights clear of slow subnormal n
 def suits_attention(queries: Tensor, routing: Tensor) -> bool:
     """A region, and the keys that it attends to, must be whole vectors."""
     tokens, width = queries.shape[3:]
-    whole = not (tokens % 4 or tokens * width % LANES or tokens * routing.shape[-1] % LANES)
+    whole = not (tokens % 4 or width % 4 or tokens * routing.shape[-1] % LANES)
     return whole and applies_to(queries)
 
 
@@ -58,9 +65,13 @@ class RoutedAttention(torch.autograd.Function):
         gates: Tensor | None,
     ) -> Tensor:
         ctx.save_for_backward(queries, keys, values, routing)
-        result = queries.new_empty(queries.shape)
-        _run(_forward, routing, queries, keys.mT, values.mT, result)
-        return result
+        result = queries.new_empty(queries.mT.shape)
+        by_head = [one.flatten(0, 1) for one in (queries.mT, keys.mT, values.mT, result)]
+        squares = routing.shape[-1] * queries.shape[3] // 4
+        starts = routing.new_empty(len(by_head[0]), squares)
+        weights = queries.new_empty(*starts.shape, LANES)
+        _forward(*map(as_array, (routing, starts, weights, *by_head)))
+        return result.mT
 
     @staticmethod
     @torch.autograd.function.once_differentiable
@@ -69,27 +80,21 @@ class RoutedAttention(torch.autograd.Function):
         gradients = [gradient.new_zeros(gradient.shape) for _ in range(3)]
         gated = ctx.needs_input_grad[4]
         by_gates = gradient.new_zeros(*gradient.shape[:3], routing.shape[-1] if gated else 0)
-        _run(_backward, routing, queries, keys.mT, values.mT, gradient, *gradients, by_gates)
+        clips, heads, _, tokens, width = queries.shape
+        kept = routing.shape[-1] * tokens
+        # Each head has two buffers for gathered regions, and two for its queries' weights on them.
+        buffers = (queries.new_empty(clips * heads, 2, one, kept) for one in (width, tokens))
+        tensors = queries, keys.mT, values.mT, gradient, *gradients, by_gates
+        with one_blas_thread():
+            _backward(*map(as_array, (routing, *buffers, *(one.flatten(0, 1) for one in tensors))))
         return *gradients, None, by_gates.sum(1) if gated else None
-
-
-def _run(compiled: Any, routing: Tensor, *tensors: Tensor) -> None:
-    """Each head gets two buffers for gathered regions, and two for its queries' weights on them."""
-    clips, heads, _, tokens, width = tensors[0].shape
-    kept = routing.shape[-1] * tokens
-    buffers = (
-        tensors[0].new_empty(clips * heads, 2, *one) for one in ((width, kept), (tokens, kept))
-    )
-    by_head = (one.flatten(0, 1) for one in tensors)
-    with one_blas_thread():
-        compiled(*map(as_array, (routing, *buffers, *by_head)))
 
 
 @kernel
 def _forward(
     routing: np.ndarray,
-    gathered: np.ndarray,
-    pairs: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
     q: np.ndarray,
     k: np.ndarray,
     v: np.ndarray,
@@ -97,13 +102,66 @@ def _forward(
 ) -> None:
     for head in prange(len(q)):
         rows = routing[np.int64(head) * len(routing) // len(q)]
-        regions, weights = gathered[head, 0], pairs[head, 0]
-        for region in range(len(rows)):
-            _gather(k[head], rows[region], regions)
-            np.dot(q[head, region], regions, weights)
-            _softmax(weights)
-            _gather(v[head], rows[region], regions)
-            np.dot(weights, regions.T, result[head, region])
+        _attend(rows, starts[head], weights[head], q[head], k[head], v[head], result[head])
+
+
+@part
+def _attend(
+    rows: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
+    q: np.ndarray,
+    k: np.ndarray,
+    v: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """A vector holds four queries against four keys, which are read where they lie."""
+    regions, width, tokens = q.shape
+    size, kept = width * tokens, rows.shape[1]
+    for region in range(regions):
+        for four in range(tokens // 4):
+            for one in range(kept):
+                starts[four * kept + one] = rows[region, one] * size + 4 * four
+        for first in range(region * size, region * size + tokens, 4):
+            top = splat(-np.inf)
+            for one in range(0, len(starts), 4):  # Four sums at a time hide each other's latency.
+                a = b = c = d = splat(0.0)
+                at = starts[one], starts[one + 1], starts[one + 2], starts[one + 3]
+                for channel in range(0, size, tokens):
+                    queries = transposed(load_row(q, first + channel))
+                    a = add_product(a, queries, load_row(k, at[0] + channel))
+                    b = add_product(b, queries, load_row(k, at[1] + channel))
+                    c = add_product(c, queries, load_row(k, at[2] + channel))
+                    d = add_product(d, queries, load_row(k, at[3] + channel))
+                store(weights, one * LANES, a)
+                store(weights, (one + 1) * LANES, b)
+                store(weights, (one + 2) * LANES, c)
+                store(weights, (one + 3) * LANES, d)
+                top = larger(top, larger(larger(a, b), larger(c, d)))
+            total = sums_of_rows(_exponentiate(weights, 0, weights.size, largest_in_rows(top)))
+            for channel in range(0, size, 4 * tokens):
+                a = b = c = d = splat(0.0)
+                for one in range(len(starts)):
+                    square, start = load(weights, one * LANES), starts[one] + channel
+                    a = add_product(a, square, load_row(v, start))
+                    b = add_product(b, square, load_row(v, start + tokens))
+                    c = add_product(c, square, load_row(v, start + 2 * tokens))
+                    d = add_product(d, square, load_row(v, start + 3 * tokens))
+                store_column(result, first + channel, sums_of_rows(a) / total)
+                store_column(result, first + channel + tokens, sums_of_rows(b) / total)
+                store_column(result, first + channel + 2 * tokens, sums_of_rows(c) / total)
+                store_column(result, first + channel + 3 * tokens, sums_of_rows(d) / total)
+
+
+@part
+def _exponentiate(logits: np.ndarray, start: int, stop: int, top: Any) -> Any:
+    """In place, less `top`. It gives each lane's sum."""
+    total = splat(0.0)
+    for at in range(start, stop, LANES):
+        power = exp2(larger(splat(LEAST_EXPONENT), (load(logits, at) - top) * splat(LOG2_E)))
+        store(logits, at, power)
+        total = total + power
+    return total
 
 
 @kernel
@@ -164,14 +222,10 @@ def _scatter_add(gathered: np.ndarray, rows: np.ndarray, regions: np.ndarray) ->
 def _softmax(logits: np.ndarray) -> None:
     kept = logits.shape[1]
     for first in range(0, logits.size, kept):
-        top, total = load(logits, first), splat(0.0)
+        top = load(logits, first)
         for at in range(first, first + kept, LANES):
             top = larger(top, load(logits, at))
-        top = largest_lane(top)
-        for at in range(first, first + kept, LANES):
-            power = exp2(larger(splat(LEAST_EXPONENT), (load(logits, at) - top) * splat(LOG2_E)))
-            store(logits, at, power)
-            total = total + power
+        total = _exponentiate(logits, first, first + kept, largest_lane(top))
         share = splat(1.0) / sum_of_lanes(total)
         for at in range(first, first + kept, LANES):
             store(logits, at, load(logits, at) * share)

@@ -16,6 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 16
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+ROW = ir.VectorType(ir.FloatType(), 4)
 
 
 class Vector(types.Type):
@@ -64,8 +65,8 @@ def larger_of(build: Any, one: Any, other: Any) -> Any:
     return build.select(build.fcmp_ordered(">", one, other), one, other)
 
 
-def _across(build: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    for step in (8, 4, 2, 1):
+def _across(build: Any, vector: Any, combine: Callable[[Any, Any], Any], lanes: int = LANES) -> Any:
+    for step in (one for one in (8, 4, 2, 1) if one < lanes):
         vector = combine(vector, _shuffled(build, vector, [lane ^ step for lane in range(LANES)]))
     return vector
 
@@ -92,9 +93,27 @@ def store_first(count: int) -> Any:
 
 @instruction(types.void)
 def copy_four(build: Any, source: Any, at: Any, target: Any, to: Any) -> None:
-    four = ir.VectorType(FLOATS.element, 4)
-    values = build.load(address(build, source, at, four), align=4)
-    build.store(values, address(build, target, to, four), align=4)
+    values = build.load(address(build, source, at, ROW), align=4)
+    build.store(values, address(build, target, to, ROW), align=4)
+
+
+@instruction(VECTOR)
+def load_row(build: Any, array: Any, index: Any) -> Any:
+    """Four floats as every row of a 4x4 square."""
+    four = build.load(address(build, array, index, ROW), align=4)
+    return _shuffled(build, four, [lane % 4 for lane in range(LANES)])
+
+
+@instruction(VECTOR)
+def transposed(build: Any, square: Any) -> Any:
+    return _shuffled(build, square, [lane % 4 * 4 + lane // 4 for lane in range(LANES)])
+
+
+@instruction(types.void)
+def store_column(build: Any, array: Any, index: Any, square: Any) -> None:
+    """The first of a square."""
+    column = _shuffled(build, square, [0, 4, 8, 12])
+    build.store(column, address(build, array, index, ROW), align=4)
 
 
 @instruction(VECTOR)
@@ -117,6 +136,38 @@ def largest_lane(build: Any, vector: Any) -> Any:
 def sum_of_lanes(build: Any, vector: Any) -> Any:
     """In every lane."""
     return _across(build, vector, build.fadd)
+
+
+@instruction(VECTOR)
+def largest_in_rows(build: Any, square: Any) -> Any:
+    return _across(build, square, lambda one, other: larger_of(build, one, other), 4)
+
+
+@instruction(VECTOR)
+def sums_of_rows(build: Any, square: Any) -> Any:
+    return _across(build, square, build.fadd, 4)
+
+
+@instruction(VECTOR)
+def add_product(build: Any, total: Any, one: Any, other: Any) -> Any:
+    return build.fadd(total, build.fmul(one, other, flags=["contract"]), flags=["contract"])
+
+
+@instruction(types.float32)
+def first_lane(build: Any, vector: Any) -> Any:
+    return build.extract_element(vector, ir.IntType(32)(0))
+
+
+@instruction(types.int64)
+def lanes_above(build: Any, vector: Any, limit: Any) -> Any:
+    """A bit for each."""
+    above = build.bitcast(build.fcmp_ordered(">", vector, limit), ir.IntType(LANES))
+    return build.zext(above, ir.IntType(64))
+
+
+@instruction(types.int64)
+def count_bits(build: Any, bits: Any) -> Any:
+    return build.ctpop(bits)
 
 
 @instruction(VECTOR)

@@ -3,6 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from attriscope.lightning_modules.video.kernels.attention import RoutedAttention
+from attriscope.lightning_modules.video.kernels.routing import top_places
 from attriscope.lightning_modules.video.kernels.stem import Tile, as_blocks, max_pool
 from attriscope.lightning_modules.video.kernels.winograd import Winograd
 from attriscope.lightning_modules.video.stem import stacked_steps
@@ -25,6 +26,19 @@ def test_routed_attention_and_its_gradients_equal_dense_masked_attention(tokens,
     by_torch = torch.autograd.grad(expected, [exact, gates], upstream)
     for ours, theirs in zip(by_kernel, by_torch, strict=True):
         assert (ours - theirs).norm() < 1e-6 * sharpness * theirs.norm()
+
+
+@pytest.mark.parametrize("count", [1, 7, 48])
+@pytest.mark.parametrize(
+    "change",
+    [torch.clone, torch.round, torch.zeros_like, torch.relu, lambda one: (20 * one).exp(),
+     lambda one: -one.abs(), lambda one: one.masked_fill(one < -1, -torch.inf)],
+)  # fmt: skip
+def test_top_places_hold_the_largest_scores_once_each_even_among_ties(change, count):
+    scores = change(torch.randn(2, 30, 48, generator=torch.Generator().manual_seed(0)))
+    places = top_places(scores, count)
+    assert (places.sort().values.diff() > 0).all()
+    assert torch.equal(scores.gather(-1, places).sort().values, scores.sort().values[..., -count:])
 
 
 @pytest.mark.parametrize(("frames", "sides"), [(3, (8, 12)), (1, (4, 4)), (1, (20, 8))])
