@@ -21,6 +21,7 @@ from attriscope.xai.text.segments import Span, join, split
 
 GROUPS = 5
 HALVES = 20
+OUTPUT_DIGITS = 13
 FEWEST_TO_HALVE = 4  # Segments. With fewer, a method needs every subset for itself.
 
 
@@ -219,7 +220,9 @@ class TextCase(Case):
 
     def impacts(self, removed: np.ndarray) -> np.ndarray:
         outputs = self.keeping([np.ones(len(self.spans), dtype=bool), *~removed])
-        return outputs[0] - outputs[1:]
+        # Pooling windows rounds the last bits, which must not order equal impacts.
+        size = np.abs(outputs).max() or 1
+        return size * np.round((outputs[0] - outputs[1:]) / size, OUTPUT_DIGITS)
 
     def at_equal_steps(self, shares: np.ndarray, curve: np.ndarray) -> np.ndarray:
         return np.interp(np.linspace(0, 1, GROUPS + 1), shares, curve)

@@ -25,6 +25,13 @@ def test_the_true_effects_score_best_and_their_opposites_worst():
     assert score(case, "deletion", -WEIGHTS).value == pytest.approx(0.815)
 
 
+@pytest.mark.parametrize("size", [1, 1e-20])
+@pytest.mark.parametrize(("step", "expected"), [(2**-53, 0), (1e-11, 1)])
+def test_saco_orders_tiny_impacts_but_not_rounding_errors(size, step, expected):
+    case = explainer(lambda text: size * (0.5 + step * sum(present(text))), numbered_text(5))
+    assert score(case, "saco", np.arange(5.0)).value == pytest.approx(expected)
+
+
 def test_there_is_no_score_for_one_segment_or_a_flat_explanation():
     one, seven = explainer(len, numbered_text(1)), explainer(len, numbered_text(7))
     assert score(one, "deletion", np.ones(1)) == Score(None, "the text has only one segment")
