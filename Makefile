@@ -7,7 +7,7 @@ TORCH := 2.13.0
 PARALLEL := --numprocesses 2 --dist loadfile
 ONE_THREAD := OMP_NUM_THREADS=1
 
-.PHONY: install demo test lint test-oldest
+.PHONY: install demo test pytest lint test-oldest
 
 install: .venv/installed
 
@@ -35,7 +35,11 @@ lint: install
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
-test: lint
+# Side by side, since mypy keeps only one core busy.
+test: install
+	$(MAKE) --no-print-directory -j2 lint pytest
+
+pytest: install
 	$(ONE_THREAD) $(BIN)/python -m pytest $(PARALLEL)
 
 # The same tests at the lowest versions that pyproject.toml declares. On Linux it takes 7 GB.
