@@ -27,6 +27,7 @@ COLUMN_NAME = re.compile(r"[^\W\d][^.!?。]{0,39}\??|Unnamed: \d+|#|")
 NOT_PROSE = re.compile(r'[,;]\S|\S *[\t|]|" "')
 EVEN = 0.75  # Of a table's rows have the same number of cells.
 ROW_NAME = re.compile(r"[\w.-]*\d[\w.-]*")
+CODE_FENCE = re.compile(r"```\w*")  # Around a table that was copied from Markdown.
 Rows = list[list[str]]
 
 
@@ -159,7 +160,7 @@ def _filled(rows: Iterable[list[str]]) -> Iterator[list[str]]:
     for cells in rows:
         while cells and not cells[-1].strip(" \t\n\xa0\x1a"):
             cells.pop()
-        if cells:
+        if cells and not (len(cells) == 1 and CODE_FENCE.fullmatch(cells[0])):
             yield cells
 
 

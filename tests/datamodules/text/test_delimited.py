@@ -47,6 +47,7 @@ SAVED_AS = {
     "tabs": table([("text", "label"), *ROWS], delimiter="\t"),
     "all quoted": table([("text", "label"), *ROWS], quoting=csv.QUOTE_ALL),
     "backslashes": CLEAN.replace('""', '\\"'),
+    "code fence": table([["```csv"], ("text", "label"), *ROWS, ["```"]]),
     "titles": table([["Reviews"], ["Exported", "2024"], [], ("text", "label"), *ROWS]),
     "separator hint": "sep=;\n" + table([("text", "label"), *ROWS], delimiter=";"),
     "empty rows": table([("text", "label"), ("", ""), *ROWS[:2], [], *ROWS[2:], ("", "")]),
