@@ -15,7 +15,7 @@ from attriscope.datamodules.video.clips import Clip
 from attriscope.datamodules.video.prepare import open_clips
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
-from attriscope.lightning_modules.video.borrowing import borrowed, device_of
+from attriscope.lightning_modules.video.freezing import device_of, frozen
 from attriscope.lightning_modules.video.loading import load_pulse_model
 from attriscope.lightning_modules.video.own_clips import (
     as_label,
@@ -107,7 +107,7 @@ def explain_video(
         raise TypeError(f"explain_video() got an unexpected keyword argument {min(unknown)!r}")
     is_path = isinstance(clip, str | PathLike)
     network, settings = _open(model, sections, is_path)
-    with borrowed(network.network):
+    with frozen(network.network):
         if isinstance(clip, str | PathLike):
             source = _read_clip(Path(clip).expanduser(), position, settings, network)
         else:

@@ -15,7 +15,7 @@ from attriscope.datamodules.video.clips import Recording, clip_id
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
 from attriscope.files import digest, write_text
-from attriscope.lightning_modules.video.borrowing import borrowed
+from attriscope.lightning_modules.video.freezing import frozen
 from attriscope.lightning_modules.video.own_clips import (
     as_label,
     check_frames,
@@ -87,7 +87,7 @@ class PulseExplainer(pl.Callback):
             raise InputError("PulseExplainer", "it runs in one process", "Give Trainer(devices=1)")
         if self._run.path.exists() and any(self._run.path.iterdir()):
             raise InputError(self._run.path, "it is not empty", "Give another folder, or delete it")
-        with borrowed(pl_module):
+        with frozen(pl_module):
             self._model = wrap(pl_module, trainer.precision_plugin.forward_context)
         self._recordings: dict[str, Recording] = {}
         self._places: set[tuple[str, int]] = set()
@@ -102,7 +102,7 @@ class PulseExplainer(pl.Callback):
         dataloader_idx: int = 0,
     ) -> None:
         given = self._named(batch)
-        with borrowed(pl_module):
+        with frozen(pl_module):
             for index, frames in enumerate(given.pop("clips").clone().float()):
                 check_frames(frames)
                 if not self._recordings:

@@ -9,7 +9,7 @@ from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
 from attriscope.files import digest
 from attriscope.importing import names_code
-from attriscope.lightning_modules.video.borrowing import borrowed, device_of
+from attriscope.lightning_modules.video.freezing import device_of, frozen
 from attriscope.lightning_modules.video.loading import Loaded, load_pulse_model, trial_clip
 from attriscope.lightning_modules.video.wrapping import caveats, plan_for
 from attriscope.resolve import checkpoint_file
@@ -31,7 +31,7 @@ ANSWER_FRAMES, ANSWER_DIGITS = 8, 2  # Few enough that another machine's roundin
 
 def evaluate(settings: Settings) -> RunFolder:
     model = load_pulse_model(settings, checkpoint_file(settings.ckpt or ""))
-    with borrowed(model.network.network):
+    with frozen(model.network.network):
         return _evaluate(model, settings)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attriscope.callbacks.twins import ExplainTwins
 from attriscope.datamodules.video.module import VideoPrediction
 from attriscope.errors import InputError
-from attriscope.lightning_modules.video.borrowing import borrowed
+from attriscope.lightning_modules.video.freezing import frozen
 from attriscope.lightning_modules.video.loading import Loaded, load_pulse_model
 from attriscope.resolve import checkpoint_file
 from attriscope.runs.folder import RunFolder
@@ -22,7 +22,7 @@ def evaluate(settings: Settings) -> RunFolder:
     if settings.metrics:
         raise InputError("--metrics", "twins have a score of their own", "Leave it out")
     model = load_pulse_model(settings, checkpoint_file(settings.ckpt or ""))
-    with borrowed(model.network.network):
+    with frozen(model.network.network):
         return _evaluate(model, settings)
 
 

@@ -79,7 +79,7 @@ class Place(NamedTuple):
         return 0.5 - min(across, down) / self.side
 
 
-class Likeness:
+class Template:
     """A face as one frame shows it, and how that picture changes as its place does."""
 
     def __init__(self, frame: Frame, place: Place) -> None:
@@ -126,7 +126,7 @@ class Likeness:
         return self.fit(frame, place.moved(int(across) - REACH, int(down) - REACH))
 
 
-class Sighting(NamedTuple):
+class TrackState(NamedTuple):
     place: Place  # Where the face is lost, the last that it had.
     lost: bool
     leap: tuple[float, float] = (0.0, 0.0)  # The part of its move that was only a correction.
@@ -135,8 +135,8 @@ class Sighting(NamedTuple):
 class Tracker:
     """Where one face is in each frame of a stream."""
 
-    confirmed: Likeness  # From when the detector last saw the face.
-    likeness: Likeness
+    confirmed: Template  # From when the detector last saw the face.
+    template: Template
     correlation: float
     lost: bool
 
@@ -147,14 +147,14 @@ class Tracker:
         self.sizes = cycle((1, 2, 1, 0.5))  # At which a lost face may return.
         self._confirm(frame)
 
-    def update(self, frame: Frame) -> Sighting:
+    def update(self, frame: Frame) -> TrackState:
         if self.lost and frame.time < self.time + SEEKING_STEP:
-            return Sighting(self.place, True)
+            return TrackState(self.place, True)
         last, was_lost, self.time = self.place, self.lost, frame.time
         guess = Place(last.x + self.stride[0], last.y + self.stride[1], last.side)
-        place, correlation = self.likeness.fit(frame, guess)
+        place, correlation = self.template.fit(frame, guess)
         if self.lost or correlation < self.correlation - SUDDEN:
-            far = self.likeness.seek(frame, last)
+            far = self.template.seek(frame, last)
             if far[1] > max(correlation, SURE - SUDDEN):
                 place, correlation = far
         picture = MovingBox(0, 0, frame.layout.width, frame.layout.height)
@@ -163,20 +163,20 @@ class Tracker:
             or place.share_outside(picture) > LARGEST_SHARE_OUTSIDE
         )
         if self.lost:
-            self.likeness = self.confirmed
+            self.template = self.confirmed
         else:
             self.place, self.correlation, self.seen = place, correlation, frame.time
         self.stride = (0.0, 0.0) if was_lost else (self.place.x - last.x, self.place.y - last.y)
 
         if not self.lost and correlation < SURE and self.confirmed.has_colour(frame, place):
             # The head turns or tilts, where the detector sees no face.
-            self.likeness, self.correlation = Likeness(frame, place), 1.0
-        is_sure = not self.lost and correlation >= SURE and self.likeness is self.confirmed
+            self.template, self.correlation = Template(frame, place), 1.0
+        is_sure = not self.lost and correlation >= SURE and self.template is self.confirmed
         place = self.place
         pause = ASKING_STEP / 2 + (frame.time - self.seen) / 20 if self.lost else ASKING_STEP
         if not is_sure and frame.time > self.asked + min(pause, SLOWEST_ASKING):
             self._ask_detector(frame)
-        return Sighting(self.place, self.lost, (self.place.x - place.x, self.place.y - place.y))
+        return TrackState(self.place, self.lost, (self.place.x - place.x, self.place.y - place.y))
 
     def _ask_detector(self, frame: Frame) -> None:
         self.asked, side = frame.time, self.place.side * (next(self.sizes) if self.lost else 1)
@@ -193,7 +193,7 @@ class Tracker:
         self._confirm(frame)
 
     def _confirm(self, frame: Frame) -> None:
-        self.likeness = self.confirmed = Likeness(frame, self.place)
+        self.template = self.confirmed = Template(frame, self.place)
         self.correlation, self.lost = 1.0, False
 
 
@@ -210,15 +210,15 @@ def shots(frames: Iterable[Frame], tracker: Tracker, box: Box, may_follow: bool)
     its crop even briefly would swamp the clip's pulse.
     """
     home, moves = tracker.place, False
-    waiting: deque[tuple[Frame, Sighting]] = deque()
-    grip: Grip | None = None
+    waiting: deque[tuple[Frame, TrackState]] = deque()
+    smoother: CropSmoother | None = None
 
     def release() -> Shot:
-        nonlocal grip
+        nonlocal smoother
         frame, seen = waiting.popleft()
         if moves:
-            grip = grip or Grip(_stored(box, frame), seen, frame.time)
-            return Shot(frame, grip.window(seen, frame.time), seen.lost)
+            smoother = smoother or CropSmoother(_stored(box, frame), seen, frame.time)
+            return Shot(frame, smoother.window(seen, frame.time), seen.lost)
         has_left = seen.place.share_outside(_stored(box, frame)) > LARGEST_SHARE_OUTSIDE
         return Shot(frame, None, seen.lost or (has_left and seen.place.distance(home) > IN_PLACE))
 
@@ -234,14 +234,14 @@ def shots(frames: Iterable[Frame], tracker: Tracker, box: Box, may_follow: bool)
         yield release()
 
 
-class Grip:
+class CropSmoother:
     """Keeps a crop where it lay on the face. It eases into a new size, and into corrections."""
 
-    def __init__(self, crop: MovingBox, seen: Sighting, time: float) -> None:
+    def __init__(self, crop: MovingBox, seen: TrackState, time: float) -> None:
         self.crop, self.start, self.time = crop, seen.place, time
         self.lag, self.zoom, self.was_lost = (0.0, 0.0), 1.0, False
 
-    def window(self, seen: Sighting, time: float) -> MovingBox:
+    def window(self, seen: TrackState, time: float) -> MovingBox:
         place, start, crop = seen.place, self.start, self.crop
         left_over = 0 if self.was_lost else math.exp(-abs(time - self.time) / EASING)
         self.time, self.was_lost = time, seen.lost

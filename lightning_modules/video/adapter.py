@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from attriscope.datamodules.video.clips import Clip
 from attriscope.errors import InputError
-from attriscope.lightning_modules.video.borrowing import CPU, device_of, same_chances
 from attriscope.lightning_modules.video.dense_attention import attention_names, recording_attention
+from attriscope.lightning_modules.video.freezing import CPU, device_of, fixed_rng
 from attriscope.lightning_modules.video.preprocessing import STEPS, Standing, integrated
 from attriscope.settings.video_models import PulseModel
 from attriscope.xai.video.methods.layers import picture_layers
@@ -26,7 +26,7 @@ Call = Callable[[nn.Module, Any], Any]
 class AdaptedNetwork(PulseNetwork):
     """Its clips are the pictures themselves, so every explanation goes through the preprocessing.
 
-    The network gets one clip at a time, as some mix the clips of a batch. Use it while `borrowed`.
+    The network gets one clip at a time, as some mix the clips of a batch. Use it while `frozen`.
     """
 
     standing = Standing()
@@ -104,7 +104,7 @@ class AdaptedNetwork(PulseNetwork):
         device = picture.device if travels else self.home
         if device_of(self.network) not in (None, device):
             self.network.to(device)
-        with same_chances(device):
+        with fixed_rng(device):
             given = self._input((picture.detach() if self.lacks else picture).to(device))
             with self.precision():
                 output = self.call(self.network, given.numpy() if self.takes_arrays else given)

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import load_plain
 from attriscope.lightning_modules.video.adapter import AdaptedNetwork, Call
-from attriscope.lightning_modules.video.borrowing import CPU, same_chances
+from attriscope.lightning_modules.video.freezing import CPU, fixed_rng
 from attriscope.lightning_modules.video.toolbox_config import ToolboxConfig
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_models import PulseModel
@@ -137,7 +137,7 @@ def load_toolbox(weights: Path, config: ToolboxConfig, video: VideoSettings) -> 
         raise InputError(config.path, cause, f"Give a list of {', '.join(DATA_TYPES)}")
     is_derivative = config.preprocessing("LABEL_TYPE") == "DiffNormalized"
     state = load_plain(weights, mapped=False)
-    with same_chances(CPU):
+    with fixed_rng(CPU):
         built = build(config, video)
     _load_weights(built, state, weights, config)
     model = PulseModel(

@@ -17,7 +17,7 @@ from scipy.sparse import spdiags
 
 import attriscope
 from attriscope.datamodules.video.prepare import open_clips
-from attriscope.lightning_modules.video.borrowing import borrowed
+from attriscope.lightning_modules.video.freezing import frozen
 from attriscope.lightning_modules.video.loading import load_pulse_model
 from attriscope.resolve import resolve
 from tests.support.videos import write_video
@@ -185,7 +185,7 @@ def difference(checkout, folder, video, trainer, recipe, weights, changes, posit
         patch.setattr(torch, "load", partial(torch.load, map_location="cpu"))
         theirs = their_waveform(checkout, trainer, config, crops, position)
     network, clip = load_pulse_model(settings, weights).network, clips[position]
-    with borrowed(network.network):
+    with frozen(network.network):
         network.check(clip.video)
         ours = network.seeing(clip)(clip.video[None])[0].double().numpy()
     if trainer in ("FactorizePhys", "RhythmFormer"):  # Their trainers standardise it.

@@ -15,7 +15,7 @@ def device_of(network: nn.Module) -> torch.device | None:
 
 
 @contextmanager
-def borrowed(network: nn.Module) -> Iterator[None]:
+def frozen(network: nn.Module) -> Iterator[None]:
     """Frozen, in evaluation mode, and outside inference mode so that gradients can be taken."""
     modes = {module: module.training for module in network.modules()}
     dropouts = {module: module.dropout for module in modes if isinstance(module, nn.RNNBase)}
@@ -43,7 +43,7 @@ def borrowed(network: nn.Module) -> Iterator[None]:
 
 
 @contextmanager
-def same_chances(device: torch.device) -> Iterator[None]:
+def fixed_rng(device: torch.device) -> Iterator[None]:
     """A network that draws random numbers draws the same in every pass, and none of the user's."""
     on_cuda = device.type == "cuda"
     with torch.random.fork_rng([device] if on_cuda else [], device_type="cuda"):
