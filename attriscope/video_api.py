@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from attriscope.analysis.video.clips import is_barred
 from attriscope.callbacks.clips import ExplainClips
 from attriscope.datamodules.video.clips import Clip
 from attriscope.datamodules.video.prepare import open_clips
@@ -25,7 +26,6 @@ from attriscope.lightning_modules.video.own_clips import (
 )
 from attriscope.lightning_modules.video.wrapping import caveats, plan_for, with_flat_maps, wrap
 from attriscope.report.notebook import video_frame, video_html
-from attriscope.report.privacy import is_barred
 from attriscope.resolve import checkpoint_file, resolve
 from attriscope.runs.samples import Sample, SampleStore
 from attriscope.settings import Objects, Settings
@@ -139,7 +139,7 @@ def explain_video(
         case.seed = seed
         is_shown = not isinstance(clip, str | PathLike) or not is_barred(Path(clip).absolute())
         face = arrays["face"] if is_shown else None
-        found = _by_method(sample, plan.carry_out(case, sample), face)
+        found = _by_method(sample, plan.run(case, sample), face)
     failures = [f"{name}: {why}." for name, why in sample.details.get("failures", {}).items()]
     doubts = sample.details["doubt_notes"].values()
     found.waveform = arrays["waveform"]

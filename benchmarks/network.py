@@ -92,13 +92,13 @@ def _explanation() -> Job:
     module.network = _ours()
     model = wrap(module)
     plan = Plan(VIDEO, [VIDEO.methods[name] for name in FOUR_METHODS])
-    plan.metrics = Plan.of(VIDEO, [], ["saco"], model.offers).metrics
+    plan.metrics = Plan.of(VIDEO, [], ["saco"], model.capabilities).metrics
     clip, label = (one[0].to(DEVICE) for one in _clips(1))
 
     def job() -> object:
         case = case_for(model, clip, video, settings)
         case.label = label
-        return plan.carry_out(case, Sample("clip", ""))
+        return plan.run(case, Sample("clip", ""))
 
     return job
 
@@ -118,13 +118,13 @@ def _timing_share() -> Job:
     module, video = RhythmFormerModule(PAPER_MODEL), VideoSettings(128)
     module.network = _ours()
     model = wrap(module)
-    plan = Plan.of(VIDEO, ["timing_share"], ["cues", "regions"], [*model.offers, "pictures"])
+    plan = Plan.of(VIDEO, ["timing_share"], ["cues", "regions"], [*model.capabilities, "pictures"])
     callback = ExplainClips(SampleStore(Path()), plan, video, ExplainSettings(), None, 0)
     callback.model = model
     clip = rendered_clips(RenderSettings(), video, "test", 0, None)[0]
     clip = clip._replace(video=clip.video.to(DEVICE), picture=clip.picture.to(DEVICE))
     waveform = model(clip.video[None])[0]  # A run has predicted it before any method.
-    return lambda: callback.carry_out(callback.prepare(clip, waveform))
+    return lambda: callback.run(callback.prepare(clip, waveform))
 
 
 def measure_inference(peer: Path | None, repeats: int) -> dict[str, float]:

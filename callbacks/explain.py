@@ -56,8 +56,8 @@ class Explain(SampleWriter):
         """Yield each sample with what the model alone says of it."""
 
     def explain(self, module: pl.LightningModule, batch: Any, outputs: Any) -> Iterator[Explained]:
-        return map(self.carry_out, self.cases(module, batch, outputs))
+        return map(self.run, self.cases(module, batch, outputs))
 
-    def carry_out(self, prepared: Prepared) -> Explained:
+    def run(self, prepared: Prepared) -> Explained:
         sample, case, arrays = prepared
-        return sample, {} if case is None else arrays | self.plan.carry_out(case, sample)
+        return sample, {} if case is None else arrays | self.plan.run(case, sample)

@@ -161,7 +161,7 @@ class PulseExplainer(pl.Callback):
         )
         if clip.id in self._run.samples:
             raise InputError("ids", f"two clips are named {clip.id}", "Give each clip its own")
-        self._run.samples.write(*self._writer.carry_out(self._writer.prepare(clip)))
+        self._run.samples.write(*self._writer.run(self._writer.prepare(clip)))
 
     def _place(self, names: dict[str, str], labelled: bool) -> tuple[Recording, int]:
         name = names.get("recordings") or names.get("ids") or f"clip{len(self._recordings):05d}"

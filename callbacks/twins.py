@@ -84,7 +84,7 @@ class ExplainTwins(ExplainClips):
         for who, network in (("twin", self.proven[name]), ("honest", clean.model.network)):
             model, found = with_network(clean.model, network), Sample(sample.id, sample.group)
             case = replace(clean, model=model, planted_area=area, planted_time=None, **shown)
-            maps = self.plan.carry_out(case, found)
+            maps = self.plan.run(case, found)
             for method, array in found.details.get("maps", {}).items():
                 arrays[f"{name}_{who}_{method}"] = maps[array]
             masses.append([one for one in found.records if one.metric == "planted_mass"])

@@ -1,4 +1,4 @@
-"""Which methods and metrics a run has, and carrying that out on one case."""
+"""Which methods and metrics a run has, and running them on one case."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,31 +32,33 @@ class Plan:
         catalogue: Catalogue,
         methods: Sequence[Choice] | None,
         metrics: Sequence[Choice] | None,
-        offers: Collection[str],
+        capabilities: Collection[str],
     ) -> "Plan":
         """None gives the defaults. Whatever is scored, the controls are scored beside it.
 
-        `offers` is what the model and the data have, as methods and metrics name their needs.
+        `capabilities` is what the model and the data have, as methods and metrics name their needs.
         """
         if methods is None:
-            chosen = _possible(map(catalogue.find_method, catalogue.default_methods), offers)
+            chosen = _possible(map(catalogue.find_method, catalogue.default_methods), capabilities)
         else:
             chosen = []
             for choice in _distinct(methods):
                 if isinstance(choice, str) and choice in catalogue.method_sets:
                     members = map(catalogue.find_method, catalogue.method_sets[choice])
-                    chosen += _possible(members, offers)
+                    chosen += _possible(members, capabilities)
                 else:
                     chosen.append(catalogue.find_method(choice))
-            _require("--methods", [one for one in chosen if not one.control], offers)
+            _require("--methods", [one for one in chosen if not one.control], capabilities)
         asked = catalogue.default_metrics if metrics is None and chosen else metrics or []
         measures = [one for name in _distinct(asked) for one in catalogue.find_metrics(name)]
         named = [one for one in measures if metrics is not None and one.name in metrics]
-        _require("--metrics", named, offers)
-        measures = _possible(measures, offers)
+        _require("--metrics", named, capabilities)
+        measures = _possible(measures, capabilities)
         scores = [one for one in measures if isinstance(one, Metric)]
         if chosen and scores:
-            controls = _possible((one for one in catalogue.methods.values() if one.control), offers)
+            controls = _possible(
+                (one for one in catalogue.methods.values() if one.control), capabilities
+            )
             chosen += controls
         own = [*(methods or []), *asked]
         return cls(
@@ -89,7 +91,7 @@ class Plan:
             "identity": {f"code of {name}": digest for name, digest in self.own_code.items()},
         }
 
-    def carry_out(self, case: Case, sample: Sample) -> dict[str, np.ndarray]:
+    def run(self, case: Case, sample: Sample) -> dict[str, np.ndarray]:
         """Add the records and details to `sample`, and give its arrays."""
         arrays: Arrays = {}
         for method in self.methods:
@@ -128,17 +130,17 @@ def _distinct(choices: Sequence[Choice]) -> list[Choice]:
     return [one for place, one in enumerate(listed) if one not in listed[:place]]
 
 
-def _possible(declared: Iterable[Declared], offers: Collection[str]) -> list[Declared]:
+def _possible(declared: Iterable[Declared], capabilities: Collection[str]) -> list[Declared]:
     return [
         one
         for one in declared
-        if set(one.needs) <= set(offers) and getattr(one, "unless", "") not in offers
+        if set(one.needs) <= set(capabilities) and getattr(one, "unless", "") not in capabilities
     ]
 
 
-def _require(flag: str, declared: Iterable[Declared], offers: Collection[str]) -> None:
+def _require(flag: str, declared: Iterable[Declared], capabilities: Collection[str]) -> None:
     for one in declared:
-        if missing := [need for need in one.needs if need not in offers]:
+        if missing := [need for need in one.needs if need not in capabilities]:
             cause = f"{one.name} needs {' and '.join(missing)}, and there are none here"
             raise InputError(flag, cause, "`attriscope list` shows what each one needs")
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from attriscope.analysis.scores import Results
 from attriscope.errors import InputError
 from attriscope.report.blocks import Finding
-from attriscope.report.scores import Results
 from attriscope.runs.samples import Sample
 
 MOST_BYTES = 24_000_000  # Of samples, which leaves the rest of the page 6 MB.

@@ -3,9 +3,9 @@
 import heapq
 from functools import partial
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Block, Section
 from attriscope.report.page import fill
-from attriscope.report.scores import Results
 from attriscope.report.text.shading import MOST_CHARACTERS, panels
 
 MOST_TEXTS, OPEN_TEXTS = 20, 3

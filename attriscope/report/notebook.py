@@ -4,9 +4,9 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from attriscope.analysis.scores import Results
 from attriscope.report.csv_files import from_csv
 from attriscope.report.page import TEMPLATES, data_uri, report_facts
-from attriscope.report.scores import Results
 from attriscope.report.text.shading import MOST_CHARACTERS, Piece, full_scale
 from attriscope.runs.folder import RunFolder
 

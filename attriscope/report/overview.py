@@ -1,10 +1,10 @@
 """What every run has: its averages, what was left out of them, and what the names mean."""
 
+from attriscope.analysis.scores import Results, Scores, summary_keys
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.csv_files import write_csv
 from attriscope.report.formatting import counted
 from attriscope.report.page import fill
-from attriscope.report.scores import Results, Scores, summary_keys
 from attriscope.runs.folder import Manifest
 
 MOST_REASONS = 20
@@ -58,6 +58,16 @@ def glossary(manifest: Manifest, scores: Scores) -> Analysis:
         return Analysis()
     page = fill("glossary.html", manifest=manifest, metrics=metrics)
     return Analysis(sections=[Section("Methods and metrics", [page], "notes")])
+
+
+def note_if_unfinished(results: Results) -> None:
+    if not results.is_finished():
+        done, planned = results.scores.count, results.manifest.planned
+        count = f"{done:,} of {counted(planned, 'sample')}" if planned else counted(done, "sample")
+        results.unfinished = (
+            f"This run is unfinished, with {count} done. To finish it, repeat its command "
+            "with the same --out."
+        )
 
 
 def caveats(results: Results) -> Analysis:

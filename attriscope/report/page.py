@@ -8,12 +8,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from attriscope.analysis.scores import Results
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
 from attriscope.report.browsing import Packed
 from attriscope.report.formatting import cell_text, counted, signed_text, typeset
 from attriscope.report.privacy import PRIVATE
-from attriscope.report.scores import Results
 
 LARGEST_SVG = 300_000  # Bytes. A figure of very many dots goes on the page as PNG.
 CHAPTERS = {

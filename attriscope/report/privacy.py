@@ -2,23 +2,16 @@
 
 import re
 from dataclasses import replace
-from os import PathLike, fspath
 from typing import Any, TypeVar
 
 from attriscope.report.blocks import Analysis, Block, Figure, Finding, Table
 
 PRIVATE = "Faces and texts are left out, as --report.private asks."
 BARRED = "The face is not drawn: UBFC-rPPG's makers forbid showing subjects 21 and 27."
-BARRED_NAME = re.compile(r"subject[ _-]?0*(21|27)(?!\d)", re.IGNORECASE)
 QUOTED = re.compile("“([^”]+)”")
 TEXT_SETTINGS = ("text", "question")
 
 Kept = TypeVar("Kept", bound=Block)
-
-
-def is_barred(*names: str | PathLike[str]) -> bool:
-    """Whether a subject's, a recording's or a file's name marks a face that may not be shown."""
-    return any(BARRED_NAME.search(fspath(name)) for name in names)
 
 
 def without_personal(analysis: Analysis) -> Analysis:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis
 from attriscope.report.browsing import pack_samples
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows, write_csv
 from attriscope.report.drawing import FORMATS, save_figure
 from attriscope.report.findings import findings_table, ranked
 from attriscope.report.latex import write_latex
-from attriscope.report.overview import averages, caveats, glossary
+from attriscope.report.overview import averages, caveats, glossary, note_if_unfinished
 from attriscope.report.page import write_report
 from attriscope.report.privacy import without_personal
-from attriscope.report.scores import Results
 from attriscope.report.terminal import Terminal
 from attriscope.report.tracking import log_results
 from attriscope.report.training import training
@@ -53,7 +53,7 @@ def report_again(run: RunFolder, **chosen: Any) -> None:
         config.setdefault("report", {})["private"] = chosen["private"]
         run.write_config(config)
     results = read_results(run, **chosen)
-    results.note_if_unfinished()
+    note_if_unfinished(results)
     _publish(results, WandbSettings(mode="disabled"))
 
 
@@ -73,7 +73,7 @@ def render(results: Results, analysis: Analysis) -> None:
 def read_results(run: RunFolder, **chosen: Any) -> Results:
     if run.manifest().task != "video":
         return Results(run, **chosen)
-    from attriscope.report.video.clips import Clips
+    from attriscope.analysis.video.clips import Clips
 
     return Clips(run, **chosen)
 

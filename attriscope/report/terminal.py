@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Finding, Table
 from attriscope.report.formatting import cell_text, printable
-from attriscope.report.scores import Results
 
 MOST_ROWS, MOST_FINDINGS, MOST_EVIDENCE = 30, 8, 4
 WIDTH_IN_A_FILE = 120

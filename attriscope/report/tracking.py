@@ -10,11 +10,11 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Cell, Table
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
 from attriscope.report.formatting import printable
 from attriscope.report.privacy import without_texts
-from attriscope.report.scores import Results
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.reporting import WandbSettings
 

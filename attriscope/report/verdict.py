@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from attriscope.analysis.scores import Scores, summary_keys
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.formatting import cell_text, counted, interval_text, signed_text
 from attriscope.report.page import fill
-from attriscope.report.scores import Scores, summary_keys
 from attriscope.runs.folder import Manifest
 from attriscope.xai.statistics import MIN_GROUPS, Estimate
 

@@ -67,7 +67,7 @@ def _plan(settings: Settings) -> Plan:
         if getattr(settings, flag):
             cause = "this experiment fits its own model, and only draws its explanations"
             raise InputError(f"--{flag}", cause, "Leave the flag out")
-    return Plan.of(TEXT, settings.choices()[0] or [], [], offers=())
+    return Plan.of(TEXT, settings.choices()[0] or [], [], capabilities=())
 
 
 def _texts_and_labels(corpus: Corpus, indices: list[int]) -> tuple[list[str], list[str]]:

@@ -55,7 +55,7 @@ def evaluate(settings: Settings) -> RunFolder:
 
 def nominating_method(model: TextModel) -> str:
     """The cheapest that scores words: many texts make up for each one's noise."""
-    return "presence_1" if "gates" in model.offers else "surrogate_32"
+    return "presence_1" if "gates" in model.capabilities else "surrogate_32"
 
 
 def audit(run: RunFolder, study: TextStudy, settings: Settings) -> None:

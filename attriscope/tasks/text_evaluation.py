@@ -114,14 +114,14 @@ def make_plan(selection: Selection, module: TextModule, settings: Settings) -> P
         return Plan.of(TEXT, [], [], ())
     in_data = [one for one, field in IN_DATA.items() if selection.has(field)]
     # Answers and rationales lie in the second text.
-    offers = [*module.offers, *(in_data if settings.segments.side != "first" else ())]
+    capabilities = [*module.capabilities, *(in_data if settings.segments.side != "first" else ())]
     if settings.text is not None and not metrics:  # Scores of one text would tell nothing.
-        plan = Plan.of(catalogue, methods, [], offers)
+        plan = Plan.of(catalogue, methods, [], capabilities)
         if methods is None:
             plan.methods = [one for one in plan.methods if not one.control]
     else:
-        by_answers = metrics is None and "answers" in offers
-        plan = Plan.of(catalogue, methods, ["quackie"] if by_answers else metrics, offers)
+        by_answers = metrics is None and "answers" in capabilities
+        plan = Plan.of(catalogue, methods, ["quackie"] if by_answers else metrics, capabilities)
     zooms = settings.segments.zoom or settings.segments.zoom_at is not None
     if zooms and not any(method.zooms for method in plan.methods):
         raise InputError("--segments.zoom", "only `adaptive` zooms", "Add it to --methods")

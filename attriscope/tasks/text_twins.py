@@ -64,7 +64,9 @@ def evaluate(settings: Settings) -> RunFolder:
     with _starting_point(settings) as encoder:
         twins = _Twins(settings, corpus, split, encoder)
         clean = twins.untrained().eval()
-        plan = Plan.of(TEXT, settings.choices()[0], [shortcut_mass, shortcut_first], clean.offers)
+        plan = Plan.of(
+            TEXT, settings.choices()[0], [shortcut_mass, shortcut_first], clean.capabilities
+        )
         manifest = Manifest("text_twins", "evaluate", **plan.described())
         manifest.metrics, manifest.notes = dict(METRICS), [*corpus.notes, *split.notes]
         manifest.identity |= {"weights": weights_digest(clean), "texts": corpus.digest}
@@ -218,7 +220,7 @@ class _Twins:
 
     def _audit(self, module: FineTuningModule, texts: Corpus, folder: RunFolder) -> None:
         classes = {label: index for index, label in enumerate(self.split.labels)}
-        plan = Plan.of(TEXT, [nominating_method(module)], [], module.offers)
+        plan = Plan.of(TEXT, [nominating_method(module)], [], module.capabilities)
         unwritten = Manifest("text", "evaluate")
         study = TextStudy(
             module, Selection(texts, ""), self.settings.segments, classes, plan, unwritten

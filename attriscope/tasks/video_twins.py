@@ -30,7 +30,7 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     scored = copy.copy(settings)
     scored.metrics = ["planted_mass", "cues"]
     plan, manifest = planned(model, scored)
-    if not {"gradients", "weights"} <= set(model.network.offers):
+    if not {"gradients", "weights"} <= set(model.network.capabilities):
         raise InputError(
             manifest.model or settings.ckpt or "--ckpt",
             "a twin is taught by gradients on its weights, and this model has none",

@@ -32,7 +32,7 @@ def case_of(
         raise InputError("model", "the model's output is NaN or infinite", "Check the model")
     asks = model.kind == "classes" and (example.is_question or model.labels == ANSWERABILITY)
     label = choose_label(model.labels, segments.label, asks, log_odds)
-    inside = partial(windows, model, text, other, label, side) if model.offers else None
+    inside = partial(windows, model, text, other, label, side) if model.capabilities else None
     case = TextCase(text, other, spans, box, label, seed, inside, id=example.id)
     case.zoomed, case.zoom_at = segments.zoom or segments.zoom_at is not None, segments.zoom_at
     if side != "first":

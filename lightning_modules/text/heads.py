@@ -138,6 +138,6 @@ class ZeroShotModule(NetworkModule):
         return [sum(NetworkModule.lengths(self, own)) for own in pairs]
 
     @cached_property
-    def offers(self) -> tuple[str, ...]:
+    def capabilities(self) -> tuple[str, ...]:
         """No one pass holds the attention behind a choice between candidates."""
         return tuple(one for one in self._probe() if one != "attention")

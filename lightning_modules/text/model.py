@@ -32,7 +32,7 @@ class TextModel(ABC):
     notes: Sequence[str] = ()  # How its outputs are read, where that is not plain.
 
     @property
-    def offers(self) -> tuple[str, ...]:
+    def capabilities(self) -> tuple[str, ...]:
         """What methods may need beyond its answers."""
         return ()
 

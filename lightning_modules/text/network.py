@@ -54,7 +54,7 @@ class NetworkModule(TextModule):
 
     def on_predict_start(self) -> None:
         """Methods call the network from a callback, where Lightning applies no precision."""
-        _ = self.offers  # Probed in float32.
+        _ = self.capabilities  # Probed in float32.
         self.precision = self.trainer.precision_plugin.forward_context
 
     def teardown(self, stage: str) -> None:
@@ -157,7 +157,7 @@ class NetworkModule(TextModule):
                 bar.update(_size(given) // len(windows))
 
     @cached_property
-    def offers(self) -> tuple[str, ...]:
+    def capabilities(self) -> tuple[str, ...]:
         return self._probe()
 
     def _probe(self) -> tuple[str, ...]:
@@ -227,7 +227,7 @@ class NetworkModule(TextModule):
             plain[shown : shown + 1],
             own,
             spans,
-            log_odds=single if "gates" in self.offers else None,
+            log_odds=single if "gates" in self.capabilities else None,
         )
 
     def _in_groups(self, inputs: Sequence[Input]) -> Iterator[list[tuple[Input, list[Rows]]]]:

@@ -59,13 +59,13 @@ class AdaptedNetwork(PulseNetwork):
     def check(self, clip: Tensor) -> None:
         """Try it once, to learn what it offers."""
         has_weights = any(weight.ndim > 1 for weight in self.network.parameters())
-        self.offers = ["weights"] * has_weights
+        self.capabilities = ["weights"] * has_weights
         self.layers.update(self._first_pass(clip))
         self.lacks = self._why_no_gradient(clip)
         if not self.lacks:
-            self.offers += ["gradients", *["layers"] * bool(self.layers)]
+            self.capabilities += ["gradients", *["layers"] * bool(self.layers)]
         if self.attention and self.dense_attention(clip):
-            self.offers += ["attention"]
+            self.capabilities += ["attention"]
 
     def _first_pass(self, clip: Tensor) -> dict[str, int]:
         failures = []
@@ -100,7 +100,7 @@ class AdaptedNetwork(PulseNetwork):
 
     def _waveform(self, picture: Tensor) -> Tensor:
         # Only a differentiable module is known to be torch throughout, and so to run anywhere.
-        travels = "gradients" in self.offers and self.network is self.model.network
+        travels = "gradients" in self.capabilities and self.network is self.model.network
         device = picture.device if travels else self.home
         if device_of(self.network) not in (None, device):
             self.network.to(device)

@@ -50,7 +50,7 @@ def plan_for(
 ) -> Plan:
     """`pictures` says whether the clips' true colours are known."""
     try:
-        return Plan.of(catalogue, methods, metrics, [*model.offers, *["pictures"] * pictures])
+        return Plan.of(catalogue, methods, metrics, [*model.capabilities, *["pictures"] * pictures])
     except InputError as error:
         for need, why in WITHOUT.items():
             if f"needs {need}" in error.cause:

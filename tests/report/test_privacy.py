@@ -8,9 +8,10 @@ import sys
 import pytest
 import yaml
 
+from attriscope.analysis.video.clips import is_barred
 from attriscope.report.blocks import Analysis, Finding
 from attriscope.report.comparison import compare
-from attriscope.report.privacy import is_barred, without_personal
+from attriscope.report.privacy import without_personal
 from attriscope.report.publish import report_again
 from attriscope.report.video import pictures
 from attriscope.settings.reporting import WandbSettings

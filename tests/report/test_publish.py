@@ -5,10 +5,10 @@ import tracemalloc
 
 import pytest
 
+from attriscope.analysis.scores import Scores
 from attriscope.report.blocks import Finding, Table
 from attriscope.report.latex import write_latex
 from attriscope.report.notebook import findings_frame
-from attriscope.report.scores import Scores
 from attriscope.runs.folder import FORMAT_VERSION
 from attriscope.runs.samples import Record, Sample
 from tests.conftest import ROOT

@@ -45,7 +45,7 @@ def face(bpm=72, percent=0.3):
 def case_of(network, picture, gradients=True):
     model = PulseNetwork(network)
     if not gradients:
-        model.offers = ()
+        model.capabilities = ()
     return ClipCase(model, picture, regions=REGIONS)
 
 

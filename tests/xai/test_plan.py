@@ -20,9 +20,9 @@ def names(*arguments):
     return [one.name for one in Plan.of(*arguments).methods]
 
 
-def carry_out(catalogue, case, methods, metrics):
+def run_plan(catalogue, case, methods, metrics):
     sample = Sample("one", "")
-    arrays = Plan.of(catalogue, methods, metrics, EVERYTHING).carry_out(case, sample)
+    arrays = Plan.of(catalogue, methods, metrics, EVERYTHING).run(case, sample)
     return {(one.method, one.metric): one for one in sample.records}, arrays
 
 
@@ -47,7 +47,7 @@ def test_a_function_is_scored_like_a_method_of_ours():
     def top(case, explanation):
         return explanation.scores.argmax()
 
-    records, _ = carry_out(
+    records, _ = run_plan(
         TEXT, explainer(linear(WEIGHTS), numbered_text(5)), [truth], ["saco", top]
     )
     assert records["truth", "saco"].value == pytest.approx(1)
@@ -65,7 +65,7 @@ def test_a_map_may_have_any_size_and_sign(shape):
     case.skin = torch.arange(32).expand(32, 32) < 16
     case.planted_area = case.skin.float()
     metrics = ["saco", "deletion", "skin_coverage", "planted_mass"]
-    records, arrays = carry_out(VIDEO, case, [mine], metrics)
+    records, arrays = run_plan(VIDEO, case, [mine], metrics)
     assert all(records["mine", metric].value is not None for metric in metrics)
     assert arrays["mine"].sum() == pytest.approx(1)
     np.testing.assert_array_equal(arrays["mine"] > 0, arrays["mine_signed"].sum(0) > 0)
@@ -76,12 +76,12 @@ def test_a_map_may_have_any_size_and_sign(shape):
 )
 def test_wrong_scores_are_refused_in_one_line(given, message):
     with pytest.raises(attriscope.InputError, match=message):
-        carry_out(TEXT, explainer(len, numbered_text(5)), [lambda case: given], [])
+        run_plan(TEXT, explainer(len, numbered_text(5)), [lambda case: given], [])
 
 
 @pytest.mark.parametrize("given", [None, [np.nan] * 5])
 def test_no_scores_are_recorded_with_their_reason(given):
-    records, _ = carry_out(TEXT, explainer(len, numbered_text(5)), [lambda case: given], ["saco"])
+    records, _ = run_plan(TEXT, explainer(len, numbered_text(5)), [lambda case: given], ["saco"])
     assert records["lambda", "saco"].value is None
     assert "scores" in records["lambda", "saco"].note
 

@@ -21,7 +21,7 @@ SIDE = 8
 class PulseNetwork:
     """Any module from video `[B, T, 3, H, W]` to waveforms `[B, T]`, in evaluation mode."""
 
-    offers: Collection[str] = ("gradients", "weights")  # What methods and metrics may need.
+    capabilities: Collection[str] = ("gradients", "weights")  # What methods and metrics may need.
     lacks: str = ""  # Why it offers no gradients.
     name: str = ""  # Of its architecture.
     normalise: str = "none"  # What `prepare` does, as the setting `video.normalise`.
@@ -56,7 +56,7 @@ class PulseNetwork:
         return lambda masks: self(torch.where(masks[:, None, None], colour, clip))
 
     def check(self, clip: Tensor) -> None:
-        """Refuse a clip that this model cannot take. `offers` is certain only after this."""
+        """Refuse a clip that this model cannot take. `capabilities` is certain only after this."""
 
     def side(self, clip: Tensor) -> int:
         """Of the grid, for methods that have none of their own."""
@@ -122,7 +122,7 @@ def copy_of(network: nn.Module) -> nn.Module:
 class AttentionNetwork(PulseNetwork, ABC):
     """A pulse model whose routed attention can be read. Clips are `[T, 3, H, W]`."""
 
-    offers: Collection[str] = ("gradients", "weights", "attention", "routing", "layers")
+    capabilities: Collection[str] = ("gradients", "weights", "attention", "routing", "layers")
 
     @abstractmethod
     def attention(self, clip: Tensor, top_k: int | None = None) -> list[RoutedLayer]:

@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import GREY, INK
-from attriscope.report.scores import Results
 from attriscope.report.shift.embeddings import (
     COLOUR,
     MIN_TEXTS,

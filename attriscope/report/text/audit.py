@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import (
     Analysis,
     Block,
@@ -17,7 +18,6 @@ from attriscope.report.blocks import (
 )
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted, printable
-from attriscope.report.scores import Results
 from attriscope.xai.text.audit.evidence import Evidence, PhraseTrial, confirmed
 
 MOST_DRAWN = 10

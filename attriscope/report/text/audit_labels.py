@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from attriscope.analysis.scores import Results
 from attriscope.datamodules.text.examples import as_number
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Finding, Section, Table, figure
 from attriscope.report.formatting import counted, printable
-from attriscope.report.scores import Results
 from attriscope.xai.statistics import Estimate, group_interval
 
 MOST_DRAWN = 12  # Classes.

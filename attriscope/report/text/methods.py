@@ -5,10 +5,10 @@ from itertools import cycle
 
 import numpy as np
 
+from attriscope.analysis.scores import Results, Scores, summary_keys
 from attriscope.report.blocks import Analysis, Canvas, Cell, Finding, Section, Table, figure
 from attriscope.report.drawing import GREY
 from attriscope.report.formatting import cell_text, counted, interval_text
-from attriscope.report.scores import Results, Scores, summary_keys
 from attriscope.report.text.texts import FEWEST_TEXTS
 from attriscope.runs.folder import Manifest, RunFolder
 

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from attriscope.analysis.scores import Results, Scores, summary_keys
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.formatting import interval_text
-from attriscope.report.scores import Results, Scores, summary_keys
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.xai.catalogue import VARIANT
 

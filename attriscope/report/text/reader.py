@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.scores import Results
 from attriscope.report.browsing import Entry, Viewer, rounded
 from attriscope.report.formatting import printable
-from attriscope.report.scores import Results
 from attriscope.report.text.shading import (
     class_colours,
     full_scale,

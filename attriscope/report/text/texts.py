@@ -1,10 +1,10 @@
 """The model on the texts: a row for each, its accuracy, and what any run learns of it."""
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Block, Cell, Finding, Section, Table
 from attriscope.report.csv_files import write_csv
 from attriscope.report.findings import ACCURACY
 from attriscope.report.formatting import cell_text, counted, interval_text, printable, signed_text
-from attriscope.report.scores import Results
 from attriscope.report.text.shading import prediction_text, top_segment
 from attriscope.runs.folder import Manifest
 from attriscope.runs.samples import Sample

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Cell, Finding, Section, Table
 from attriscope.report.formatting import counted
-from attriscope.report.scores import Results
 
 TOP = 3
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from attriscope.analysis.scores import Scores
+from attriscope.analysis.video import published
+from attriscope.analysis.video.clips import TITLES, Clips
 from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
-from attriscope.report.scores import Scores
-from attriscope.report.video import pictures, published
-from attriscope.report.video.clips import TITLES, Clips
+from attriscope.report.video import pictures
 from attriscope.report.video.distributions import PAIRED_COLUMNS, paired_cells
 from attriscope.report.video.maps import map_tiles
 

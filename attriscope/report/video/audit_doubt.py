@@ -5,9 +5,9 @@ from math import isnan
 
 import numpy as np
 
+from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.report.blocks import Analysis, Cell, Figure, Finding, Section, Table
 from attriscope.report.formatting import counted
-from attriscope.report.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.report.video.recordings import RecordingResult, read_recordings
 
 CAUSES = {

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.scores import summary_keys
+from attriscope.analysis.video.clips import ClipResult, Clips
 from attriscope.report.blocks import (
     Analysis,
     Block,
@@ -19,9 +21,7 @@ from attriscope.report.blocks import (
 )
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted
-from attriscope.report.scores import summary_keys
 from attriscope.report.video.audit_reliance import listed
-from attriscope.report.video.clips import ClipResult, Clips
 from attriscope.xai.statistics import Estimate, group_interval
 
 MODEL = "the model"

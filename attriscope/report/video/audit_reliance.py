@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from attriscope.analysis.video.clips import Clips
 from attriscope.report.blocks import Analysis, Canvas, Cell, Figure, Finding, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, dot_with_interval
 from attriscope.report.formatting import counted
-from attriscope.report.video.clips import Clips
 from attriscope.xai.statistics import Estimate
 
 CUES = {"colour": "changes of colour", "brightness": "changes of brightness", "motion": "motion"}

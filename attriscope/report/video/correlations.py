@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from attriscope.analysis.video import published
+from attriscope.analysis.video.clips import FEWEST_CLIPS, TITLES, Clips
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS
 from attriscope.report.formatting import p_text, printable
-from attriscope.report.video import published
-from attriscope.report.video.clips import FEWEST_CLIPS, TITLES, Clips
 from attriscope.xai.statistics import spearman
 
 FIGURES = {

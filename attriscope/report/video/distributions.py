@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from attriscope.analysis.video import published
+from attriscope.analysis.video.clips import FEWEST_CLIPS, TITLES, Clips
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, INK
 from attriscope.report.formatting import p_text
-from attriscope.report.video import published
-from attriscope.report.video.clips import FEWEST_CLIPS, TITLES, Clips
 from attriscope.xai.statistics import paired_margin, wilcoxon
 
 if TYPE_CHECKING:

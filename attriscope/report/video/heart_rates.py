@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.scores import summary_keys
+from attriscope.analysis.video import published
+from attriscope.analysis.video.clips import TITLES, WRONG_BPM, Clips
 from attriscope.datamodules.pulse.heart_rate import spectrum
 from attriscope.report.blocks import (
     Analysis,
@@ -19,9 +22,6 @@ from attriscope.report.blocks import (
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.findings import ACCURACY
 from attriscope.report.formatting import counted, printable
-from attriscope.report.scores import summary_keys
-from attriscope.report.video import published
-from attriscope.report.video.clips import TITLES, WRONG_BPM, Clips
 from attriscope.report.video.recordings import RecordingResult, read_recordings, write_recordings
 from attriscope.xai.statistics import group_interval
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from attriscope.analysis.video import published
+from attriscope.analysis.video.clips import FEWEST_CLIPS, Clips
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
-from attriscope.report.video import published
-from attriscope.report.video.clips import FEWEST_CLIPS, Clips
 
 SWEEP = "leakage_top"
 QUANTITIES = {

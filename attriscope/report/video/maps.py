@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
+from attriscope.analysis.video.clips import ClipResult, Clips
+from attriscope.analysis.video.published import VARIANTS
 from attriscope.report.blocks import Analysis, Block, Figure, Section
 from attriscope.report.formatting import counted, printable
-from attriscope.report.video.clips import ClipResult, Clips
 from attriscope.report.video.pictures import Thumbnail, flat, sheet, write_film
-from attriscope.report.video.published import VARIANTS
 from attriscope.runs.samples import Sample
 
 MOST_CLIPS = 3

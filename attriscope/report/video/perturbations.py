@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from attriscope.analysis.video.clips import Clips
 from attriscope.report.blocks import Analysis, Block, Canvas, Figure, Section, figure
 from attriscope.report.drawing import COLOURS, GREY
-from attriscope.report.video.clips import Clips
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from attriscope.analysis.scores import summary_keys
+from attriscope.analysis.video.clips import Clips
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, dot_with_interval
-from attriscope.report.scores import summary_keys
-from attriscope.report.video.clips import Clips
 
 KIND = "planted"  # The recordings' condition that says where the pulse is.
 MASS = "planted_mass"

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.datamodules.pulse.heart_rate import spectrum
 from attriscope.report.browsing import Entry, Viewer, rounded
 from attriscope.report.page import data_uri
 from attriscope.report.privacy import BARRED, PRIVATE
-from attriscope.report.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.report.video.pictures import flat
 from attriscope.report.video.recordings import RecordingResult, read_recordings
 from attriscope.runs.samples import Sample

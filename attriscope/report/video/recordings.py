@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.video.clips import ClipResult, Clips
 from attriscope.datamodules.pulse.heart_rate import PEAK_HALF_WIDTH, heart_rate
 from attriscope.datamodules.pulse.quality import STILL, rate_over_time, read_pulse, wandering
 from attriscope.report.csv_files import write_csv
-from attriscope.report.video.clips import ClipResult, Clips
 from attriscope.runs.folder import RunFolder
 
 COLUMNS = [

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.scores import Results, Scores
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Finding, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY
 from attriscope.report.formatting import counted
-from attriscope.report.scores import Results, Scores
 
 WHAT = {
     "lamp": "a blinking lamp in a corner",

@@ -57,12 +57,12 @@ def arrays(published, clip, tmp_path_factory):
     methods = [name for name in VIDEO.default_methods if not name.startswith("pulse_")]
     unscored = [name for name in methods if name not in ("rollout", "beyond_intuition")]
     video, settings = VideoSettings(size=128), ExplainSettings()
-    plan = Plan.of(VIDEO, methods, ["saco"], AttentionNetwork.offers)
+    plan = Plan.of(VIDEO, methods, ["saco"], AttentionNetwork.capabilities)
     plan.unperturbed = unscored
     store = SampleStore(tmp_path_factory.mktemp("samples"))
     callback = ExplainClips(store, plan, video, settings, None, 0)
     callback.model = wrap(published[0])
-    return callback.carry_out(callback.prepare(clip))[1]
+    return callback.run(callback.prepare(clip))[1]
 
 
 def test_no_known_answer_is_left_out():

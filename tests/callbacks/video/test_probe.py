@@ -35,7 +35,7 @@ def predict(module, *callbacks):
 
 @pytest.fixture
 def callback(tmp_path):
-    plan = Plan.of(catalogue.VIDEO, list(METHODS), ["leakage"], AttentionNetwork.offers)
+    plan = Plan.of(catalogue.VIDEO, list(METHODS), ["leakage"], AttentionNetwork.capabilities)
     settings = ExplainSettings(steps=2, top_k=[2])
     return ExplainClips(SampleStore(tmp_path), plan, VIDEO, settings, None, seed=0)
 

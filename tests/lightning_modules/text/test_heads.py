@@ -146,7 +146,7 @@ def test_gates_reach_a_span_heads_logits_and_have_the_right_gradient():
 )
 def test_a_network_that_would_misread_the_mask_offers_no_gates(kind, options):
     network = tiny_network(kind, **options)
-    assert opened(network).offers == ("gradients", "attention")
+    assert opened(network).capabilities == ("gradients", "attention")
     assert explain_text((network, TOKENIZER), TEXT, method="auto").method == "surrogate"
     with pytest.raises(InputError, match="no gates"):
         explain_text((network, TOKENIZER), TEXT, method="presence")

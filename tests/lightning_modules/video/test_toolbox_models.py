@@ -223,7 +223,7 @@ def test_waveforms_equal_their_trainers(checkout, tmp_path, video, trainer, reci
     short = {"DATA": {"PREPROCESS": {"CHUNK_LENGTH": 40}}}
     changes = {"MODEL": model, "TEST": short, "TRAIN": short}
     largest, network = difference(checkout, tmp_path, video, trainer, recipe, weights, changes)
-    print(trainer, largest, network.offers, network.lacks)
+    print(trainer, largest, network.capabilities, network.lacks)
     assert largest < 1e-4
-    assert {"gradients", "layers"} <= set(network.offers)
-    assert ("attention" in network.offers) == (trainer == "PhysFormer")
+    assert {"gradients", "layers"} <= set(network.capabilities)
+    assert ("attention" in network.capabilities) == (trainer == "PhysFormer")

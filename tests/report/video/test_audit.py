@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import attriscope
-from attriscope.report.video.clips import Clips
+from attriscope.analysis.video.clips import Clips
 from attriscope.report.video.recordings import read_recordings
 from attriscope.runs.samples import Record, Sample
 from tests.support.runs import published, read_csv, read_table, recording, video_run, write_clip

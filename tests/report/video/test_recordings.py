@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from attriscope.report.video.clips import Clips
+from attriscope.analysis.video.clips import Clips
 from attriscope.report.video.recordings import read_recordings
 from attriscope.runs.samples import Sample
 from tests.support.runs import published, read_csv, recording, video_run, write_clip

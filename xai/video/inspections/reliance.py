@@ -37,7 +37,7 @@ def audit(meaning: str) -> Callable[[Inspect], Inspect]:
 
 @audit("The shares of colour, brightness and motion in the waveform's timing.")
 def cues(case: ClipCase, sample: Sample) -> Arrays | None:
-    if "gradients" not in case.model.offers:
+    if "gradients" not in case.model.capabilities:
         _record_cues(sample, "cue", _measured_cues(case), MEASURED)
         return None
     gradient = timing(case).gradient
@@ -68,7 +68,7 @@ def _record_cues(sample: Sample, name: str, shares: Tensor, note: str = "") -> N
 @audit("Each named region's share of the waveform's timing.")
 def regions(case: ClipCase, sample: Sample) -> None:
     names, masks = _visible(case)
-    if "gradients" in case.model.offers:
+    if "gradients" in case.model.capabilities:
         shares, note = (timing(case).share.sum(0) * masks).sum((1, 2)), case.regions_note
     else:
         shares = region_delays(case, masks)

@@ -31,7 +31,7 @@ def pooled_in_time(layer: Tensor, bins: int) -> Tensor:
 
 
 def attention_matrices(case: ClipCase, stage: Stage, bins: int) -> list[Tensor]:
-    if "routing" in case.model.offers:
+    if "routing" in case.model.capabilities:
         return case.matrices(stage, bins)
     layers = case.work.once("dense", lambda: case.model.dense_attention(case.clip))
     return [pooled_in_time(one, bins) for one in layers]
@@ -49,7 +49,7 @@ def attention_matrices(case: ClipCase, stage: Stage, bins: int) -> list[Tensor]:
 )
 def raw(case: ClipCase, stage: Stage) -> Map:
     layers = torch.stack(attention_matrices(case, stage, case.bins))
-    if "routing" not in case.model.offers:
+    if "routing" not in case.model.capabilities:
         return Map.of_columns(layers.mean(0), case.bins)
     levels = layers.unflatten(0, (-1, 2)).mean(1)  # Each has two blocks.
     explanation = Map.of_columns(levels.mean(0), case.bins)

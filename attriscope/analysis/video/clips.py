@@ -1,18 +1,20 @@
 """A video run, read once for all the sections of its report."""
 
+import re
 from collections import Counter
+from os import PathLike, fspath
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from attriscope.report.privacy import is_barred
-from attriscope.report.scores import Results
-from attriscope.report.video.published import VARIANTS
+from attriscope.analysis.scores import Results
+from attriscope.analysis.video.published import VARIANTS
 from attriscope.runs.folder import RunFolder
 
 FEWEST_CLIPS = 5  # For a distribution or a correlation to be worth drawing.
 WRONG_BPM = 5  # A clip whose rate is further than this from its label's counts as an error.
 TITLES = {"saco": "SaCo", "skin_coverage": "Skin coverage"}
+BARRED_NAME = re.compile(r"subject[ _-]?0*(21|27)(?!\d)", re.IGNORECASE)
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -107,6 +109,11 @@ class Clips(Results):
                 for one in self.results
             ]
         )
+
+
+def is_barred(*names: str | PathLike[str]) -> bool:
+    """Whether a subject's, a recording's or a file's name marks a face that may not be shown."""
+    return any(BARRED_NAME.search(fspath(name)) for name in names)
 
 
 def standardised(signal: np.ndarray) -> np.ndarray:

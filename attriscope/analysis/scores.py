@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from attriscope.report.formatting import counted
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
 from attriscope.settings.reporting import ReportSettings
@@ -116,18 +115,11 @@ class Results:
                 return list(dict.fromkeys(scored + methods))
         return methods
 
-    def note_if_unfinished(self) -> None:
-        done, planned = self.scores.count, self.manifest.planned
-        if planned:
-            count = f"{done:,} of {counted(planned, 'sample')}" if done < planned else ""
-        else:  # In format 1, and in training, only a finished run has a summary.
-            ended = self.run.summary_path.exists() and not self.run.summary().get("run/unfinished")
-            count = "" if ended else counted(done, "sample")
-        if count:
-            self.unfinished = (
-                f"This run is unfinished, with {count} done. To finish it, repeat its command "
-                "with the same --out."
-            )
+    def is_finished(self) -> bool:
+        if self.manifest.planned:
+            return self.scores.count >= self.manifest.planned
+        # In format 1, and in training, only a finished run has a summary.
+        return self.run.summary_path.exists() and not self.run.summary().get("run/unfinished")
 
 
 def summary_keys(key: str, estimate: Estimate) -> dict[str, float | None]:
