@@ -18,8 +18,7 @@ from attriscope.datamodules.text.examples import (
 )
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.access import case_of, explained, require_suitable
-from attriscope.lightning_modules.text.functions import FunctionModel
-from attriscope.lightning_modules.text.loading import open_network
+from attriscope.lightning_modules.text.loading import open_model
 from attriscope.lightning_modules.text.model import TextModel, as_input
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_explaining import (
@@ -173,13 +172,12 @@ def _examples(given: Any, question: str, spans: Sequence[tuple[int, int]]) -> li
 
 
 def _open(model: Any, settings: ClassifierSettings, first: TextExample) -> TextModel:
-    if (module := open_network(model, settings)) is None:
-        return FunctionModel(
-            model, settings, [as_input(plain_line_breaks(first.text), first.question)]
-        )
-    if isinstance(model, str | PathLike) and torch.cuda.is_available():
-        module.cuda()
-    return module
+    given = as_input(plain_line_breaks(first.text), first.question)
+    opened = open_model(model, settings, lambda: [given])
+    is_ours = isinstance(model, str | PathLike)
+    if is_ours and isinstance(opened, torch.nn.Module) and torch.cuda.is_available():
+        opened.cuda()
+    return opened
 
 
 def _explain(

@@ -62,6 +62,17 @@ class SampleStore:
         for name in sorted(path.name for path in self.folder.glob("*.json")):
             yield _read(self.folder / name)
 
+    def readable(self) -> Iterator[Sample]:
+        """Likewise, without the damaged ones, which a resumed run makes again."""
+        for path in sorted(self.folder.glob("*.json")):
+            try:
+                yield _read(path)
+            except (FileNotFoundError, InputError):
+                continue
+
+    def remove(self, sample_id: str) -> None:
+        self._path(sample_id, ".json").unlink(missing_ok=True)
+
     def read(self, sample_id: str) -> Sample:
         return _read(self._path(sample_id, ".json"))
 

@@ -13,6 +13,7 @@ from attriscope.resolve import RUNS
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.format_1 import format_1_identity
 from attriscope.runs.identity import check_same_run, identity_of, recipe_of
+from attriscope.runs.same_answers import AskAgain, require_same_answers
 from attriscope.settings import Settings
 from attriscope.xai.catalogue import Catalogue
 
@@ -29,8 +30,13 @@ def as_begun(catalogue: Catalogue, settings: Settings) -> Catalogue:
     return earlier
 
 
-def start_run(settings: Settings, manifest: Manifest) -> RunFolder:
-    """Open `settings.out`, or a new folder, and record what is about to happen there."""
+def start_run(
+    settings: Settings, manifest: Manifest, ask_again: AskAgain | None = None
+) -> RunFolder:
+    """Open `settings.out`, or a new folder, and record what is about to happen there.
+
+    `ask_again` is for a model whose weights cannot be hashed, such as a function.
+    """
     if settings.out is None:
         settings.out = _new_folder(settings, manifest.command)
     run = RunFolder(settings.out)
@@ -40,6 +46,8 @@ def start_run(settings: Settings, manifest: Manifest) -> RunFolder:
     manifest.facts["run/version"] = version("attriscope")
     if run.manifest_path.exists():
         manifest.notes += check_same_run(run, manifest.identity)
+        if ask_again is not None:
+            require_same_answers(run, ask_again)
     elif is_main_process() and run.path.exists() and not _is_empty_folder(run.path):
         raise InputError(run.path, "it exists and is not a run folder", "Give another --out")
     if is_main_process():

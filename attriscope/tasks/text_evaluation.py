@@ -1,7 +1,13 @@
 """`evaluate` for a text model: choose the texts, explain them, score the explanations."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import cast
+
+import numpy as np
 
 from attriscope.callbacks.texts import ExplainTexts
 from attriscope.datamodules.text.corpus import TextPredictionData, one_text, open_corpus
@@ -12,7 +18,8 @@ from attriscope.launchers import is_main_process
 from attriscope.lightning_modules.text.access import require_suitable
 from attriscope.lightning_modules.text.base import FunctionModule, TextModule
 from attriscope.lightning_modules.text.labels import require_label
-from attriscope.lightning_modules.text.loading import open_network
+from attriscope.lightning_modules.text.loading import open_model
+from attriscope.lightning_modules.text.model import TextModel, as_input
 from attriscope.lightning_modules.text.truth import model_metrics
 from attriscope.report.text.shading import print_text
 from attriscope.runs.folder import Manifest, RunFolder
@@ -23,10 +30,12 @@ from attriscope.settings.text_explaining import SegmentSettings
 from attriscope.tasks.text_selection import Selection, data_identity
 from attriscope.trainers import predict
 from attriscope.xai.plan import Plan
+from attriscope.xai.score import Sample
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.segments import splitter_name, splitter_note
 
 IN_DATA = {"questions": "is_question", "answers": "answer_starts", "rationales": "rationale"}
+ASKED_AT_ONCE = 64
 
 
 @dataclass
@@ -43,7 +52,7 @@ class TextStudy:
 
 def evaluate(settings: Settings) -> RunFolder:
     study = prepare(settings)
-    run = start_run(settings, study.manifest)
+    run = start_text_run(settings, study)
     data = TextPredictionData(study.selection.corpus, study.selection.indices, run.samples)
     predict(study.module, data, [explainer(run, study, settings)], settings)
     if settings.text is not None and is_main_process():
@@ -51,18 +60,39 @@ def evaluate(settings: Settings) -> RunFolder:
     return run
 
 
-def prepare(settings: Settings) -> TextStudy:
+def prepare(
+    settings: Settings, default_methods: Callable[[TextModel], list[str]] | None = None
+) -> TextStudy:
+    """Model, texts and plan. `default_methods` chooses the methods where the user names none."""
     selection = open_texts(settings)
-    module = open_model(settings, selection)
+    module = open_module(settings, selection)
     segments = _segments(settings)
     suit_model(selection, module, settings)
-    plan = make_plan(selection, module, settings)
+    plan = make_plan(selection, module, settings, default_methods)
     classes = selection.classes(module)
     selection.keep_long(segments)
     if settings.limit is not None:
         selection.sample(settings.limit, settings.seed, plan.needs("answers"))
     manifest = make_manifest(settings, selection, module, plan, segments)
     return TextStudy(module, selection, segments, classes, plan, manifest)
+
+
+def start_text_run(settings: Settings, study: TextStudy) -> RunFolder:
+    """A black box has no weights to hash, so it must repeat the answers that the folder holds."""
+    is_black_box = isinstance(study.module, FunctionModule)
+    return start_run(settings, study.manifest, partial(_ask_again, study) if is_black_box else None)
+
+
+def _ask_again(
+    study: TextStudy, samples: Iterator[Sample]
+) -> Iterator[tuple[str, list[float], np.ndarray]]:
+    corpus = study.selection.corpus
+    places = {name: place for place, name in enumerate(corpus.ids)}
+    while batch := list(islice(samples, ASKED_AT_ONCE)):
+        texts = [corpus[places[sample.id]] for sample in batch]
+        now = study.module.answer([as_input(one.text, one.question) for one in texts])
+        for sample, log_odds in zip(batch, now.log_odds, strict=True):
+            yield sample.id, sample.details["log_odds"], log_odds
 
 
 def explainer(
@@ -84,12 +114,11 @@ def open_texts(settings: Settings) -> Selection:
     return selection
 
 
-def open_model(settings: Settings, selection: Selection) -> TextModule:
+def open_module(settings: Settings, selection: Selection) -> TextModule:
     model = settings.ckpt if settings.objects.model is None else settings.objects.model
-    if (module := open_network(model, settings.classifier)) is not None:
-        return module
     is_built_in = settings.data is None and settings.text is None
-    return FunctionModule(model, settings.classifier, selection.first_inputs(not is_built_in))
+    first = partial(selection.first_inputs, paired=not is_built_in)
+    return cast(TextModule, open_model(model, settings.classifier, first, FunctionModule))
 
 
 def suit_model(selection: Selection, module: TextModule, settings: Settings) -> None:
@@ -108,8 +137,15 @@ def suit_model(selection: Selection, module: TextModule, settings: Settings) -> 
         selection.keep_unseen(module.trained_on)
 
 
-def make_plan(selection: Selection, module: TextModule, settings: Settings) -> Plan:
+def make_plan(
+    selection: Selection,
+    module: TextModule,
+    settings: Settings,
+    default_methods: Callable[[TextModel], list[str]] | None = None,
+) -> Plan:
     (methods, metrics), catalogue = settings.choices(), as_begun(TEXT, settings)
+    if methods is None and default_methods is not None:
+        methods = [*default_methods(module)]
     if methods == []:
         return Plan.of(TEXT, [], [], ())
     in_data = [one for one, field in IN_DATA.items() if selection.has(field)]

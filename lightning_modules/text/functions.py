@@ -109,6 +109,7 @@ class FunctionModel(TextModel):
         rows: list[np.ndarray] = []
         for start in range(0, len(inputs), size):
             batch = inputs[start : start + size]
+            self.inputs_sent += len(batch)
             rows += list(_table(self.predict(*map(list, zip(*batch, strict=True))), len(batch)))
         return rows
 

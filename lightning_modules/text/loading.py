@@ -1,6 +1,7 @@
-"""From what the user names or holds in memory to a module. Importing this costs nothing."""
+"""From what the user names or holds in memory to a model. A function needs no transformers."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
 from os import PathLike, fspath
@@ -9,12 +10,30 @@ from typing import TYPE_CHECKING, Any
 
 from attriscope.errors import InputError
 from attriscope.files import visible_files
+from attriscope.lightning_modules.text.functions import FunctionModel
+from attriscope.lightning_modules.text.model import Input, TextModel
 from attriscope.settings.text_explaining import ClassifierSettings
 
 if TYPE_CHECKING:
     from attriscope.lightning_modules.text.network import NetworkModule
 
 BY_ACTIVATION = {"sigmoid": "labels", "softmax": "logits", "none": "scores"}
+
+
+def open_model(
+    model: Any,
+    settings: ClassifierSettings,
+    first: Callable[[], Sequence[Input]],
+    black_box: type[FunctionModel] = FunctionModel,
+) -> TextModel:
+    """Any text model, for the command, the functions and the callbacks.
+
+    A black box is asked for the `first` inputs, which tell what its outputs are.
+    """
+    if (network := open_network(model, settings)) is None:
+        return black_box(model, settings, first())
+    network.inputs_sent = 0  # It may have been loaded for an earlier call.
+    return network
 
 
 def open_network(model: Any, settings: ClassifierSettings) -> "NetworkModule | None":

@@ -30,6 +30,7 @@ class TextModel(ABC):
     finds_spans = False
     trained_on: Collection[str] = ()  # For `Corpus.unseen`; known only for our checkpoints.
     notes: Sequence[str] = ()  # How its outputs are read, where that is not plain.
+    inputs_sent = 0  # Since it was opened: every input, in checks, retries and gradient passes too.
 
     @property
     def capabilities(self) -> tuple[str, ...]:

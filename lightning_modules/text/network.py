@@ -121,6 +121,7 @@ class NetworkModule(TextModule):
     def answer(self, inputs: Sequence[Input]) -> Answers:
         """An input past `max_tokens` is read in windows, as `window_note` says."""
         pooled = []
+        self.inputs_sent += len(inputs)
         with _progress("Reading", inputs) as bar:
             for group in self._in_groups(inputs):
                 flat = [rows for _, windows in group for rows in windows]
@@ -203,6 +204,7 @@ class NetworkModule(TextModule):
 
         def log_odds(gates: Tensor | None = None, embeddings: Tensor | None = None) -> Tensor:
             log_gates = None
+            self.inputs_sent += max(1 if one is None else len(one) for one in (gates, embeddings))
             if gates is not None:
                 log_gates = gates.to(plain).clamp(min=SMALLEST_GATE).log() * movable
                 log_gates = pad(log_gates, (own.start, plain.shape[1] - own.stop))
