@@ -70,7 +70,7 @@ def _in_memory(settings: dict[str, Any]) -> tuple[dict[str, Any], Objects]:
             setattr(objects, kind, given)
             main = given[0] if kind == "model" and isinstance(given, tuple) and given else given
             named[flag] = f"{name_of(main)} (in memory)"
-    for flag in ("methods", "metrics"):
+    for flag in ("methods", "metrics", "tests"):
         if not isinstance(given := settings.get(flag), str | None):
             choices = [given] if callable(given) else given
             named[flag] = [_remembered(one, objects) if callable(one) else one for one in choices]
@@ -101,6 +101,6 @@ def evaluate(ckpt: Any = None, **settings: Any) -> Run:
     """`attriscope evaluate`, with keywords as for `train`.
 
     `ckpt` may also be a model in memory, `data` a list of texts, a DataFrame or a `Dataset`, and
-    any of the `methods` and `metrics` a function.
+    any of the `methods`, `metrics` and `tests` a function.
     """
     return _run("evaluate", {"ckpt": ckpt, **settings})

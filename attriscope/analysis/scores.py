@@ -12,6 +12,7 @@ import numpy as np
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
 from attriscope.settings.reporting import ReportSettings
+from attriscope.xai.audit.judging import judge
 from attriscope.xai.score import MetricInfo
 from attriscope.xai.statistics import Estimate, group_interval, paired_margin
 
@@ -102,6 +103,8 @@ class Results:
         self.run, self.manifest, self.config = run, run.manifest(), run.config()
         self.settings = ReportSettings(**{**self.config.get("report", {}), **chosen})
         self.scores = Scores(run.samples, self.manifest.metrics)
+        self.audit = run.audit()
+        self.tests = judge(self.audit) if self.audit else []  # Every variant of each.
         self.unfinished = ""  # How much is done, where that is not all.
 
     def best_methods(self) -> list[str]:
@@ -116,6 +119,8 @@ class Results:
         return methods
 
     def is_finished(self) -> bool:
+        if self.audit and not self.audit.finished:
+            return False
         if self.manifest.planned:
             return self.scores.count >= self.manifest.planned
         # In format 1, and in training, only a finished run has a summary.

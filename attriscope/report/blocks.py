@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from markupsafe import Markup
 
+from attriscope.xai.audit.finding import Finding as TypedFinding
+from attriscope.xai.audit.judging import Result
+
 if TYPE_CHECKING:
     import matplotlib.figure
 
@@ -16,17 +19,24 @@ Canvas: TypeAlias = "matplotlib.figure.Figure"
 Chapter = Literal["model", "methods", "papers", "notes"]
 
 
-@dataclass
-class Finding:
-    """One sentence about the model, confirmed by changing the input and measuring."""
-
-    finding: str
-    evidence: str  # What was changed and what was measured, with the counts.
-    kind: str  # Such as "probe", "region", "cue", "doubt", "phrase" or "slice".
-    importance: float  # From 0 to 1: about the share of samples whose result it decides.
-    samples: list[str] = field(default_factory=list)  # The ids of those behind it.
-    phrase: str = ""  # Whatever it quotes from the user's texts.
-    measures: dict[str, float | str | None] = field(default_factory=dict)  # More CSV columns.
+def Finding(  # Until each analysis builds the typed one.
+    finding: str,
+    evidence: str,
+    kind: str,
+    importance: float,
+    samples: Any = (),
+    phrase: str = "",
+    measures: Any = None,
+) -> TypedFinding:
+    return TypedFinding(
+        claim=finding,
+        evidence=[evidence],
+        kind=kind,
+        importance=importance,
+        samples=list(samples),
+        phrase=phrase,
+        measures=measures or {},
+    )
 
 
 @dataclass
@@ -99,7 +109,8 @@ class Analysis:
     summary: dict[str, Any] = field(default_factory=dict)  # Flat keys, shared with W&B.
     sections: list[Section] = field(default_factory=list)
     attachments: list[Table | Figure] = field(default_factory=list)  # Saved, but not on the page.
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[TypedFinding] = field(default_factory=list)
+    tests: list[Result] = field(default_factory=list)  # Besides the audit's: slices.
 
     def __add__(self, other: "Analysis") -> "Analysis":
         return Analysis(
@@ -107,6 +118,7 @@ class Analysis:
             [section for section in self.sections + other.sections if section.blocks],
             self.attachments + other.attachments,
             self.findings + other.findings,
+            self.tests + other.tests,
         )
 
     def tables(self) -> list[Table]:

@@ -15,8 +15,8 @@ from markupsafe import Markup
 
 from attriscope.analysis.scores import Results
 from attriscope.errors import InputError
-from attriscope.report.blocks import Finding
 from attriscope.runs.samples import Sample
+from attriscope.xai.audit.finding import Finding
 
 MOST_BYTES = 24_000_000  # Of samples, which leaves the rest of the page 6 MB.
 MOST_SAMPLES = 20_000  # A browser sorts and searches this many at once.
@@ -87,8 +87,7 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
             for method, metric in results.scores.columns
         ],
         "findings": [
-            {"finding": one.finding, "phrase": one.phrase, "samples": one.samples}
-            for one in findings
+            {"finding": one.claim, "phrase": one.phrase, "samples": one.samples} for one in findings
         ],
         **viewer.shared,
     }

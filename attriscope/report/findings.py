@@ -1,17 +1,81 @@
-"""Findings: what a run has learned about the model, in order and as a table."""
+"""Findings and tests in words, and as tables."""
 
-from attriscope.report.blocks import Cell, Finding, Table
+from dataclasses import astuple, replace
 
-ACCURACY = "accuracy"  # The kind of the finding that only counts the errors against the labels.
-SUPERSEDED_BY = {ACCURACY: "errors", "deletion": "phrase"}  # Kinds of an audit that say more.
-COLUMNS = ["finding", "evidence", "phrase", "kind", "importance", "samples"]
+from attriscope.report.blocks import Cell, Table
+from attriscope.report.formatting import printable
+from attriscope.xai.audit.finding import Finding
+from attriscope.xai.audit.judging import Result
+from attriscope.xai.audit.test import Example, Test
+
+COLUMNS = [
+    *("finding", "evidence", "phrase", "kind", "importance", "samples"),
+    *("test", "level", "rate", "rate_low", "rate_high", "before", "after", "remedy"),
+]
+LONGEST_EXAMPLE, LEAD_IN = 160, 40  # Characters.
 
 
-def ranked(findings: list[Finding]) -> list[Finding]:
-    """The most important first. Why the model errs comes before the count of its errors."""
-    kinds = {one.kind for one in findings}
-    findings = [one for one in findings if SUPERSEDED_BY.get(one.kind) not in kinds]
-    return sorted(findings, key=lambda one: (one.kind == ACCURACY, -one.importance))
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def evidence(finding: Finding) -> str:
+    """What was changed, what happened and to how many, and then the finding's own sentences."""
+    test, rate = finding.test, finding.rate
+    if test is None or rate is None or rate.value is None:
+        return " ".join(finding.evidence)
+    count = f"{round(rate.value * rate.n):,} of {rate.n:,} {test.of}"
+    share = f"{percent(rate.value)}, likely {percent(rate.low or 0)} to {percent(rate.high or 0)}"
+    counted = f"{test.change} {test.outcome} in {count}"
+    if rate.groups > 1:
+        counted += f" ({share})"
+    if finding.control is not None:
+        counted += f", against {percent(finding.control)} for {test.control}"
+    return " ".join([f"{counted}.", *finding.evidence])
+
+
+def before_and_after(example: Example | None) -> tuple[str, str]:
+    """Each input with its answer. A long text is shown from near its first change."""
+    if example is None:
+        return "", ""
+    before, after, answer_before, answer_after = astuple(example)
+    pairs = enumerate(zip(before, after, strict=False))
+    first = next((at for at, (old, new) in pairs if old != new), min(len(before), len(after)))
+    is_long = max(len(before), len(after)) > LONGEST_EXAMPLE and first > LEAD_IN
+    start = before.rfind(" ", 0, first - LEAD_IN) + 1 if is_long else 0
+    start = start if first - start < 2 * LEAD_IN or not is_long else first - LEAD_IN
+    lead = "…" if start else ""
+    return (
+        f"{printable(lead + before[start:], LONGEST_EXAMPLE)} → {printable(answer_before)}",
+        f"{printable(lead + after[start:], LONGEST_EXAMPLE)} → {printable(answer_after)}",
+    )
+
+
+def shareable_test(test: Test) -> Test:
+    """Built anew from what is ours, so that no field of the user's can come along."""
+    if test.shareable:
+        return replace(test, spec={})
+    words = {"change": "The change", "outcome": "makes the test fail", "control": "its control"}
+    return Test(id=test.kind, kind=test.kind, rule=test.rule, shareable=True, **words)  # type: ignore[arg-type]
+
+
+def shareable_finding(finding: Finding) -> Finding:
+    """Its numbers, and its words only where they are declared to quote nothing of the user's."""
+    is_ours = finding.shareable
+    return Finding(
+        claim=finding.claim if is_ours else f"A {finding.kind} finding, whose words are left out.",
+        kind=finding.kind,
+        harm=finding.harm,
+        importance=finding.importance,
+        level=finding.level,
+        test=finding.test and shareable_test(finding.test),
+        rate=finding.rate,
+        control=finding.control,
+        evidence=finding.evidence if is_ours else [],
+        remedy=finding.remedy if is_ours else "",
+        measures={name: one for name, one in finding.measures.items() if not isinstance(one, str)},
+        shareable=True,
+    )
 
 
 def findings_table(findings: list[Finding]) -> Table:
@@ -19,9 +83,28 @@ def findings_table(findings: list[Finding]) -> Table:
     measures = list(dict.fromkeys(measures))
     rows: list[list[Cell]] = [
         [
-            *(one.finding, one.evidence, one.phrase, one.kind, one.importance, len(one.samples)),
+            *(one.claim, evidence(one), one.phrase, one.kind, one.importance, len(one.samples)),
+            *(one.test.id if one.test else "", one.level),
+            *(one.rate[:3] if one.rate else (None, None, None)),
+            *(*before_and_after(one.example), one.remedy),
             *map(one.measures.get, measures),
         ]
         for one in findings
     ]
     return Table("findings", "The findings, most important first.", COLUMNS + measures, rows)
+
+
+def tests_table(results: list[Result]) -> Table:
+    columns = ["test", "status", "rate", "rate_low", "rate_high", "control", "n", "variant", "note"]
+    rows: list[list[Cell]] = [
+        [
+            *(one.test.id, one.status, *one.rate[:3]),
+            *(one.control, one.rate.n, one.test.variant, one.note),
+        ]
+        for one in results
+    ]
+    caption = (
+        "Every test, by its strongest variant. The rate is the share of its n samples that "
+        "failed, with a 95% interval; the control is the same share for what it is held against."
+    )
+    return Table("tests", caption, columns, rows)

@@ -48,7 +48,7 @@ def findings_frame(run: RunFolder) -> "pd.DataFrame":
     """`tables/findings.csv`, which a run folder of format 1 gains from `attriscope report`."""
     import pandas as pd
 
-    words = ["finding", "evidence", "phrase"]
+    words = ["finding", "evidence", "phrase", "test", "before", "after", "remedy"]
     if not (path := run.path / "tables" / "findings.csv").exists():
         return pd.DataFrame(columns=words)
     return pd.read_csv(path, converters=dict.fromkeys(words, from_csv))

@@ -12,6 +12,7 @@ from attriscope.analysis.scores import Results
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
 from attriscope.report.browsing import Packed
+from attriscope.report.findings import before_and_after, evidence
 from attriscope.report.formatting import cell_text, counted, signed_text, typeset
 from attriscope.report.privacy import PRIVATE
 
@@ -43,6 +44,8 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters |= {
+    "before_and_after": before_and_after,
+    "evidence": evidence,
     "cell": cell_text,
     "signed": signed_text,
     "counted": counted,

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from attriscope.analysis.scores import Results
-from attriscope.report.blocks import Analysis
+from attriscope.analysis.tests import all_findings, all_tests, summary_of_tests
+from attriscope.report.blocks import Analysis, Section
 from attriscope.report.browsing import pack_samples
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows, write_csv
 from attriscope.report.drawing import FORMATS, save_figure
-from attriscope.report.findings import findings_table, ranked
+from attriscope.report.findings import findings_table, tests_table
 from attriscope.report.latex import write_latex
 from attriscope.report.overview import averages, caveats, glossary, note_if_unfinished
 from attriscope.report.page import write_report
@@ -83,6 +84,7 @@ def _publish(results: Results, wandb_settings: WandbSettings) -> None:
     write_csv(run.path / "records.csv", RECORD_COLUMNS, record_rows(run))
     analysis = _analyse(results)
     run.write_summary({key: _json_value(value) for key, value in analysis.summary.items()})
+    run.write_findings(analysis.findings)
     for table in [*analysis.tables(), findings_table(analysis.findings)]:
         write_csv(run.path / "tables" / f"{table.name}.csv", table.columns, table.rows)
 
@@ -108,8 +110,10 @@ def _analyse(results: Results) -> Analysis:
         + caveats(results)
         + glossary(manifest, results.scores)
     )
-    analysis.findings = ranked(analysis.findings)
-    return analysis
+    analysis.findings = all_findings(results, analysis.findings)
+    analysis.tests = all_tests(results, analysis.tests)
+    tried = [Section("Tests", [tests_table(analysis.tests)], "model")] if analysis.tests else []
+    return Analysis(sections=tried) + analysis + Analysis(summary_of_tests(results, analysis.tests))
 
 
 def _task_analysis(results: Results) -> Analysis:

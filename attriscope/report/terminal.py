@@ -8,8 +8,10 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from attriscope.analysis.scores import Results
-from attriscope.report.blocks import Analysis, Finding, Table
+from attriscope.report.blocks import Analysis, Table
+from attriscope.report.findings import before_and_after, evidence
 from attriscope.report.formatting import cell_text, printable
+from attriscope.xai.audit.finding import Finding
 
 MOST_ROWS, MOST_FINDINGS, MOST_EVIDENCE = 30, 8, 4
 WIDTH_IN_A_FILE = 120
@@ -43,7 +45,7 @@ class Terminal:
             self._say(results.unfinished, "yellow")
         if findings:
             self._say()
-            self._say(f"Main finding: {findings[0].finding}", "bold")
+            self._say(f"Main finding: {findings[0].claim}", "bold")
         self._say(f"Report: {results.run.report_path}")
 
     def _findings(self, findings: list[Finding]) -> None:
@@ -51,12 +53,19 @@ class Terminal:
             self._say()
             self._say("Findings", "bold")
         for number, one in enumerate(findings[:MOST_FINDINGS], start=1):
-            self._say(f"{number}. {one.finding}", "bold")
-            evidence = one.evidence if number <= MOST_EVIDENCE else ""
-            for line in textwrap.wrap(evidence, max(20, self.console.width - len(INDENT))):
-                self._say(INDENT + line)
+            self._say(f"{number}. {one.claim}", "bold")
+            if number <= MOST_EVIDENCE:
+                self._evidence(one)
         if len(findings) > MOST_EVIDENCE:
             self._say(f"tables/findings.csv has all {len(findings)}, with their evidence.")
+
+    def _evidence(self, finding: Finding) -> None:
+        before, after = before_and_after(finding.example)
+        parts = {"": evidence(finding), "Before: ": before, "After:  ": after}
+        for lead, text in (parts | {"Remedy: ": finding.remedy}).items():
+            width = max(20, self.console.width - len(INDENT + lead))
+            for number, line in enumerate(textwrap.wrap(text, width)):
+                self._say(INDENT + (" " * len(lead) if number else lead) + line)
 
     def _table(self, table: Table) -> None:
         self._say()

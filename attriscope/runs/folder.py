@@ -11,6 +11,8 @@ import yaml
 from attriscope.errors import InputError
 from attriscope.files import write_text
 from attriscope.runs.samples import SampleStore
+from attriscope.xai.audit.finding import Finding
+from attriscope.xai.audit.test import Audit
 from attriscope.xai.score import MetricInfo
 
 FORMAT_VERSION = 2
@@ -50,6 +52,8 @@ class RunFolder:
         self.manifest_path = self.path / "run.json"
         self.config_path = self.path / "config.yaml"
         self.summary_path = self.path / "summary.json"
+        self.audit_path = self.path / "audit.json"
+        self.findings_path = self.path / "findings.json"
         self.history_path = self.path / "history.jsonl"
         self.report_path = self.path / "report.html"
         self.checkpoint_path = self.path / "checkpoints" / "last.ckpt"
@@ -79,6 +83,20 @@ class RunFolder:
     def write_summary(self, summary: dict[str, Any]) -> None:
         self._write_versioned(self.summary_path, summary)
 
+    def audit(self) -> Audit | None:
+        if not self.audit_path.exists():
+            return None
+        return Audit.from_json(self._read_versioned(self.audit_path)["audit"])
+
+    def write_audit(self, audit: Audit) -> None:
+        self._write_versioned(self.audit_path, {"audit": audit}, indent=None)
+
+    def findings(self) -> list[Finding]:
+        return [*map(Finding.from_json, self._read_versioned(self.findings_path)["findings"])]
+
+    def write_findings(self, findings: list[Finding]) -> None:
+        self._write_versioned(self.findings_path, {"findings": [*map(Finding.to_json, findings)]})
+
     def config(self) -> dict[str, Any]:
         """The resolved settings, by section."""
         return yaml.safe_load(self.config_path.read_text(encoding="utf-8"))
@@ -93,8 +111,9 @@ class RunFolder:
         lines = self.history_path.read_text(encoding="utf-8").splitlines()
         return [json.loads(line) for line in lines]
 
-    def _write_versioned(self, path: Path, content: dict[str, Any]) -> None:
-        write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1))
+    def _write_versioned(self, path: Path, content: dict[str, Any], indent: int | None = 1) -> None:
+        content = {"format_version": FORMAT_VERSION, **content}
+        write_text(path, json.dumps(content, indent=indent, default=_plain))
 
     def _read_versioned(self, path: Path) -> dict[str, Any]:
         try:
@@ -114,3 +133,8 @@ class RunFolder:
                 "Upgrade Attriscope",
             )
         return content
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy number or array, or a dataclass."""
+    return value.tolist() if hasattr(value, "tolist") else vars(value)

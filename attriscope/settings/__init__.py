@@ -22,7 +22,7 @@ class Objects:
 
     model: Any = None
     data: Any = None
-    functions: dict[str, Any] = field(default_factory=dict)  # Methods and metrics.
+    functions: dict[str, Any] = field(default_factory=dict)  # Methods, metrics and tests.
 
 
 @dataclass
@@ -34,6 +34,8 @@ class Settings:
     out: str | None = None
     methods: list[str] | None = None  # None gives the task's defaults.
     metrics: list[str] | None = None
+    tests: list[str] | None = None  # An audit's; None gives all of ours.
+    budget: int | None = None  # The most inputs that an audit sends the model.
     limit: int | None = None
     seed: int = 0
     resume: bool = False
@@ -63,18 +65,16 @@ class Settings:
 
     def __post_init__(self) -> None:
         self.objects = Objects()  # No field, so that it is never written down.
-        require_positive("", limit=self.limit)
+        require_positive("", limit=self.limit, budget=self.budget)
         if not 0 <= self.seed < 2**32:
             raise InputError("--seed", f"{self.seed} is out of range", "Give 0 to 4294967295")
 
     def choices(self) -> tuple[list[Any] | None, list[Any] | None]:
         """The methods and the metrics, with each function given in memory in place of its name."""
-        functions = self.objects.functions
-        methods, metrics = (
-            None if names is None else [functions.get(name, name) for name in names]
-            for names in (self.methods, self.metrics)
-        )
-        return methods, metrics
+        return self.with_functions(self.methods), self.with_functions(self.metrics)
+
+    def with_functions(self, names: list[str] | None) -> list[Any] | None:
+        return None if names is None else [self.objects.functions.get(one, one) for one in names]
 
 
 SECTIONS: dict[str, Any] = {

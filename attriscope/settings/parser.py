@@ -93,6 +93,8 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
     else:
         flag("--methods", "a,b", "Names, or package.module:function. `none` only predicts.")
         flag("--metrics", "a,b", "Scores for the explanations, likewise. `none` only draws them.")
+        flag("--tests", "a,b", "An audit's tests, likewise. `default` names all of ours.")
+        flag("--budget", "N", "The most inputs that an audit sends the model.", int)
         flag("--text", "TEXT", "Explain this one text, and print it highlighted.")
         flag("--question", "TEXT", "The question that goes with --text.")
         parser.add_argument(

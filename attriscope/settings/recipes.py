@@ -45,9 +45,9 @@ def experiment_recipe(experiment: str | None, task: str) -> dict[str, Any]:
 
 
 def split_names(values: dict[str, Any]) -> dict[str, Any]:
-    """Read methods and metrics that are written as `a,b` or `none`."""
+    """Read methods, metrics and tests that are written as `a,b` or `none`."""
     lists = {}
-    for key in ("methods", "metrics"):
+    for key in ("methods", "metrics", "tests"):
         if isinstance(values.get(key), str):
             names = list(dict.fromkeys(_names(values[key])))
             if not names:

@@ -3,7 +3,6 @@
 from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Block, Cell, Finding, Section, Table
 from attriscope.report.csv_files import write_csv
-from attriscope.report.findings import ACCURACY
 from attriscope.report.formatting import cell_text, counted, interval_text, printable, signed_text
 from attriscope.report.text.shading import prediction_text, top_segment
 from attriscope.runs.folder import Manifest
@@ -94,7 +93,7 @@ def _errors(results: Results, worst: list[str]) -> list[Finding]:
         sentence = f"The model is {outcome} of {labelled}."
     interval = "" if found.low is None else f" (95% interval {interval_text(found)})"
     evidence = f"{MEASURES[name]} is {cell_text(found.value)}{interval}."
-    return [Finding(sentence, evidence, ACCURACY, errors / found.n, worst[:errors])]
+    return [Finding(sentence, evidence, "accuracy", errors / found.n, worst[:errors])]
 
 
 def _reliance(results: Results, samples: list[Sample]) -> list[Finding]:

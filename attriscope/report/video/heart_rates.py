@@ -20,7 +20,6 @@ from attriscope.report.blocks import (
     figure,
 )
 from attriscope.report.drawing import COLOURS, GREY
-from attriscope.report.findings import ACCURACY
 from attriscope.report.formatting import counted, printable
 from attriscope.report.video.recordings import RecordingResult, read_recordings, write_recordings
 from attriscope.xai.statistics import group_interval
@@ -85,7 +84,9 @@ def _accuracy(clips: Clips) -> list[Finding]:
         f"The median error is {np.median(list(errors.values())):.1f} bpm, and the largest "
         f"{worst:.1f}, on {printable(name)}."
     )
-    return [Finding(sentence, evidence, ACCURACY, len(wrong) / len(errors), wrong or list(errors))]
+    return [
+        Finding(sentence, evidence, "accuracy", len(wrong) / len(errors), wrong or list(errors))
+    ]
 
 
 def _rate_tables(read: list[RecordingResult]) -> list[Table]:

@@ -1,0 +1,54 @@
+"""Checks of the model itself, without which no other test means anything."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from attriscope.xai.audit.runner import Runner
+from attriscope.xai.audit.test import Attempt, Example, Item, Test, Trial
+
+REPEATABLE = Test(
+    id="repeatable",
+    kind="check",
+    change="Sending the same input again",
+    outcome="gives another answer",
+    rule="any",
+    cost=1,
+    shareable=True,
+)
+READS_INPUT = Test(
+    id="reads_input",
+    kind="check",
+    change="Sending an unrelated input",
+    outcome="gives the very same answer",
+    rule="all",
+    cost=1,
+    shareable=True,
+)
+
+
+def check_model(
+    runner: Runner,
+    own: Callable[[Item], Any],
+    unrelated: Callable[[Item], Any],
+    same: Callable[[Any, Any], bool],
+    example: Callable[[Item, Any, Any], Example],
+    trials: int,
+) -> None:
+    """Ask again for some samples' `own` inputs, and for an `unrelated` one in place of each.
+
+    `same` compares two answers, allowing for rounding. `example` words a sample beside another
+    input and its answer.
+    """
+    first = runner.items[0].answer if runner.items else None
+    is_constant = all(same(first, one.answer) for one in runner.items)
+
+    def start(test: Test, item: Item, seed: int) -> Attempt:
+        sent = own(item) if test == REPEATABLE else unrelated(item)
+        (answer,) = yield [sent]
+        is_same = same(item.answer, answer)
+        failed = not is_same if test == REPEATABLE else is_same and is_constant
+        return Trial(failed, example=example(item, sent, answer) if failed else None)
+
+    checking = replace(runner, start=start, first=trials, most=trials, replayed={})
+    checking.run([REPEATABLE, READS_INPUT])

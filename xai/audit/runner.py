@@ -1,0 +1,160 @@
+"""The one loop that tries tests on samples, for video and for text."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from attriscope.xai.audit.asking import Asker
+from attriscope.xai.audit.judging import OUT_OF_BUDGET, is_clear
+from attriscope.xai.audit.test import Attempt, Audit, Item, Outcome, StartTrial, Test, Trial
+from attriscope.xai.seeds import derive_seed
+
+
+class Processes(NamedTuple):
+    """Every process runs the same loop, on its own share of each step."""
+
+    rank: int = 0
+    size: int = 1
+    gather: Callable[[Any], list[Any]] = lambda own: [own]
+
+
+class _Job(NamedTuple):
+    outcome: Outcome
+    item: Item
+
+
+class _Ended(NamedTuple):
+    trial: Trial | None
+    unanswered: bool = False
+
+
+@dataclass
+class Runner:
+    """Tries tests in rounds that double in size, so that all get a start before any gets more."""
+
+    items: Sequence[Item]
+    start: StartTrial
+    asker: Asker
+    seed: int = 0
+    first: int = 16  # Trials of a test before the first look at its result.
+    most: int = 128
+    batch: int = 128  # Trials whose inputs go to the model together.
+    budget: int | None = None  # For `audit.inputs`.
+    audit: Audit = field(default_factory=Audit)  # A saved one is resumed.
+    replayed: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Samples, by test's key.
+    processes: Processes = field(default_factory=Processes)
+    after_step: Callable[[Audit], None] = lambda audit: None
+
+    def spend(self, inputs: int) -> None:
+        """Count what this process sent the model outside the runner."""
+        self.audit.inputs += sum(self.processes.gather(inputs))
+
+    def run(self, tests: Iterable[Test]) -> list[Outcome]:
+        """Try each to its end. It may be called again, with tests that these suggest."""
+        known = self.audit.outcomes
+        distinct = {one.key: one for one in tests}
+        outcomes = [known.setdefault(key, Outcome(one)) for key, one in distinct.items()]
+        for outcome in outcomes:
+            self._leave_out_if_pointless(outcome)
+        orders = {one.test.key: self._order(one.test) for one in outcomes if not one.done}
+        self.after_step(self.audit)
+        wanted = self.first
+        while active := [one for one in outcomes if not one.done]:
+            while jobs := self._next_jobs(active, orders, wanted):
+                self._step(jobs)
+                self.after_step(self.audit)
+            for one in active:
+                self._look(one, len(orders[one.test.key]), wanted)
+            wanted *= 2
+        self.after_step(self.audit)
+        return outcomes
+
+    def _leave_out_if_pointless(self, outcome: Outcome) -> None:
+        """A control shares a model's randomness, so only those tests outlast a failed check."""
+        for check in self.audit.failed_checks():
+            rule = outcome.test.rule
+            if rule == "reference" or (rule == "control" and check.rule == "all"):
+                outcome.done, outcome.note = True, f"the model failed the check `{check.id}`"
+
+    def _order(self, test: Test) -> list[Item]:
+        """Seeded, with one sample of every group before a second of any."""
+        if test.key in self.replayed:
+            by_id = {one.id: one for one in self.items}
+            return [by_id[name] for name in self.replayed[test.key] if name in by_id]
+        groups: dict[str, list[Item]] = {}
+        for item in sorted(self.items, key=lambda one: derive_seed(self.seed, test.id, one.id)):
+            groups.setdefault(item.group, []).append(item)
+        return [one for turn in zip_longest(*groups.values()) for one in turn if one is not None]
+
+    def _limit(self, test: Test, wanted: int) -> int:
+        return wanted if test.key in self.replayed else min(wanted, self.most)
+
+    def _next_jobs(
+        self, active: list[Outcome], orders: dict[str, list[Item]], wanted: int
+    ) -> list[_Job]:
+        jobs: list[_Job] = []
+        room = self._room()
+        for outcome in active:
+            test = outcome.test
+            missing = max(0, self._limit(test, wanted) - len(outcome.trials))
+            for item in orders[test.key][outcome.seen : outcome.seen + missing]:
+                if len(jobs) == self.batch * self.processes.size or test.cost > room:
+                    break
+                jobs.append(_Job(outcome, item))
+                room -= test.cost
+        return jobs
+
+    def _room(self) -> float:
+        return float("inf") if self.budget is None else self.budget - self.audit.inputs
+
+    def _look(self, outcome: Outcome, samples: int, wanted: int) -> None:
+        test, trials = outcome.test, len(outcome.trials)
+        is_replayed = test.key in self.replayed
+        if outcome.seen >= samples or (trials >= self.most and not is_replayed):
+            outcome.done = True
+        elif trials < self._limit(test, wanted):
+            outcome.done, outcome.note = True, OUT_OF_BUDGET
+        elif trials == wanted and not is_replayed:  # A resumed test may be past this round.
+            outcome.done = not test.control or is_clear(outcome)
+
+    def _step(self, jobs: list[_Job]) -> None:
+        rank, size, gather = self.processes
+        own = jobs[rank::size]
+        spare = (self._room() - sum(one.outcome.test.cost for one in jobs)) / size
+        self.asker.begin(spare)
+        shares = gather((self._attempt(own), self.asker.counts, self.asker.last_error))
+        for index, (outcome, item) in enumerate(jobs):
+            trial, unanswered = shares[index % size][0][index // size]
+            outcome.seen += 1
+            outcome.unanswered += unanswered
+            if trial:
+                outcome.trials.append(replace(trial, sample=item.id, group=item.group))
+        counts = sum((share[1] for share in shares), Counter[str]())
+        self.audit.inputs += counts["inputs"]
+        self.audit.not_a_number += counts["not_a_number"]
+        self.audit.errors += counts["errors"]
+        self.audit.last_error = max(share[2] for share in shares) or self.audit.last_error
+
+    def _attempt(self, jobs: list[_Job]) -> list[_Ended]:
+        """Advance all the trials side by side, so that their inputs share batches."""
+        attempts: dict[int, Attempt] = {
+            index: self.start(one.test, item, derive_seed(self.seed, one.test.key, item.id))
+            for index, (one, item) in enumerate(jobs)
+        }
+        ended: dict[int, _Ended] = {}
+        replies: dict[int, Any] = dict.fromkeys(attempts)
+        while replies:
+            asked = {}
+            for index, reply in replies.items():
+                if reply is not None and any(one is None for one in reply):
+                    ended[index] = _Ended(None, unanswered=True)
+                    continue
+                try:
+                    asked[index] = attempts[index].send(reply)
+                except StopIteration as end:
+                    ended[index] = _Ended(end.value)
+            answers = iter(self.asker([one for inputs in asked.values() for one in inputs]))
+            replies = {index: [next(answers) for _ in inputs] for index, inputs in asked.items()}
+        return [ended[index] for index in attempts]
