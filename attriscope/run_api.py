@@ -43,7 +43,7 @@ class Run:
         return notebook.run_html(self._folder)
 
     def sample(self, sample_id: str) -> dict[str, Any]:
-        """A sample's details, such as a text's spans and scores, and a clip's arrays."""
+        """What is saved of a sample, such as a text's spans and scores, and a clip's arrays."""
         samples = self._folder.samples
         if sample_id not in samples:
             raise InputError(self.path, f"it has no sample {sample_id!r}", "See records.csv")
@@ -51,7 +51,8 @@ class Run:
         has_arrays = self.summary["task"] == "video" and not found.skipped
         has_arrays |= self.summary["task"] == "video_twins" and bool(found.records)
         arrays: dict[str, np.ndarray] = samples.arrays(sample_id) if has_arrays else {}
-        return {"id": found.id, "group": found.group, **found.details, **arrays}
+        saved = found.as_json()
+        return {name: saved[name] for name in saved if name not in ("records", "seconds")} | arrays
 
 
 def _plain(value: Any) -> Any:

@@ -27,11 +27,12 @@ from attriscope.lightning_modules.video.own_clips import (
 from attriscope.lightning_modules.video.wrapping import caveats, plan_for, with_flat_maps, wrap
 from attriscope.report.notebook import video_frame, video_html
 from attriscope.resolve import checkpoint_file, resolve
-from attriscope.runs.samples import Sample, SampleStore
+from attriscope.runs.samples import SampleStore
 from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
 from attriscope.settings.video_models import PulseModel
 from attriscope.xai.catalogue import Choice
+from attriscope.xai.samples import ClipSample
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.models import PulseNetwork
 
@@ -140,8 +141,8 @@ def explain_video(
         is_shown = not isinstance(clip, str | PathLike) or not is_barred(Path(clip).absolute())
         face = arrays["face"] if is_shown else None
         found = _by_method(sample, plan.run(case, sample), face)
-    failures = [f"{name}: {why}." for name, why in sample.details.get("failures", {}).items()]
-    doubts = sample.details["doubt_notes"].values()
+    failures = [f"{name}: {why}." for name, why in sample.failures.items()]
+    doubts = sample.doubt_notes.values()
     found.waveform = arrays["waveform"]
     found.notes = [*caveats(network, pictures), *doubts, *failures]
     return found
@@ -190,9 +191,9 @@ def _known(name: str, values: Tensor | np.ndarray, shape: torch.Size) -> Tensor:
 
 
 def _by_method(
-    sample: Sample, arrays: dict[str, np.ndarray], face: np.ndarray | None
+    sample: ClipSample, arrays: dict[str, np.ndarray], face: np.ndarray | None
 ) -> VideoExplanations:
-    found, maps = VideoExplanations(), sample.details["maps"]
+    found, maps = VideoExplanations(), sample.maps
     for method, name in maps.items():
         records = [one for one in sample.records if one.method == method]
         found[method] = VideoExplanation(

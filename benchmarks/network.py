@@ -19,6 +19,7 @@ from attriscope.lightning_modules.video.published import import_published
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import PAPER_MODEL
 from attriscope.settings.video_data import VideoSettings
+from attriscope.xai.samples import ClipSample
 from benchmarks import published
 from benchmarks.turns import Job, Timing, in_turn
 from tests.known_answers.rhythmformer import recipe
@@ -83,7 +84,6 @@ def _explanation() -> Job:
     # Imported here, so that Lightning adds nothing to the other jobs' memory.
     from attriscope.lightning_modules.video.module import RhythmFormerModule
     from attriscope.lightning_modules.video.wrapping import case_for, wrap
-    from attriscope.runs.samples import Sample
     from attriscope.settings.video_explaining import ExplainSettings
     from attriscope.xai.plan import Plan
     from attriscope.xai.video.catalogue import VIDEO
@@ -98,7 +98,7 @@ def _explanation() -> Job:
     def job() -> object:
         case = case_for(model, clip, video, settings)
         case.label = label
-        return plan.run(case, Sample("clip", ""))
+        return plan.run(case, ClipSample("clip", ""))
 
     return job
 

@@ -42,7 +42,7 @@ def fit(table: pd.DataFrame) -> Pipeline:
 def rank(model: Pipeline, texts: pd.DataFrame, planted: TextShortcut, whole: bool) -> int | None:
     with TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
         attriscope.evaluate(model, config="audit", data=texts, out=out, wandb={"mode": "disabled"})
-        tried = [Evidence.from_json(one.details["evidence"]) for one in RunFolder(out).phrases]
+        tried = [Evidence.from_json(one.evidence) for one in RunFolder(out).phrases]
     return planted.rank_among(confirmed(tried), [*model.classes_].index(planted.label), whole)
 
 

@@ -19,10 +19,11 @@ from attriscope.datamodules.video.regions import face_regions
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.wrapping import case_for, wrap
-from attriscope.runs.samples import Record, Sample, SampleStore
+from attriscope.runs.samples import Record, SampleStore
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
 from attriscope.xai.plan import Plan
+from attriscope.xai.samples import ClipSample
 from attriscope.xai.score import Score
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.video.ablation import outlying_frames, replace_frames
@@ -59,12 +60,10 @@ class ExplainClips(Explain):
             yield self.prepare(Clip(*parts), waveform)
 
     def prepare(self, clip: Clip, waveform: Tensor | None = None) -> Prepared:
-        details = {"recording": clip.recording, "position": int(clip.position)}
-        sample = Sample(clip.id, clip.group, details={**details, "fps": self.video.fps, "maps": {}})
-        if clip.identity:
-            sample.details["identity"] = clip.identity
+        sample = ClipSample(clip.id, clip.group, recording=clip.recording, fps=self.video.fps)
+        sample.position, sample.identity = int(clip.position), clip.identity or None
         if clip.face_lost:
-            sample.skipped, sample.details["doubt"] = FACE_LOST, ["face lost"]
+            sample.skipped, sample.doubt = FACE_LOST, ["face lost"]
             return Prepared(sample, None, {})
         case = self._case(clip)
         if waveform is not None:
@@ -81,7 +80,7 @@ class ExplainClips(Explain):
         arrays = {name: one.cpu().numpy() for name, one in given.items() if one is not None}
         pulse = pulse_scores(case, float(clip.true_rate))
         doubted = {"still": STILL} if clip.still else doubts(case, case.picture, case.waveform)
-        sample.details |= {"doubt": list(doubted), "doubt_notes": doubted}
+        sample.doubt, sample.doubt_notes = list(doubted), doubted
         pulse["hr_pred"] = Score(pulse["hr_pred"].value, " ".join(doubted.values()))
         if clip.still:
             pulse |= {name: Score(None, STILL) for name in pulse if name != "hr_true"}
@@ -166,13 +165,13 @@ class ArtefactAblation(ExplainClips):
                 clip = clip._replace(picture=replace_frames(clip.picture, frames))
             prepared = super().prepare(clip)
         else:
-            skipped = Sample(clip.id, clip.group, skipped="no frame is an outlier")
+            skipped = ClipSample(clip.id, clip.group, skipped="no frame is an outlier")
             prepared = Prepared(skipped, None, {})
-        prepared.sample.details |= {"replaced_frames": frames, "requested_frames": [*self.frames]}
+        prepared.sample.replaced_frames, prepared.sample.requested_frames = frames, [*self.frames]
         return prepared
 
     def finished(self) -> set[str]:
-        return {one.id for one in self.store if one.details["requested_frames"] == [*self.frames]}
+        return {one.id for one in self.store if one.requested_frames == [*self.frames]}
 
 
 def lowest_saco(samples: SampleStore, count: int, controls: Sequence[str]) -> list[str]:

@@ -14,7 +14,7 @@ Explained = tuple[Sample, dict[str, Any]]  # With its arrays, if it has any.
 
 
 class Prepared(NamedTuple):
-    sample: Sample
+    sample: Any  # A `ClipSample` or a `TextSample`.
     case: Case | None  # None for a sample that is skipped.
     arrays: dict[str, Any]
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from attriscope.callbacks.explain import Explained, SampleWriter
 from attriscope.datamodules.text.examples import TextExample, fingerprint
-from attriscope.runs.samples import Record, Sample, SampleStore
+from attriscope.runs.samples import Record, SampleStore
+from attriscope.xai.samples import ShiftSample
 from attriscope.xai.score import MetricInfo
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.text.shift.alterations import ORIGINAL, alter
@@ -30,8 +31,7 @@ class ShiftEmbeddings(SampleWriter):
     def explain(self, module: Any, batch: list[TextExample], outputs: Any) -> Iterator[Explained]:
         for example in batch:
             texts = alter(example.text, derive_seed(self.seed, fingerprint(example.text)))
-            details = {"source": example.source, "texts": dict(texts)}
-            sample = Sample(example.id, example.group, details=details)
+            sample = ShiftSample(example.id, example.group, source=example.source, texts={**texts})
             if not all(encoder.fits(list(texts.values())) for encoder in module.encoders):
                 sample.skipped = "the text is longer than an encoder's limit"
                 yield sample, {}

@@ -5,7 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from attriscope.callbacks.explain import Explain, Explained, Prepared, SampleWriter
-from attriscope.runs.samples import Sample, SampleStore
+from attriscope.runs.samples import SampleStore
+from attriscope.xai.samples import PhraseTrial
 from attriscope.xai.text.audit.nominating import Cue
 from attriscope.xai.text.audit.trials import Bench
 
@@ -34,5 +35,5 @@ class TryPhrases(SampleWriter):
         self, module: Any, batch: Sequence[tuple[str, Cue]], outputs: Any
     ) -> Iterator[Explained]:
         for name, cue in batch:
-            details = {"samples": self.samples, "evidence": asdict(self.bench.try_out(cue))}
-            yield Sample(name, "", details=details), {}
+            evidence = asdict(self.bench.try_out(cue))
+            yield PhraseTrial(name, "", samples=self.samples, evidence=evidence), {}

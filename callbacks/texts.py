@@ -9,9 +9,10 @@ from attriscope.errors import InputError
 from attriscope.lightning_modules.text.access import case_of, lacks_question
 from attriscope.lightning_modules.text.model import ModelError, TextModel, as_input
 from attriscope.lightning_modules.text.truth import judge
-from attriscope.runs.samples import Record, Sample, SampleStore
+from attriscope.runs.samples import Record, SampleStore
 from attriscope.settings.text_explaining import SegmentSettings
 from attriscope.xai.plan import Plan
+from attriscope.xai.samples import TextSample
 from attriscope.xai.text.case import TextCase
 from attriscope.xai.text.segments import SEPARATOR
 
@@ -39,7 +40,7 @@ class ExplainTexts(Explain):
 
     def cases(self, module: Any, batch: list[TextExample], outputs: Any) -> Iterator[Prepared]:
         for example in batch:
-            sample = Sample(example.id, example.group, details={"source": example.source})
+            sample = TextSample(example.id, example.group, source=example.source)
             case = None
             try:
                 case = self._case(sample, module, example)
@@ -51,7 +52,7 @@ class ExplainTexts(Explain):
                 sample.skipped = error.reason
             yield Prepared(sample, case, {})
 
-    def _case(self, sample: Sample, model: TextModel, example: TextExample) -> TextCase:
+    def _case(self, sample: TextSample, model: TextModel, example: TextExample) -> TextCase:
         if example.skipped or not example.text.strip():
             raise Skip(example.skipped or "the text is empty")
         if lacks_question(model, bool(example.question)):
@@ -72,26 +73,18 @@ class ExplainTexts(Explain):
 
         verdict, marks = judge(model, example, log_odds, self.classes)
         is_binary = len(model.labels) == 2 and model.kind == "classes"
-        sample.details |= {
-            "text": case.text.replace(SEPARATOR, "\n"),
-            "question": case.question,
-            "side": self.segments.side,
-            "label": model.labels[case.label],
-            "against": model.labels[1 - case.label] if is_binary else "",
-            "output": model.scale,
-            "prediction": float(outputs[case.label]),
-            "outputs": outputs.tolist(),
-            "log_odds": log_odds.tolist(),
-            **verdict,
-            "columns": example.columns,
-            "note": windowed,
-            "spans": case.spans,
-            "gold": case.gold,
-            **{key: {} for key in ("scores", "unprobed", "words", "deletion", "failures")},
-        }
+        sample.text, sample.question = case.text.replace(SEPARATOR, "\n"), case.question
+        sample.side, sample.columns, sample.note = self.segments.side, example.columns, windowed
+        sample.label = model.labels[case.label]
+        sample.against = model.labels[1 - case.label] if is_binary else ""
+        sample.output, sample.prediction = model.scale, float(outputs[case.label])
+        sample.outputs, sample.log_odds = outputs.tolist(), log_odds.tolist()
+        sample.spans, sample.gold = case.spans, case.gold
+        for name, value in verdict.items():
+            setattr(sample, name, value)
         if self.segments.side == "both":
-            sample.details["second_starts"] = case.text.index(SEPARATOR) + 1
-        sample.records.append(Record("model", model.scale, sample.details["prediction"], windowed))
+            sample.second_starts = case.text.index(SEPARATOR) + 1
+        sample.records.append(Record("model", model.scale, sample.prediction, windowed))
         if not self.needs_gold:  # QUACKIE keeps only the right predictions.
             sample.records += [Record("model", name, value) for name, value in marks.items()]
         return case

@@ -21,6 +21,7 @@ from attriscope.files import atomic_path, write_text
 from attriscope.runs.folder import RunFolder
 from attriscope.settings import Settings
 from attriscope.xai.plan import Plan
+from attriscope.xai.samples import ClipSample
 from attriscope.xai.score import Record, Sample
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.video.case import ClipCase, standardise
@@ -82,10 +83,10 @@ class ExplainTwins(ExplainClips):
         shown: dict[str, Any] = clean.showing(shortcut.shown(clean.picture, pulse, pulse))
         area, masses = shortcut.area(clean.picture).cpu(), []
         for who, network in (("twin", self.proven[name]), ("honest", clean.model.network)):
-            model, found = with_network(clean.model, network), Sample(sample.id, sample.group)
+            model, found = with_network(clean.model, network), ClipSample(sample.id, sample.group)
             case = replace(clean, model=model, planted_area=area, planted_time=None, **shown)
             maps = self.plan.run(case, found)
-            for method, array in found.details.get("maps", {}).items():
+            for method, array in found.maps.items():
                 arrays[f"{name}_{who}_{method}"] = maps[array]
             masses.append([one for one in found.records if one.metric == "planted_mass"])
             masses[-1] += [

@@ -9,7 +9,7 @@ import numpy as np
 
 from attriscope.errors import InputError
 from attriscope.xai.declarations import Method
-from attriscope.xai.score import Arrays, Sample, Score
+from attriscope.xai.score import Arrays, Score
 from attriscope.xai.shared_work import SharedWork
 
 
@@ -94,11 +94,11 @@ class Case(ABC):
         """How far the model's answer `[m]` moves without these parts."""
 
     @abstractmethod
-    def keep(self, sample: Sample, explanation: Explanation) -> Arrays:
-        """Put an explanation into the sample's details, or give it as arrays."""
+    def keep(self, sample: Any, explanation: Explanation) -> Arrays:
+        """Put an explanation into the sample, or give it as arrays."""
 
     @abstractmethod
-    def keep_curve(self, sample: Sample, method: Method, metric: str, score: Score) -> Arrays:
+    def keep_curve(self, sample: Any, method: Method, metric: str, score: Score) -> Arrays:
         """Likewise for the curve behind a score."""
 
 

@@ -92,13 +92,13 @@ class Plan:
         }
 
     def run(self, case: Case, sample: Sample) -> dict[str, np.ndarray]:
-        """Add the records and details to `sample`, and give its arrays."""
+        """Add the records and explanations to `sample`, and give its arrays."""
         arrays: Arrays = {}
         for method in self.methods:
             try:
                 arrays |= self._explain_and_score(case, sample, method)
             except NoExplanation as reason:
-                sample.details.setdefault("failures", {})[method.name] = str(reason)
+                sample.failures[method.name] = str(reason)
                 sample.records += [
                     Record(method.name, one.name, None, str(reason)) for one in self.metrics
                 ]

@@ -47,11 +47,18 @@ class Record(NamedTuple):
 
 @dataclass
 class Sample:
-    """Everything known about one clip or text, except its arrays."""
+    """One clip or text, less its arrays. `samples.py` adds what is particular to each."""
 
     id: str
     group: str
     records: list[Record] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)  # Top-level keys of the JSON file.
     seconds: dict[str, float] = field(default_factory=dict)  # By method; varies between runs.
     skipped: str = ""  # Why it was not explained.
+    failures: dict[str, str] = field(default_factory=dict)  # By method, why it gave no scores.
+
+    def has_wrong_label(self) -> bool:
+        return any(one[:3] == ("model", "accuracy", 0) for one in self.records)
+
+    def as_json(self) -> dict[str, Any]:
+        content = {name: value for name, value in vars(self).items() if value is not None}
+        return content | {"records": [record._asdict() for record in self.records]}

@@ -18,11 +18,11 @@ HOW_TO_READ = (
 def analyse(results: Results) -> Analysis:
     methods = results.manifest.methods
     explained = (sample for sample in results.run.samples if not sample.skipped)
-    shown = heapq.nsmallest(MOST_TEXTS, explained, key=lambda one: len(one.details["text"]))
+    shown = heapq.nsmallest(MOST_TEXTS, explained, key=lambda one: len(one.text))
     if not shown:
         return Analysis()
     # A method's last panel is its finest.
     finest = partial(panels, characters=MOST_CHARACTERS, signed=results.manifest.signed)
-    texts = [(one, [[*finest(one.details, [name])][-1] for name in methods]) for one in shown]
+    texts = [(one, [[*finest(one, [name])][-1] for name in methods]) for one in shown]
     blocks: list[Block] = [HOW_TO_READ, fill("text_examples.html", texts=texts, opened=OPEN_TEXTS)]
     return Analysis(sections=[Section("Sentences beside words", blocks, "papers", personal=True)])

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_FINDINGS = 10
-DETAILS = ("recording", "position", "doubt", "question", "text", "true_label", "predicted_label")
+FIELDS = ("recording", "position", "doubt", "question", "text", "true_label", "predicted_label")
 
 
 def run_html(run: RunFolder) -> str:
@@ -37,7 +37,7 @@ def run_frame(run: RunFolder) -> "pd.DataFrame":
             "sample": one.id,
             "group": one.group,
             "skipped": one.skipped,
-            **{name: one.details[name] for name in DETAILS if name in one.details},
+            **{name: getattr(one, name) for name in FIELDS if hasattr(one, name)},
             **{f"{record.method}/{record.metric}": record.value for record in one.records},
         }
         for one in run.samples

@@ -13,6 +13,7 @@ import numpy as np
 
 from attriscope.errors import InputError
 from attriscope.files import atomic_path, write_text
+from attriscope.xai.samples import KINDS
 from attriscope.xai.score import Record, Sample
 
 PORTABLE_NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
@@ -38,15 +39,7 @@ class SampleStore:
         if arrays:
             with atomic_path(self._path(sample.id, ".npz")) as scratch, scratch.open("wb") as file:
                 np.savez_compressed(file, **arrays)
-        content = {
-            **sample.details,
-            "id": sample.id,
-            "group": sample.group,
-            "records": [record._asdict() for record in sample.records],
-            "seconds": sample.seconds,
-            "skipped": sample.skipped,
-        }
-        write_text(self._path(sample.id, ".json"), json.dumps(content))
+        write_text(self._path(sample.id, ".json"), json.dumps(sample.as_json()))
 
     def __contains__(self, sample_id: object) -> bool:
         """A damaged sample counts as unfinished, so that it is made again."""
@@ -57,12 +50,12 @@ class SampleStore:
         arrays = self._path(str(sample_id), ".npz")
         return not arrays.exists() or zipfile.is_zipfile(arrays)
 
-    def __iter__(self) -> Iterator[Sample]:
+    def __iter__(self) -> Iterator[Any]:
         """Every finished sample in order of name, read one at a time."""
         for name in sorted(path.name for path in self.folder.glob("*.json")):
             yield _read(self.folder / name)
 
-    def readable(self) -> Iterator[Sample]:
+    def readable(self) -> Iterator[Any]:
         """Likewise, without the damaged ones, which a resumed run makes again."""
         for path in sorted(self.folder.glob("*.json")):
             try:
@@ -73,7 +66,7 @@ class SampleStore:
     def remove(self, sample_id: str) -> None:
         self._path(sample_id, ".json").unlink(missing_ok=True)
 
-    def read(self, sample_id: str) -> Sample:
+    def read(self, sample_id: str) -> Any:
         return _read(self._path(sample_id, ".json"))
 
     def arrays(self, sample_id: str) -> dict[str, np.ndarray]:
@@ -88,17 +81,13 @@ class SampleStore:
             raise InputError(path, "it is missing or damaged", remedy) from error
 
 
-def _read(path: Path) -> Sample:
+def _read(path: Path) -> Any:
+    """As the kind of sample whose fields the file has."""
     try:
         content = json.loads(path.read_bytes())
-        return Sample(
-            id=content.pop("id"),
-            group=content.pop("group"),
-            records=[Record(**record) for record in content.pop("records")],
-            seconds=content.pop("seconds"),
-            skipped=content.pop("skipped"),
-            details=content,
-        )
+        content["records"] = [Record(**record) for record in content["records"]]
+        kind = max(KINDS, key=lambda one: len(content.keys() & one.__dataclass_fields__))
+        return kind(**{name: content[name] for name in content.keys() & kind.__dataclass_fields__})
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         remedy = "Repeat the command with the same --out, which makes it again"
         raise InputError(path, "this sample is damaged", remedy) from error

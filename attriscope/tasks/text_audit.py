@@ -14,12 +14,12 @@ from attriscope.files import digest
 from attriscope.lightning_modules.text.access import model_input
 from attriscope.lightning_modules.text.model import TextModel
 from attriscope.runs.folder import RunFolder
-from attriscope.runs.samples import Sample
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.settings.text_explaining import Side
 from attriscope.tasks.text_evaluation import TextStudy, explainer, make_manifest, make_plan, prepare
 from attriscope.trainers import predict
+from attriscope.xai.samples import TextSample
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.text.audit.nominating import Attributed, Pull, nominate
 from attriscope.xai.text.audit.phrases import Wording
@@ -101,18 +101,17 @@ def _read(
     for sample in run.samples:
         if sample.skipped:
             continue
-        if sample.id in nominators and method in sample.details["scores"]:
-            attributed[sample.details["text"]] = _attributed(sample, method, model)
+        if sample.id in nominators and method in sample.scores:
+            attributed[sample.text] = _attributed(sample, method, model)
         else:
             heard.append(_heard(sample, model, classes))
     return [*attributed.values()], [one for one in heard if one.wording.text not in attributed]
 
 
-def _attributed(sample: Sample, method: str, model: TextModel) -> Attributed:
-    details = sample.details
-    by_segment = {"spans": details["spans"], "scores": details["scores"][method]}
-    pieces, wording = details["words"].get(method) or by_segment, Wording(details["text"])
-    output = model.labels.index(details["label"])
+def _attributed(sample: TextSample, method: str, model: TextModel) -> Attributed:
+    by_segment = {"spans": sample.spans, "scores": sample.scores[method]}
+    pieces, wording = sample.words.get(method) or by_segment, Wording(sample.text)
+    output = model.labels.index(sample.label)
     against: Pull | None = Pull(output, -1)
     if model.kind == "classes":
         against = Pull(1 - output) if len(model.labels) == 2 else None
@@ -121,10 +120,10 @@ def _attributed(sample: Sample, method: str, model: TextModel) -> Attributed:
     )
 
 
-def _heard(sample: Sample, model: TextModel, classes: Mapping[str, int]) -> Heard:
-    details, truth = sample.details, None
+def _heard(sample: TextSample, model: TextModel, classes: Mapping[str, int]) -> Heard:
+    truth = None
     if model.kind != "score" and any(one[:2] == ("model", "accuracy") for one in sample.records):
-        names = details["true_labels"] if model.kind == "labels" else [details["true_label"]]
-        truth = [classes[name] for name in names]
-    log_odds = np.array(details["log_odds"])
-    return Heard(sample.id, Wording(details["text"]), details["question"], log_odds, truth)
+        names = sample.true_labels if model.kind == "labels" else [sample.true_label]
+        truth = [classes[name] for name in names or []]
+    log_odds = np.array(sample.log_odds)
+    return Heard(sample.id, Wording(sample.text), sample.question, log_odds, truth)

@@ -92,7 +92,7 @@ def _ask_again(
         texts = [corpus[places[sample.id]] for sample in batch]
         now = study.module.answer([as_input(one.text, one.question) for one in texts])
         for sample, log_odds in zip(batch, now.log_odds, strict=True):
-            yield sample.id, sample.details["log_odds"], log_odds
+            yield sample.id, sample.log_odds, log_odds
 
 
 def explainer(

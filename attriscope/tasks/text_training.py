@@ -76,19 +76,19 @@ def train(settings: Settings) -> RunFolder:
 
 def _held_out_scores(run: RunFolder, model: TextModel, learned: list[float]) -> dict[str, float]:
     """For classes and scores, beside what a model that never reads the text would get."""
-    texts = [sample.details for sample in run.samples if not sample.skipped]
+    texts = [sample for sample in run.samples if not sample.skipped]
     if not texts:
         return {"test/n": 0}
     labels = model.labels
     if model.kind == "score":
-        said, truth = torch.tensor([[one["prediction"], one["true_value"]] for one in texts]).T
+        said, truth = torch.tensor([[one.prediction, one.true_value] for one in texts]).T
         found = {
             "error": mean_absolute_error(said, truth),
             "constant_error": (truth - torch.tensor(learned).median()).abs().mean(),
         }
     elif model.kind == "labels":
-        truth = torch.tensor([[name in one["true_labels"] for name in labels] for one in texts])
-        said = torch.tensor([one["log_odds"] for one in texts]) > 0
+        truth = torch.tensor([[name in one.true_labels for name in labels] for one in texts])
+        said = torch.tensor([one.log_odds for one in texts]) > 0
         pairs = said.long(), truth.long(), len(labels)
         found = {
             "accuracy": multilabel_exact_match(*pairs),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,6 +31,7 @@ from attriscope.tasks.text_evaluation import TextStudy
 from attriscope.tasks.text_selection import Selection
 from attriscope.trainers import fit_in_memory, predict
 from attriscope.xai.plan import Plan
+from attriscope.xai.samples import PlantedText, Planting
 from attriscope.xai.score import MetricInfo
 from attriscope.xai.text.audit.evidence import Evidence, confirmed
 from attriscope.xai.text.audit.phrases import Wording
@@ -176,19 +178,23 @@ class _Twins:
             return
         for pair in zip(*stores.values(), strict=True):
             run.samples.write(_compared(shortcut, *pair))
-        details = {"kind": shortcut.kind, "written": shortcut.written, "label": shortcut.label}
+        planted: dict[str, Any] = {
+            "kind": shortcut.kind,
+            "written": shortcut.written,
+            "label": shortcut.label,
+        }
         found = {name: _findings(folder) for name, folder in folders.items()}
         ranks = {
             name: shortcut.rank_among(one, output, whole=name == "shortcut")
             for name, one in found.items()
         }
-        outcome = {
+        outcome: dict[str, Any] = {
             "follows": follows,
             "conflicts": len(conflicts),
             "proven": is_proven,
             "ranks": ranks,
         }
-        run.plantings.write(Sample(shortcut.name, "", details=details | outcome))
+        run.plantings.write(Planting(shortcut.name, "", **planted, **outcome))
 
     def _planted(self, shortcut: TextShortcut, indices: Sequence[int]) -> Corpus:
         examples, seed = (self.corpus[index] for index in indices), self.settings.seed
@@ -241,7 +247,7 @@ def _share_won(
 
 
 def _findings(folder: RunFolder) -> list[Evidence]:
-    return confirmed([Evidence.from_json(one.details["evidence"]) for one in folder.phrases])
+    return confirmed([Evidence.from_json(one.evidence) for one in folder.phrases])
 
 
 def _compared(shortcut: TextShortcut, twin: Sample, clean: Sample) -> Sample:
@@ -253,7 +259,5 @@ def _compared(shortcut: TextShortcut, twin: Sample, clean: Sample) -> Sample:
         gap = None if mass is None or other is None else mass - other
         values = (gap, mass, other, ours[method, "shortcut_first"])
         records += [Record(method, *item) for item in zip(METRICS, values, strict=True)]
-    details = {"planting": shortcut.name, "kind": shortcut.kind}
-    return Sample(
-        f"{shortcut.name}-{twin.id}", twin.group, records, details, twin.seconds, twin.skipped
-    )
+    name, rest = f"{shortcut.name}-{twin.id}", (twin.group, records, twin.seconds, twin.skipped)
+    return PlantedText(name, *rest, planting=shortcut.name, kind=shortcut.kind)

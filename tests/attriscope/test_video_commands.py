@@ -159,13 +159,13 @@ def test_ablation_of_named_frames_and_of_the_worst_clips(command, ckpt, tmp_path
     flags = ["--ckpt", ckpt, "--data", video, "--out", out, "--methods=raw", *EXPLAIN_FLAGS]
     assert command("evaluate", *flags, "--ablate.worst=2", NO_WANDB) == 0
     originals, ablations = SampleStore(out / "samples"), SampleStore(out / "ablations")
-    assert {10, 11, 12} <= set(ablations.read("hand_000").details["replaced_frames"])
+    assert {10, 11, 12} <= set(ablations.read("hand_000").replaced_frames)
     before, after = originals.arrays("hand_000"), ablations.arrays("hand_000")
     assert (before["mask"] == after["mask"]).all()
     assert (before["waveform"] != after["waveform"]).any()
     named = ["--ablate.clips=[hand_000]", "--ablate.frames=[5,6]"]
     assert command("evaluate", *flags, *named, NO_WANDB) == 0
-    assert ablations.read("hand_000").details["replaced_frames"] == [5, 6]
+    assert ablations.read("hand_000").replaced_frames == [5, 6]
 
 
 def test_mixed_precision_trains_and_explains(command, tmp_path):

@@ -1,12 +1,12 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
 from attriscope.errors import InputError
 from attriscope.report.comparison import compare
+from attriscope.xai.samples import ClipSample
 from tests.conftest import ROOT
 from tests.support import runs
 from tests.support.runs import published, scored_run, write_history
@@ -27,7 +27,7 @@ def folders(tmp_path_factory):
     second.config_path.write_text("seed: 7")
     for run, start in [(first, 0), (second, 4)]:
         for number, sample in enumerate(run.samples, start):
-            run.samples.write(replace(sample, details={"identity": f"content {number}"}))
+            run.samples.write(ClipSample(**vars(sample), identity=f"content {number}"))
         write_history(run)
         published(run)
     return [first.path, second.path]

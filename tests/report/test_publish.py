@@ -11,6 +11,7 @@ from attriscope.report.latex import write_latex
 from attriscope.report.notebook import findings_frame
 from attriscope.runs.folder import FORMAT_VERSION
 from attriscope.runs.samples import Record, Sample
+from attriscope.xai.samples import TextSample
 from tests.conftest import ROOT
 from tests.support import runs
 from tests.support.runs import SCORE, published, read_csv, read_table, scored_run, write_history
@@ -153,7 +154,7 @@ def test_scores_hold_a_few_numbers_a_sample_and_not_the_samples():
     def samples():
         for index in range(count):
             records = [Record("a", "score", index % 7), Record("random", "score", 1.0)]
-            yield Sample(str(index), str(index % 50), records, {"text": f"{index} {text}"})
+            yield TextSample(str(index), str(index % 50), records, text=f"{index} {text}")
 
     tracemalloc.start()
     scores = Scores(samples(), {"score": SCORE})

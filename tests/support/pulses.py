@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from attriscope.datamodules.video.regions import face_regions
-from attriscope.xai.score import Sample
+from attriscope.xai.samples import ClipSample
 from attriscope.xai.video import rivals
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.catalogue import VIDEO
@@ -50,6 +50,6 @@ def case_of(network, picture, gradients=True):
 
 
 def inspected(case, name):
-    sample = Sample("clip", "")
+    sample = ClipSample("clip", "")
     VIDEO.metrics[name].function(case, sample)
-    return {(one.method, one.metric): one.value for one in sample.records}, sample.details
+    return {(one.method, one.metric): one.value for one in sample.records}, sample.as_json()

@@ -17,6 +17,7 @@ from attriscope.report.text import texts
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.samples import Record, Sample
 from attriscope.settings.reporting import WandbSettings
+from attriscope.xai.samples import ClipSample, TextSample
 from attriscope.xai.score import MetricInfo
 from tests.support.rendering import rendering
 
@@ -171,7 +172,8 @@ def write_clip(run, source, position, bpm, true_bpm=None, lift=0.0, replaced_fra
         store, details["replaced_frames"] = run.ablations, replaced_frames
     seconds = dict.fromkeys(manifest.methods, 0.5)
     store.write(
-        Sample(clip_id(source.name, position), source.group, records, details, seconds), arrays
+        ClipSample(clip_id(source.name, position), source.group, records, seconds, **details),
+        arrays,
     )
 
 
@@ -226,7 +228,7 @@ def text_run(path):
         }
         records = [Record("model", "accuracy", float(label == truth))]
         records += [Record("presence", "score", 0.9), Record("gutek", "score", 0.5)]
-        run.samples.write(Sample(f"text{number}", f"group{number}", records, details))
+        run.samples.write(TextSample(f"text{number}", f"group{number}", records, **details))
     return run
 
 

@@ -6,7 +6,7 @@ import torch
 
 import attriscope
 from attriscope.xai.plan import Plan
-from attriscope.xai.score import Sample
+from attriscope.xai.samples import ClipSample, TextSample
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.video.catalogue import VIDEO
 from tests.support.text_cases import explainer, linear, numbered_text
@@ -21,7 +21,7 @@ def names(*arguments):
 
 
 def run_plan(catalogue, case, methods, metrics):
-    sample = Sample("one", "")
+    sample = (ClipSample if catalogue is VIDEO else TextSample)("one", "")
     arrays = Plan.of(catalogue, methods, metrics, EVERYTHING).run(case, sample)
     return {(one.method, one.metric): one for one in sample.records}, arrays
 

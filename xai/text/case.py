@@ -12,7 +12,8 @@ from attriscope.errors import InputError
 from attriscope.xai.case import Case, Explanation, NoExplanation
 from attriscope.xai.declarations import Method
 from attriscope.xai.faithfulness import levelled
-from attriscope.xai.score import Arrays, Sample, Score
+from attriscope.xai.samples import TextSample
+from attriscope.xai.score import Arrays, Score
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.shared_work import SharedWork
 from attriscope.xai.text import doubts, zoom
@@ -227,21 +228,20 @@ class TextCase(Case):
     def at_equal_steps(self, shares: np.ndarray, curve: np.ndarray) -> np.ndarray:
         return np.interp(np.linspace(0, 1, GROUPS + 1), shares, curve)
 
-    def keep(self, sample: Sample, explanation: Explanation) -> Arrays:
+    def keep(self, sample: TextSample, explanation: Explanation) -> Arrays:
         assert isinstance(explanation, Attribution)
-        words = explanation.words
-        kept = {
-            "scores": explanation.scores.tolist(),
-            "unprobed": explanation.unprobed,
-            "words": words and {"spans": words.spans, "scores": words.scores.tolist()},
-            "scales": explanation.scale,
-            "notes": explanation.note or None,
-        }
-        for key, value in kept.items():
-            if value is not None:
-                sample.details.setdefault(key, {})[explanation.method.name] = value
+        name = explanation.method.name
+        sample.scores[name] = explanation.scores.tolist()
+        sample.unprobed[name] = explanation.unprobed
+        sample.scales[name] = explanation.scale
+        if words := explanation.words:
+            sample.words[name] = {"spans": words.spans, "scores": words.scores.tolist()}
+        if explanation.note:
+            sample.notes[name] = explanation.note
         return {}
 
-    def keep_curve(self, sample: Sample, method: Method, metric: str, score: Score) -> Arrays:
-        sample.details.setdefault(metric, {})[method.name] = np.asarray(score.curve).tolist()
+    def keep_curve(self, sample: TextSample, method: Method, metric: str, score: Score) -> Arrays:
+        curves = {"deletion": sample.deletion, "insertion": sample.insertion, "saco": sample.saco}
+        if metric in curves:
+            curves[metric][method.name] = np.asarray(score.curve).tolist()
         return {}

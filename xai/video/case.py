@@ -16,7 +16,8 @@ from attriscope.errors import InputError
 from attriscope.settings.video_explaining import ExplainSettings
 from attriscope.xai.case import Case, Explanation, NoExplanation
 from attriscope.xai.declarations import Method
-from attriscope.xai.score import Arrays, Sample, Score
+from attriscope.xai.samples import ClipSample
+from attriscope.xai.score import Arrays, Score
 from attriscope.xai.shared_work import SharedWork
 from attriscope.xai.video.maps import FLAT, Map, is_flat, ranked_cells
 from attriscope.xai.video.models import AttentionNetwork, PulseNetwork
@@ -175,14 +176,14 @@ class ClipCase(Case):
     def salience(self, scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
         return np.array([float(torch.from_numpy(scores[group]).mean()) for group in groups])
 
-    def keep(self, sample: Sample, explanation: Explanation) -> Arrays:
+    def keep(self, sample: ClipSample, explanation: Explanation) -> Arrays:
         assert isinstance(explanation, Map)
         method, levels = explanation.method, explanation.levels
-        array = sample.details.setdefault("maps", {})[method.name] = method.array or method.name
+        array = sample.maps[method.name] = method.array or method.name
         whole = explanation.map if levels is None else levels
         return {array: whole, f"{array}_time": explanation.in_time}
 
-    def keep_curve(self, sample: Sample, method: Method, metric: str, score: Score) -> Arrays:
+    def keep_curve(self, sample: ClipSample, method: Method, metric: str, score: Score) -> Arrays:
         name = f"{metric}_{method.array or method.name}"
         if metric == "saco":
             return {name: np.float32(score.value), f"{name}_impacts": score.curve}

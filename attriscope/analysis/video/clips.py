@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from attriscope.analysis.scores import Results
 from attriscope.analysis.video.published import VARIANTS
 from attriscope.runs.folder import RunFolder
+from attriscope.xai.samples import ClipSample
 
 FEWEST_CLIPS = 5  # For a distribution or a correlation to be worth drawing.
 WRONG_BPM = 5  # A clip whose rate is further than this from its label's counts as an error.
@@ -20,14 +22,8 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 
-class ClipResult(NamedTuple):
-    id: str
-    recording: str
-    position: int
-    fps: float
-    skipped: str
-    group: str
-    details: dict[str, Any]
+@dataclass(kw_only=True)
+class ClipResult(ClipSample):
     values: dict[tuple[str, str], float | None]  # By method and metric.
     waveform: np.ndarray | None = None  # Standardised, as is the label.
     label: np.ndarray | None = None
@@ -45,20 +41,16 @@ class Clips(Results):
         totals: dict[str, np.ndarray] = {}
         counts: Counter[str] = Counter()
         for sample in run.samples:
-            details = sample.details
-            result = ClipResult(
-                *(sample.id, details["recording"], details["position"], details["fps"]),
-                *(sample.skipped, sample.group, details),
-                {(one.method, one.metric): one.value for one in sample.records},
-            )
+            values = {(one.method, one.metric): one.value for one in sample.records}
+            result = ClipResult(**vars(sample), values=values)
             if not sample.skipped:
                 arrays = run.samples.arrays(sample.id)
-                label = standardised(arrays["label"]) if "label" in arrays else None
-                result = result._replace(waveform=standardised(arrays["waveform"]), label=label)
-                self.map_names |= details.get("maps", {})
-                for name, values in arrays.items():
-                    if self._is_averaged(name) and np.isfinite(values).all():
-                        totals[name] = totals.get(name, 0.0) + values.astype(float)
+                result.waveform = standardised(arrays["waveform"])
+                result.label = standardised(arrays["label"]) if "label" in arrays else None
+                self.map_names |= sample.maps
+                for name, array in arrays.items():
+                    if self._is_averaged(name) and np.isfinite(array).all():
+                        totals[name] = totals.get(name, 0.0) + array.astype(float)
                         counts[name] += 1
             self.results.append(result)
         self.mean_arrays = {name: total / counts[name] for name, total in totals.items()}
@@ -96,7 +88,7 @@ class Clips(Results):
 
         def badness(clip: ClipResult) -> tuple[bool, float, bool, float]:
             error, quality = (clip.values.get(("model", one)) for one in ("hr_error", "hr_quality"))
-            doubted = bool(clip.details.get("doubt"))
+            doubted = bool(clip.doubt)
             return not clip.skipped, error or 0.0, doubted, -(quality or 0.0)
 
         return sorted(self.results, key=badness, reverse=True)

@@ -18,6 +18,7 @@ from attriscope.report.publish import read_results
 from attriscope.report.training import training_curves
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
+from attriscope.xai.samples import ClipSample, TextSample
 
 HEADLINES = ("hr/", "waveform/", "model/accuracy", "train/", "val/", "test/", "shift/", "planted/")
 MOST_FINDINGS = 4
@@ -42,13 +43,16 @@ class Compared:
 
     def _identity(self, sample: Sample) -> str | None:
         """From its content. An id may be a mere position, which is another person elsewhere."""
-        details = sample.details
-        if "identity" in details or sample.skipped:
-            return details.get("identity")
-        if "text" in details:
-            content = repr((details["question"], details["text"])).encode()
-        elif "recording" in details and "face" in (arrays := self.folder.samples.arrays(sample.id)):
-            when = np.array([details["position"], details["fps"], len(arrays["waveform"])])
+        if isinstance(sample, ClipSample) and sample.identity:
+            return sample.identity
+        if sample.skipped:
+            return None
+        if isinstance(sample, TextSample):
+            content = repr((sample.question, sample.text)).encode()
+        elif isinstance(sample, ClipSample) and "face" in (
+            arrays := self.folder.samples.arrays(sample.id)
+        ):
+            when = np.array([sample.position, sample.fps, len(arrays["waveform"])])
             content = b"".join(
                 one.tobytes() for one in (arrays["face"], arrays.get("label", when), when)
             )

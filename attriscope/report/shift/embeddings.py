@@ -68,7 +68,7 @@ def gather(run: RunFolder) -> list[Embeddings]:
         if not sample.skipped:
             for key, vector in run.samples.arrays(sample.id).items():
                 place, _, alteration = key.partition("_")
-                vectors[sample.details["source"], int(place)][alteration].append(vector)
+                vectors[sample.source, int(place)][alteration].append(vector)
     gathered = [
         Embeddings(source, encoders[place], {name: np.stack(rows) for name, rows in sets.items()})
         for (source, place), sets in sorted(vectors.items())

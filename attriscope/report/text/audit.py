@@ -32,9 +32,9 @@ def analyse(results: Results) -> Analysis:
     if results.config.get("experiment") != "audit":
         return Analysis()
     tried = [
-        Evidence.from_json(one.details["evidence"])
+        Evidence.from_json(one.evidence)
         for one in results.run.phrases
-        if one.details["samples"] == results.manifest.planned  # A run that grew tries them anew.
+        if one.samples == results.manifest.planned  # A run that grew tries them anew.
     ]
     found = confirmed(tried)
     words = _Words(results)

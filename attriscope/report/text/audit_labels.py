@@ -1,7 +1,7 @@
 """Where a text model is right and wrong: by class, and by the user's own columns."""
 
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,6 +10,7 @@ from attriscope.analysis.scores import Results
 from attriscope.datamodules.text.examples import as_number
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Finding, Section, Table, figure
 from attriscope.report.formatting import counted, printable
+from attriscope.xai.samples import TextSample
 from attriscope.xai.statistics import Estimate, group_interval
 
 MOST_DRAWN = 12  # Classes.
@@ -46,7 +47,7 @@ def analyse(results: Results) -> Analysis:
     if measure is None or results.config.get("experiment") != "audit":
         return Analysis()
     judged = [
-        _judged(sample.id, sample.group, record.value, sample.details)
+        _judged(sample, record.value)
         for sample in results.run.samples
         for record in sample.records
         if record[:2] == ("model", measure) and record.value is not None
@@ -60,12 +61,12 @@ def analyse(results: Results) -> Analysis:
     )
 
 
-def _judged(name: str, group: str, value: float, details: dict[str, Any]) -> _Judged:
-    truth = details.get("true_class") or details.get("true_label") or ""
-    answer = details.get("predicted_label") or ""
-    opening, confidence = printable(details["text"], 200), max(details["outputs"])
+def _judged(sample: TextSample, value: float) -> _Judged:
+    truth = sample.true_class or sample.true_label or ""
+    answer = sample.predicted_label or ""
+    opening, confidence = printable(sample.text, 200), max(sample.outputs)
     return _Judged(
-        name, group, value, truth, answer, confidence, opening, details.get("columns", {})
+        sample.id, sample.group, value, truth, answer, confidence, opening, sample.columns
     )
 
 

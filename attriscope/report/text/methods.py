@@ -105,7 +105,7 @@ def _mean_curves(run: RunFolder) -> dict[str, np.ndarray]:
     totals: dict[str, np.ndarray] = {}
     counts: Counter[str] = Counter()
     for sample in run.samples:
-        for method, curve in sample.details.get("deletion", {}).items():
+        for method, curve in sample.deletion.items():
             totals[method] = totals.get(method, 0) + np.array(curve)
             counts[method] += 1
     return {method: total / counts[method] for method, total in totals.items()}

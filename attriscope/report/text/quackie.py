@@ -54,8 +54,8 @@ def _data_sets(run: RunFolder, manifest: Manifest) -> list[DataSet]:
     segments = run.config()["segments"]
     comparable = segments["unit"] == "sentence" and segments["at_least"] <= 1
     data_sets = []
-    for source in sorted({one.details["source"] for one in run.samples if not one.skipped}):
-        own = (one for one in run.samples if not one.skipped and one.details["source"] == source)
+    for source in sorted({one.source for one in run.samples if not one.skipped}):
+        own = (one for one in run.samples if not one.skipped and one.source == source)
         in_paper = paper_data_set(source) if comparable else None
         data_sets.append(DataSet(source, in_paper, Scores(own, manifest.metrics)))
     return data_sets

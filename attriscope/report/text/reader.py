@@ -17,8 +17,8 @@ from attriscope.report.text.shading import (
     scale_of,
     top_segment,
 )
-from attriscope.report.text.texts import is_error, worst_first
-from attriscope.runs.samples import Sample
+from attriscope.report.text.texts import worst_first
+from attriscope.xai.samples import TextSample
 
 LONGEST_EXCERPT = 110
 
@@ -26,65 +26,68 @@ LONGEST_EXCERPT = 110
 def viewer(results: Results) -> Viewer:
     classes: Counter[str] = Counter()
     for sample in results.run.samples:
-        keys = ("label", "against")
-        classes.update({name for key in keys if (name := sample.details.get(key))})
+        classes.update({sample.label, sample.against} - {""})
     best = results.best_methods()
     unit = results.config.get("segments", {}).get("unit", "segment")
     shared = {"colours": class_colours(classes), "best": best, "unit": unit}
     return Viewer("text", worst_first(results), partial(_entry, results, best), shared)
 
 
-def _entry(results: Results, best: list[str], sample: Sample) -> Entry:
+def _entry(results: Results, best: list[str], sample: TextSample) -> Entry:
     if sample.skipped:
         return Entry(sample.skipped)
-    details, private = sample.details, results.settings.private
-    named = {"Predicted": details["predicted_label"], "Label": details["true_label"]}
-    if details.get("output") == "score":
+    private = results.settings.private
+    named = {"Predicted": sample.predicted_label, "Label": sample.true_label}
+    if sample.output == "score":
         named = {}
     if not private:
-        named |= details.get("columns", {})
-        named |= {"Group": sample.group} if details["question"] else {}
+        named |= sample.columns
+        named |= {"Group": sample.group} if sample.question else {}
     facets = {name: [str(value)] for name, value in named.items() if value}
-    if "predicted_labels" in details:
+    if sample.predicted_labels is not None:
         facets["Predicted"], facets["Label"] = (
-            details["predicted_labels"],
-            details.get("true_labels") or [],
+            sample.predicted_labels,
+            sample.true_labels or [],
         )
-    line = prediction_text(details)
-    if details["true_label"]:
-        line += f", labelled {printable(details['true_label'], 40)}"
+    line = prediction_text(sample)
+    if sample.true_label:
+        line += f", labelled {printable(sample.true_label, 40)}"
 
     methods = {
-        method: _explanation(details, method, method in results.manifest.signed)
+        method: _explanation(sample, method, method in results.manifest.signed)
         for method in results.manifest.methods
-        if method in details["scores"] or method in details["failures"]
+        if method in sample.scores or method in sample.failures
     }
-    row = {key: details.get(key) for key in ("label", "against", "output")}
+    row: dict[str, Any] = {
+        "label": sample.label,
+        "against": sample.against,
+        "output": sample.output,
+    }
     if not private:
-        row |= {"text": details["text"], "question": details["question"]}
-        if best and (top := top_segment(details, best[0])) is not None:
-            start, end = details["spans"][top]
+        row |= {"text": sample.text, "question": sample.question}
+        if best and (top := top_segment(sample, best[0])) is not None:
+            start, end = sample.spans[top]
             explanation = methods[best[0]]
             strength = (explanation["scores"][top] or 0.0) / explanation["full"]
-            excerpt = printable(details["text"][start:end], LONGEST_EXCERPT)
+            excerpt = printable(sample.text[start:end], LONGEST_EXCERPT)
             row["top"] = [excerpt, round(strength, 2), explanation["signed"]]
-    shown = {"spans": _steps(details["spans"]), "gold": details["gold"], "methods": methods}
-    return Entry(line, is_error(sample), facets, row, {**shown, "remark": details["note"]})
+    shown = {"spans": _steps(sample.spans), "gold": sample.gold, "methods": methods}
+    return Entry(line, sample.has_wrong_label(), facets, row, {**shown, "remark": sample.note})
 
 
-def _explanation(details: dict[str, Any], method: str, signed: bool) -> dict[str, Any]:
-    if method in details["failures"]:
-        return {"failure": details["failures"][method]}
-    scores, scale = details["scores"][method], scale_of(details, method, signed)
+def _explanation(sample: TextSample, method: str, signed: bool) -> dict[str, Any]:
+    if method in sample.failures:
+        return {"failure": sample.failures[method]}
+    scores, scale = sample.scores[method], scale_of(sample, method, signed)
     explanation = {
         "scores": rounded(scores),
-        "unprobed": details["unprobed"].get(method, []),
+        "unprobed": sample.unprobed.get(method, []),
         "signed": signed,
         "scale": scale,
         "full": full_scale(scores, scale),
-        "remark": details.get("notes", {}).get(method, ""),
+        "remark": sample.notes.get(method, ""),
     }
-    if words := details["words"].get(method):
+    if words := sample.words.get(method):
         explanation["words"] = {
             "spans": _steps(words["spans"]),
             "scores": rounded(words["scores"]),

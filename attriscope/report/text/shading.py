@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.text import Text
@@ -11,6 +11,7 @@ from rich.text import Text
 from attriscope.report.drawing import COLOURS
 from attriscope.report.formatting import cell_text, printable, signed_text
 from attriscope.runs.folder import RunFolder
+from attriscope.xai.samples import TextSample
 
 FOR, AGAINST = (0, 114, 178), (213, 94, 0)  # Blue and orange, as in the figures.
 DEEPEST = 0.6  # Dark text must stay readable on the strongest colour.
@@ -44,9 +45,9 @@ class Panel(NamedTuple):
     by_word: bool = False
 
 
-def scale_of(details: dict[str, Any], method: str, signed: bool) -> str:
+def scale_of(sample: TextSample, method: str, signed: bool) -> str:
     """Empty where it is arbitrary. Format 1 names none, and its signed methods use probability."""
-    return details.get("scales", {}).get(method, "probability" if signed else "")
+    return sample.scales.get(method, "probability" if signed else "")
 
 
 def full_scale(scores: Sequence[float], scale: str) -> float:
@@ -61,37 +62,37 @@ def class_colours(classes: Counter[str]) -> dict[str, str]:
     return dict(zip(names, [COLOURS[1], COLOURS[0], *COLOURS[2:]], strict=False))
 
 
-def prediction_text(details: dict[str, Any]) -> str:
-    label, value = printable(details["label"], 60), details["prediction"]
-    if details.get("output") == "score":
+def prediction_text(sample: TextSample) -> str:
+    label, value = printable(sample.label, 60), sample.prediction
+    if sample.output == "score":
         return f"{label} = {cell_text(value)}"
     return f"P({label}) = {value:.3f}"
 
 
-def top_segment(details: dict[str, Any], method: str) -> int | None:
+def top_segment(sample: TextSample, method: str) -> int | None:
     """The place of the probed segment with the highest score."""
-    scores = details["scores"].get(method, [])
-    probed = sorted(set(range(len(scores))) - set(details["unprobed"].get(method, [])))
+    scores = sample.scores.get(method, [])
+    probed = sorted(set(range(len(scores))) - set(sample.unprobed.get(method, [])))
     return max(probed, key=scores.__getitem__, default=None)
 
 
 def panels(
-    details: dict[str, Any], methods: Sequence[str], characters: int, signed: Sequence[str] = ()
+    sample: TextSample, methods: Sequence[str], characters: int, signed: Sequence[str] = ()
 ) -> Iterator[Panel]:
     """A panel a method, and one for each zoom. Past `characters`, only the strongest segments."""
-    text, spans = details["text"], details["spans"]
-    shown = _strongest(details, methods, characters)
+    text, spans = sample.text, sample.spans
+    shown = _strongest(sample, methods, characters)
     for method in methods:
-        if method in details["failures"]:
-            yield Panel(method, [], failure=details["failures"][method])
+        if method in sample.failures:
+            yield Panel(method, [], failure=sample.failures[method])
             continue
-        scores, unprobed = details["scores"][method], set(details["unprobed"].get(method, []))
-        scale = scale_of(details, method, method in signed)
-        pieces = _pieces(text, spans, scores, scale, shown, characters, details["gold"], unprobed)
+        scores, unprobed = sample.scores[method], set(sample.unprobed.get(method, []))
+        scale = scale_of(sample, method, method in signed)
+        pieces = _pieces(text, spans, scores, scale, shown, characters, sample.gold, unprobed)
         title = method if method in signed else f"{method} (has no sign)"
         title += f", in {scale}" if scale else ""
         yield Panel(title, list(pieces), max(scores, key=abs))
-        if words := details["words"].get(method):
+        if words := sample.words.get(method):
             stop = words["spans"][0][0] + characters
             first = [index for index, (start, _) in enumerate(words["spans"]) if start < stop]
             pieces = _pieces(text, words["spans"], words["scores"], scale, first, characters)
@@ -104,11 +105,11 @@ def _strengths(scores: Sequence[float], scale: str = "") -> list[float]:
     return [score / full for score in scores]
 
 
-def _strongest(details: dict[str, Any], methods: Sequence[str], characters: int) -> list[int]:
-    spans = details["spans"]
-    weights = [2.0 * (index in details["gold"]) for index in range(len(spans))]
-    for method in details["scores"].keys() & set(methods):
-        strengths = _strengths(details["scores"][method])
+def _strongest(sample: TextSample, methods: Sequence[str], characters: int) -> list[int]:
+    spans = sample.spans
+    weights = [2.0 * (index in sample.gold) for index in range(len(spans))]
+    for method in sample.scores.keys() & set(methods):
+        strengths = _strengths(sample.scores[method])
         weights = [max(old, abs(new)) for old, new in zip(weights, strengths, strict=True)]
     shown = []
     for index in sorted(range(len(spans)), key=lambda index: -weights[index]):
@@ -161,16 +162,15 @@ def print_text(run: RunFolder) -> None:
     for sample in run.samples:
         if sample.skipped:
             continue
-        details = sample.details
-        if details["question"]:
-            other = "Second text" if details.get("side") == "first" else "Question"
-            console.print(safe(f"\n{other}: {details['question']}"), end="")
-        console.print(safe(f"\n{prediction_text(details)}"), style="bold")
+        if sample.question:
+            other = "Second text" if sample.side == "first" else "Question"
+            console.print(safe(f"\n{other}: {sample.question}"), end="")
+        console.print(safe(f"\n{prediction_text(sample)}"), style="bold")
         legend = "A positive score raises it, and a negative one lowers it."
-        console.print(f"{legend} {details['note']}".strip())
+        console.print(f"{legend} {sample.note}".strip())
         methods = [one for one in manifest.methods if one not in manifest.controls]
         shown = methods or list(manifest.methods)
-        for panel in panels(details, shown, MOST_CHARACTERS, manifest.signed):
+        for panel in panels(sample, shown, MOST_CHARACTERS, manifest.signed):
             console.print(f"\n{panel.title}", style="bold")
             line = Text(panel.failure and f"No explanation: {panel.failure}.")
             for piece in panel.pieces:
@@ -179,7 +179,7 @@ def print_text(run: RunFolder) -> None:
                 if not panel.by_word or abs(piece.strength) >= FAINT:
                     line.append(_score(piece), "dim")
             console.print(line)
-        for method, note in details.get("notes", {}).items():
+        for method, note in sample.notes.items():
             console.print(safe(f"Note on {method}: {note}"))
 
 

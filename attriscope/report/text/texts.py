@@ -6,7 +6,7 @@ from attriscope.report.csv_files import write_csv
 from attriscope.report.formatting import cell_text, counted, interval_text, printable, signed_text
 from attriscope.report.text.shading import prediction_text, top_segment
 from attriscope.runs.folder import Manifest
-from attriscope.runs.samples import Sample
+from attriscope.xai.samples import TextSample
 
 LONGEST_CELL, LONGEST_PHRASE = 300, 120
 WORST_TEXTS = 20
@@ -46,16 +46,14 @@ def analyse(results: Results) -> Analysis:
     return Analysis({}, [accuracy], [table] if rows else [], findings)
 
 
-def is_error(sample: Sample) -> bool:
-    return any(one[:3] == ("model", "accuracy", 0) for one in sample.records)
-
-
 def worst_first(results: Results) -> list[tuple[str, str]]:
     """The id and group of each: the errors, the surest first; then the least sure of the rest."""
     ranked = []
     for sample in results.run.samples:
-        sureness = sample.details.get("prediction", 0.0)
-        badness = (0, -sureness) if is_error(sample) else (2 if sample.skipped else 1, sureness)
+        sureness = sample.prediction
+        badness = (
+            (0, -sureness) if sample.has_wrong_label() else (2 if sample.skipped else 1, sureness)
+        )
         for record in sample.records:
             if record[:2] == ("model", "error") and record.value is not None:  # A regressor's.
                 badness = (0, -record.value)
@@ -96,22 +94,22 @@ def _errors(results: Results, worst: list[str]) -> list[Finding]:
     return [Finding(sentence, evidence, "accuracy", errors / found.n, worst[:errors])]
 
 
-def _reliance(results: Results, samples: list[Sample]) -> list[Finding]:
+def _reliance(results: Results, samples: list[TextSample]) -> list[Finding]:
     """For a text or two: the segments that speak most for the answer, and against it."""
     methods = [one for one in results.best_methods() if one in results.manifest.signed]
     if not methods or len(samples) >= FEWEST_TEXTS:
         return []
     method, findings = methods[0], []
     for sample in samples:
-        details, scores = sample.details, sample.details["scores"].get(method, [])
+        scores = sample.scores.get(method, [])
         if len(scores) < 2 or not (test := _test(results, sample, method)):
             continue
         for pick, sign, verb in [(max, 1, "rests most on"), (min, -1, "is held back most by")]:
             place = pick(range(len(scores)), key=scores.__getitem__)
             if sign * scores[place] <= NOTABLE * max(map(abs, scores)):
                 continue
-            phrase = printable(details["text"][slice(*details["spans"][place])], LONGEST_PHRASE)
-            sentence = f"The answer, {prediction_text(details)}, {verb} “{phrase}”"
+            phrase = printable(sample.text[slice(*sample.spans[place])], LONGEST_PHRASE)
+            sentence = f"The answer, {prediction_text(sample)}, {verb} “{phrase}”"
             evidence = f"{method} scores it {signed_text(scores[place])}. {test}"
             findings.append(
                 Finding(sentence, evidence, "segment", 0.75 + sign / 4, [sample.id], phrase)
@@ -119,7 +117,7 @@ def _reliance(results: Results, samples: list[Sample]) -> list[Finding]:
     return findings
 
 
-def _test(results: Results, sample: Sample, method: str) -> str:
+def _test(results: Results, sample: TextSample, method: str) -> str:
     """How deletion bears the method out on this text; empty where it does not."""
     values = {(one.method, one.metric): one.value for one in sample.records}
     if (forecast := values.get((method, "forecast"))) is not None:
@@ -134,17 +132,16 @@ def _test(results: Results, sample: Sample, method: str) -> str:
     return said if area < min(rivals) else ""
 
 
-def _row(sample: Sample, methods: list[str]) -> list[Cell]:
-    details = sample.details
-    words = ("question", "text", "true_label", "predicted_label", "label")
-    row: list[Cell] = [sample.id, *(_excerpt(details[name]) for name in words)]
-    is_score = details.get("output") == "score"
-    row.append(None if is_score else details["prediction"])
+def _row(sample: TextSample, methods: list[str]) -> list[Cell]:
+    words = (sample.question, sample.text, sample.true_label, sample.predicted_label, sample.label)
+    row: list[Cell] = [sample.id, *map(_excerpt, words)]
+    is_score = sample.output == "score"
+    row.append(None if is_score else sample.prediction)
     for method in methods:
-        top = top_segment(details, method)
-        start, end = (0, 0) if top is None else details["spans"][top]
-        row.append(_excerpt(details["text"][start:end]))
-    return [*row, details["prediction"] if is_score else None]
+        top = top_segment(sample, method)
+        start, end = (0, 0) if top is None else sample.spans[top]
+        row.append(_excerpt(sample.text[start:end]))
+    return [*row, sample.prediction if is_score else None]
 
 
 def _excerpt(text: str) -> str:

@@ -15,7 +15,7 @@ TOP = 3
 def analyse(results: Results) -> Analysis:
     if results.manifest.task != "text_twins":
         return Analysis()
-    plantings = {one.id: one.details for one in results.run.plantings}
+    plantings = {one.id: vars(one) for one in results.run.plantings}
     proven = [one for one in plantings.values() if one["proven"]]
     found = sum((one["ranks"]["shortcut"] or np.inf) <= TOP for one in proven)
     false = sum(one["ranks"]["clean"] is not None for one in proven)
@@ -79,7 +79,7 @@ def _plantings(plantings: dict[str, dict[str, Any]]) -> Table:
 
 
 def _by_kind(results: Results) -> Table:
-    kinds, scores = np.array([one.details["kind"] for one in results.run.samples]), results.scores
+    kinds, scores = np.array([one.kind for one in results.run.samples]), results.scores
     metrics: Sequence[str] = ("shortcut_mass", "clean_mass", "shortcut_first")
     rows: list[list[Cell]] = [
         [

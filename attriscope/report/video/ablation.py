@@ -72,7 +72,7 @@ def _replaced_frames(clips: Clips) -> Analysis:
         for metric in TITLES
         for method in after.having(clips.main_methods(metric), metric)
     }
-    frames = [_spans(one.details["replaced_frames"]) for one in ablated]
+    frames = [_spans(one.replaced_frames) for one in ablated]
     lowest = np.argsort(_lowest_by_clip(clips)[chosen])[0]
     case = f"{ablated[lowest].id} with frames {frames[lowest]} replaced"
 

@@ -29,15 +29,15 @@ def analyse(clips: Clips) -> Analysis:
 
 
 def _clips(clips: Clips) -> Analysis:
-    judged = [one for one in clips.results if "doubt" in one.details]
+    judged = [one for one in clips.results if one.doubt is not None]
     if not judged:
         return Analysis()
     by_cause = defaultdict(list)
     for clip in judged:
-        for cause in clip.details["doubt"][:1]:
+        for cause in (clip.doubt or [])[:1]:
             by_cause[cause].append(clip)
     findings = [_finding(cause, found, len(judged)) for cause, found in by_cause.items()]
-    trusted = [one for one in judged if not one.details["doubt"]]
+    trusted = [one for one in judged if not one.doubt]
     summary = {f"doubt/{cause.replace(' ', '_')}": len(one) for cause, one in by_cause.items()}
     summary["doubt/clips"] = len(judged) - len(trusted)
     rows: list[list[Cell]] = [
@@ -52,7 +52,7 @@ def _clips(clips: Clips) -> Analysis:
 def _finding(cause: str, doubted: list[ClipResult], count: int) -> Finding:
     which = "the clip" if count == 1 else f"{len(doubted)} of {counted(count, 'clip')}"
     first = doubted[0]
-    note = first.details.get("doubt_notes", {}).get(cause, first.skipped)
+    note = first.doubt_notes.get(cause, first.skipped)
     evidence = f"In {first.id}: {note[0].lower()}{note[1:].rstrip('.')}."
     if (wrong := _wrong(doubted)) is not None:
         evidence += f" By the labels, {wrong} of {len(doubted)} are over {WRONG_BPM} bpm off."

@@ -41,7 +41,7 @@ class Probed:
     clips: list[ClipResult]
 
     def __post_init__(self) -> None:
-        self.trials: list[dict[str, Any]] = [one.details["probes"][self.name] for one in self.clips]
+        self.trials: list[dict[str, Any]] = [one.probes[self.name] for one in self.clips]
         self.what, self.unit, self.strengths, self.cause = (
             self.trials[0][key] for key in ("what", "unit", "strengths", "cause")
         )
@@ -82,14 +82,10 @@ class Probed:
 
 
 def analyse(clips: Clips) -> Analysis:
-    chosen = [
-        one
-        for one in clips.explained
-        if "probes" in one.details and "still" not in one.details["doubt"]
-    ]
+    chosen = [one for one in clips.explained if one.probes and "still" not in one.doubt_notes]
     if not chosen:
         return Analysis()
-    probes = [Probed(name, chosen) for name in chosen[0].details["probes"]]
+    probes = [Probed(name, chosen) for name in chosen[0].probes]
     summary = {key: value for one in probes for key, value in _summary(one).items()}
     findings = [_fooled(one, one.estimate.value) for one in probes if one.estimate.value]
     if held := [one for one in probes if one.estimate.value is None]:
@@ -136,7 +132,7 @@ def _fooled(probe: Probed, threshold: float) -> Finding:
             f"{one.upper()}'s {probe.said(probe.threshold(one).value)}" for one in probe.beside
         )
         evidence += f". Beside it, the threshold is {listed(list(others))}"
-    if unclear := sum("weak" in one.details["doubt"] for one in probe.clips):
+    if unclear := sum("weak" in one.doubt_notes for one in probe.clips):
         clips = counted(unclear, "clip")
         evidence += f". The reading was unclear already on {clips}, where little moves it"
     # The fainter the probe that does it, the more everyday video it will spoil.

@@ -24,7 +24,7 @@ UNCONFIRMED = "This is from the gradient alone: --config audit tests it by chang
 
 
 def analyse(clips: Clips) -> Analysis:
-    if all("still" in one.details.get("doubt", ()) for one in clips.explained):
+    if all("still" in one.doubt_notes for one in clips.explained):
         return Analysis()
     found = _cues(clips) + _regions(clips)
     blocks = [block for section in found.sections for block in section.blocks]

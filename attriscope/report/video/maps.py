@@ -9,7 +9,7 @@ from attriscope.analysis.video.published import VARIANTS
 from attriscope.report.blocks import Analysis, Block, Figure, Section
 from attriscope.report.formatting import counted, printable
 from attriscope.report.video.pictures import Thumbnail, flat, sheet, write_film
-from attriscope.runs.samples import Sample
+from attriscope.xai.samples import ClipSample
 
 MOST_CLIPS = 3
 SHORT_TITLES = {"saco": "SaCo", "skin_coverage": "skin", "planted_mass": "planted"}
@@ -22,7 +22,7 @@ PAPER_GRID = [
 
 
 def analyse(clips: Clips) -> Analysis:
-    worst = [one for one in clips.worst_first() if one.details.get("maps") and not one.skipped]
+    worst = [one for one in clips.worst_first() if one.maps and not one.skipped]
     return Analysis(
         sections=[Section("Average maps", _average_maps(clips))],
         attachments=[_clip_sheet(clips, *one) for one in enumerate(worst[:MOST_CLIPS], start=1)],
@@ -30,7 +30,7 @@ def analyse(clips: Clips) -> Analysis:
 
 
 def map_tiles(
-    sample: Sample, arrays: dict[str, np.ndarray], face: np.ndarray | None
+    sample: ClipSample, arrays: dict[str, np.ndarray], face: np.ndarray | None
 ) -> list[Thumbnail]:
     values = {(one.method, one.metric): one.value for one in sample.records}
     return [
@@ -44,7 +44,7 @@ def map_tiles(
                 if (value := values.get((method, metric))) is not None
             ],
         )
-        for method, name in sample.details.get("maps", {}).items()
+        for method, name in sample.maps.items()
         if name in arrays
     ]
 
@@ -79,9 +79,9 @@ def _clip_sheet(clips: Clips, number: int, clip: ClipResult) -> Figure:
     maps = map_tiles(store.read(clip.id), arrays, face)
     tiles += [tile for tile in maps if tile.title not in VARIANTS] or maps
     drawn = sheet(f"clip_{number}", printable(clip.id), tiles or [Thumbnail("first frame", face)])
-    method = next((one for one in clips.best_methods() if one in clip.details["maps"]), None)
+    method = next((one for one in clips.best_methods() if one in clip.maps), None)
     if method and face is not None and "movie" in arrays:
-        name, seconds = clip.details["maps"][method], len(arrays["waveform"]) / clip.fps
+        name, seconds = clip.maps[method], len(arrays["waveform"]) / clip.fps
         bins = None if method in clips.manifest.timeless else arrays.get(f"{name}_time")
         bins = flat(arrays[name])[None] if bins is None else bins
         drawn.film = partial(write_film, arrays["movie"], bins, seconds)

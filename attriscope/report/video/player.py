@@ -43,7 +43,7 @@ def _entry(
     clip = results[sample.id]
     source = clips.recordings.get(clip.recording, {})
     facets = {
-        "Doubt": clip.details.get("doubt") or [],
+        "Doubt": clip.doubt or [],
         "Subject": [clip.group],
         **{name: [str(value)] for name, value in source.get("conditions", {}).items()},
     }
@@ -59,15 +59,15 @@ def _entry(
     details = {
         **_picture(clips, clip, arrays),
         **_curves(clips, clip, arrays, recordings.get(clip.recording)),
-        "doubts": list(clip.details.get("doubt_notes", {}).values()),
+        "doubts": list(clip.doubt_notes.values()),
         "probes": [
             (name, f"{trial['lost_at']:.2g}{'' if trial['unit'] == '%' else ' '}{trial['unit']}")
-            for name, trial in clip.details.get("probes", {}).items()
+            for name, trial in clip.probes.items()
             if trial["lost_at"] is not None and math.isfinite(trial["lost_at"])
         ],
         "maps": {
             method: _maps(arrays, name, timeless=method in clips.manifest.timeless)
-            for method, name in clip.details.get("maps", {}).items()
+            for method, name in clip.maps.items()
             if name in arrays
         },
         "masks": {

@@ -141,8 +141,8 @@ def _read_rate(result: RecordingResult, band: tuple) -> None:
     reading = read_pulse(waveform, first.fps, band)
     result.hr_pred, result.hr_quality = reading.bpm, reading.quality
     result.doubts = _from_clips(result.stretch, reading.bpm) | result.doubts
-    if result.clips_used == 1 and "doubt_notes" in first.details:
-        result.doubts = first.details["doubt_notes"] | result.doubts
+    if result.clips_used == 1 and first.doubt is not None:
+        result.doubts = first.doubt_notes | result.doubts
     elif reading.cause:
         result.doubts.setdefault(reading.cause, reading.note)
     if reading.bpm is None:
@@ -162,7 +162,7 @@ def _from_clips(clips: list[ClipResult], rate: float | None) -> dict[str, str]:
         own = clip.values.get(("model", "hr_pred"))
         return own is not None and rate is not None and abs(own - rate) <= PEAK_HALF_WIDTH
 
-    voters = [clip.details.get("doubt_notes", {}) for clip in [*filter(agrees, clips)] or clips]
+    voters = [clip.doubt_notes for clip in [*filter(agrees, clips)] or clips]
     votes = Counter(cause for notes in voters for cause in notes if cause not in OF_THE_WAVEFORM)
     return {
         cause: next(notes[cause] for notes in voters if cause in notes)

@@ -18,10 +18,10 @@ def test_sentences_and_words_both_find_the_deciding_word(command, tmp_path):
 
     run = RunFolder(tmp_path / "run")
     assert (run.summary()["test/accuracy"], run.summary()["samples/done"]) == (1, 3)
-    details = run.samples.read("neg/cv875_5622").details
-    assert np.argmax(details["scores"]["gutek"]) == 1
-    words = details["words"]["lime_200"]
-    assert details["text"][slice(*words["spans"][np.argmax(words["scores"])])] == "worst"
+    sample = run.samples.read("neg/cv875_5622")
+    assert np.argmax(sample.scores["gutek"]) == 1
+    words = sample.words["lime_200"]
+    assert sample.text[slice(*words["spans"][np.argmax(words["scores"])])] == "worst"
     assert "He is the worst villain." in unpacked(run)
 
 

@@ -26,7 +26,7 @@ def test_two_encoders_on_two_domains(command, tmp_path, monkeypatch):
     summary = run.summary()
     assert (summary["shift/texts"], summary["samples/skipped"]) == (11, 1)
     assert summary["search_space/reddit/texts"] == 13
-    done = [one for one in run.samples if one.details["source"] == "reddit" and not one.skipped]
+    done = [one for one in run.samples if one.source == "reddit" and not one.skipped]
     arrays = [run.samples.arrays(one.id) for one in done]
     moved = np.mean([np.linalg.norm(one["0_sentence"] - one["0_original"]) for one in arrays])
     assert 0 < summary["sentence/wasserstein"] <= moved + 1e-6

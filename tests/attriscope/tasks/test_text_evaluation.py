@@ -85,9 +85,9 @@ def test_quackie_counts_what_it_leaves_out(evaluate, answerer, tmp_path):
         "moved": "an answer's offset does not match its text",
         "long": "the question and its text are longer than the model's limit",
     }
-    details, summary = run.samples.read("kept").details, run.summary()
-    assert (details["spans"], details["gold"]) == ([[0, 18], [19, 52], [53, 77]], [1])
-    assert list(details["scores"]) == ["presence", "gutek", "adaptive", "random", "overlap"]
+    sample, summary = run.samples.read("kept"), run.summary()
+    assert (sample.spans, sample.gold) == ([[0, 18], [19, 52], [53, 77]], [1])
+    assert list(sample.scores) == ["presence", "gutek", "adaptive", "random", "overlap"]
     assert (summary["overlap/iou"], summary["gutek/calls"], summary["samples/skipped"]) == (
         100,
         8,
@@ -135,14 +135,14 @@ def test_odd_texts_get_a_result_or_a_reason_and_stay_text(evaluate, classifier, 
     assert {name: one.skipped for name, one in found.items() if one.skipped} == {
         "empty": "the text is empty"
     }
-    assert found["chinese"].details["spans"] == [[0, 7], [7, 12]]
-    assert found["emoji"].details["failures"] == {"lime": "the text has no words"}
-    assert "windows" in found["long"].details["note"]
-    assert all(found["long"].details["scores"]["rollout"])
+    assert found["chinese"].spans == [[0, 7], [7, 12]]
+    assert found["emoji"].failures == {"lime": "the text has no words"}
+    assert "windows" in found["long"].note
+    assert all(found["long"].scores["rollout"])
     assert run.summary()["adaptive/deletion_n"] == 3
     page = run.report_path.read_text(encoding="utf-8")
     assert "<script>alert" not in page and "<script>id" not in page
-    assert found["long"].details["unprobed"]["gutek"]
+    assert found["long"].unprobed["gutek"]
     assert not any(cell.startswith("=") for row in table(run, "texts.csv") for cell in row)
 
 
@@ -151,11 +151,11 @@ def test_scores_do_not_depend_on_the_encoding_order_or_id(evaluate, classifier, 
     plain = write_csv(tmp_path / "a.csv", {"first": text})
     other = {"z": CONTEXT, "crlf": text.replace("\n", "\r\n"), "tag": text.replace("\n", "<br />")}
     flags = ("--metrics", "none", "--data")
-    expected = evaluate(classifier, *flags, plain).samples.read("first").details
+    expected = evaluate(classifier, *flags, plain).samples.read("first")
     run = evaluate(classifier, *flags, write_csv(tmp_path / "b.csv", other, "utf-16"), out="other")
     for name in ("crlf", "tag"):
-        details = run.samples.read(name).details
-        assert (details["spans"], details["scores"]) == (expected["spans"], expected["scores"])
+        sample = run.samples.read(name)
+        assert (sample.spans, sample.scores) == (expected.spans, expected.scores)
 
 
 def test_resuming_and_two_processes_give_the_records_of_one_run(evaluate, classifier, tmp_path):
@@ -188,7 +188,7 @@ def test_one_text_is_printed_highlighted(evaluate, tmp_path, capsys, monkeypatch
     text = f"{CONTEXT} [bold]\x1b[2J"
     run = evaluate(answerer, "--text", text, "--question", "who?", "--segments.zoom", "true")
     printed = capsys.readouterr().out
-    assert f"P(answerable) = {run.samples.read('text').details['prediction']:.3f}" in printed
+    assert f"P(answerable) = {run.samples.read('text').prediction:.3f}" in printed
     assert "\x1b[30;48;" in printed and "adaptive, by word" in printed
     assert "[bold]" in printed and "\x1b[2J" not in printed
     assert run.summary()["model/kind"] == "QA"
@@ -197,9 +197,9 @@ def test_one_text_is_printed_highlighted(evaluate, tmp_path, capsys, monkeypatch
 def test_methods_none_only_predicts_and_short_texts_can_be_left_out(evaluate, classifier):
     run = evaluate(classifier, "--methods", "none", "--segments.at_least", 4)
     samples = list(run.samples)
-    assert samples and all(len(one.details["spans"]) >= 4 for one in samples)
-    assert not any(one.details["scores"] for one in samples)
-    right = [one.details["predicted_label"] == one.details["true_label"] for one in samples]
+    assert samples and all(len(one.spans) >= 4 for one in samples)
+    assert not any(one.scores for one in samples)
+    right = [one.predicted_label == one.true_label for one in samples]
     assert run.summary()["model/accuracy"] == pytest.approx(sum(right) / len(right))
 
 
@@ -271,9 +271,9 @@ def test_a_run_that_began_with_punkt_goes_on_with_it(evaluate, classifier, tmp_p
     data = write_csv(tmp_path / "texts.csv", dict.fromkeys("ab", "Room no. 12 was loud."))
     flags = ("--data", data, "--methods=none")
     evaluate(classifier, *flags, "--segments.splitter=punkt", "--limit=1")
-    assert [len(one.details["spans"]) for one in evaluate(classifier, *flags).samples] == [2, 2]
+    assert [len(one.spans) for one in evaluate(classifier, *flags).samples] == [2, 2]
     fresh = evaluate(classifier, *flags, out="fresh")
-    assert [len(one.details["spans"]) for one in fresh.samples] == [1, 1]
+    assert [len(one.spans) for one in fresh.samples] == [1, 1]
 
 
 def test_a_run_of_format_1_goes_on_with_its_own_default_methods(evaluate, tmp_path):

@@ -49,10 +49,10 @@ def test_a_csv_trains_with_no_recipe_and_learns(trained):
 
 def test_the_checkpoint_alone_gives_the_same_predictions(trained):
     module = load_text_module(str(trained.checkpoint_path), ClassifierSettings())
-    held_out = [sample.details for sample in trained.samples]
-    found = predict_texts(module, [one["text"] for one in held_out])
+    held_out = list(trained.samples)
+    found = predict_texts(module, [one.text for one in held_out])
     assert module.labels == ["neg", "pos"]
-    np.testing.assert_allclose(found.max(1), [one["prediction"] for one in held_out], atol=1e-5)
+    np.testing.assert_allclose(found.max(1), [one.prediction for one in held_out], atol=1e-5)
     assert len(module.trained_on) == 60
     assert not {fingerprint(one["text"]) for one in held_out} & set(module.trained_on)
 
@@ -61,7 +61,7 @@ def test_evaluate_explains_the_held_out_texts_with_no_other_flag(command, traine
     assert command("evaluate", "--ckpt", trained.checkpoint_path, "--out", tmp_path) == 0
     explained = list(RunFolder(tmp_path).samples)
     assert [one.id for one in explained] == [one.id for one in trained.samples]
-    assert all(np.argmax(one.details["scores"]["gutek"]) == 0 for one in explained)
+    assert all(np.argmax(one.scores["gutek"]) == 0 for one in explained)
 
 
 def test_two_processes_count_each_held_out_text_once(trained, reviews, tmp_path):

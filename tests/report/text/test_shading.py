@@ -2,14 +2,14 @@ import pytest
 
 from attriscope.report.text.quackie import paper_data_set, published
 from attriscope.report.text.shading import panels
+from attriscope.xai.samples import TextSample
 from attriscope.xai.text.segments import split
 
 
 def pieces(text, scores, characters, gold=(), unprobed=(), spans=None):
-    details = {"text": text, "spans": spans or split(text), "gold": gold, "words": {}}
-    details["failures"] = {}
-    details |= {"scores": {"gutek": scores}, "unprobed": {"gutek": unprobed}}
-    (panel,) = panels(details, ["gutek"], characters)
+    sample = TextSample("", "", text=text, spans=spans or split(text), gold=gold)
+    sample.scores, sample.unprobed = {"gutek": scores}, {"gutek": unprobed}
+    (panel,) = panels(sample, ["gutek"], characters)
     return panel.pieces
 
 

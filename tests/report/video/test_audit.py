@@ -6,7 +6,8 @@ import pytest
 import attriscope
 from attriscope.analysis.video.clips import Clips
 from attriscope.report.video.recordings import read_recordings
-from attriscope.runs.samples import Record, Sample
+from attriscope.runs.samples import Record
+from attriscope.xai.samples import ClipSample
 from tests.support.runs import published, read_csv, read_table, recording, video_run, write_clip
 from tests.support.videos import write_video
 
@@ -71,7 +72,7 @@ def test_clips_without_the_face_give_no_rate_but_a_doubt(tmp_path):
     write_clip(run, source, 0, 70.0, **CLEAN)
     write_clip(run, source, 1, 70.0, **CLEAN)
     details = {"recording": "leaves", "position": 2, "fps": 30.0, "doubt": ["face lost"]}
-    run.samples.write(Sample("leaves_002", "leaves", details=details, skipped="the face is lost"))
+    run.samples.write(ClipSample("leaves_002", "leaves", **details, skipped="the face is lost"))
     published(run)
     (row,) = read_csv(run.path / "recordings.csv")
     assert (row["doubt"], row["clips_used"]) == ("face lost", "2")
@@ -117,7 +118,9 @@ def test_a_finding_is_no_surer_than_its_shares(tmp_path, share, note, finding, e
     metrics = ("share", "area", "share_per_area")
     records = [Record("region/nose", metric, share, note) for metric in metrics]
     details = {"recording": "me", "position": 0, "fps": 30.0}
-    run.samples.write(Sample("me_000", "me", records, details), {"waveform": np.sin(range(160))})
+    run.samples.write(
+        ClipSample("me_000", "me", records, **details), {"waveform": np.sin(range(160))}
+    )
     published(run)
     (row,) = read_table(run, "findings")
     assert row["finding"].startswith(finding) and evidence in row["evidence"]

@@ -5,7 +5,7 @@ import pytest
 
 from attriscope.analysis.video.clips import Clips
 from attriscope.report.video.recordings import read_recordings
-from attriscope.runs.samples import Sample
+from attriscope.xai.samples import ClipSample
 from tests.support.runs import published, read_csv, recording, video_run, write_clip
 
 
@@ -54,9 +54,7 @@ def test_noise_is_not_confident(tmp_path):
     for position in range(3):
         details = {"recording": "noise", "position": position, "fps": 30.0}
         noise = np.random.default_rng(position).normal(size=160)
-        run.samples.write(
-            Sample(f"noise_{position}", "noise", details=details), {"waveform": noise}
-        )
+        run.samples.write(ClipSample(f"noise_{position}", "noise", **details), {"waveform": noise})
     result = only_recording(run)
     assert result.confident == "no"
     assert result.note
@@ -71,7 +69,7 @@ def test_every_input_has_a_row_and_only_labelled_ones_count_in_the_error(tmp_pat
     write_clip(run, good, 0, 80.0, 70.0)
     write_clip(run, bare, 0, 100.0)
     details = {"recording": "missed", "position": 0, "fps": 30.0}
-    run.samples.write(Sample("missed_000", "missed", details=details, skipped="rate missed"))
+    run.samples.write(ClipSample("missed_000", "missed", **details, skipped="rate missed"))
     summary = published(run)
     rows = read_csv(run.path / "recordings.csv")
     assert [(row["recording"], row["status"], row["note"]) for row in rows] == [

@@ -5,15 +5,16 @@ from torch import Tensor
 
 from attriscope.xai.attention import rollout
 from attriscope.xai.max_flow import terminal_cuts
-from attriscope.xai.score import Record, Sample, Score
+from attriscope.xai.samples import ClipSample
+from attriscope.xai.score import Record, Score
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.methods.attention import capacities, max_flows, pair_flows
 
 
 @VIDEO.inspection("Connections that top-k removes and rollout restores.", needs=("routing",))
-def leakage(case: ClipCase, sample: Sample) -> None:
-    with_flow = "flow" in sample.details.get("maps", {})
+def leakage(case: ClipCase, sample: ClipSample) -> None:
+    with_flow = "flow" in sample.maps
     matrices = case.matrices("refined", 1)
     found = {"leakage": rollout_leakage(matrices)}
     if with_flow:

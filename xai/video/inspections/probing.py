@@ -4,7 +4,8 @@ from functools import partial
 from math import isfinite, isnan
 from typing import Any
 
-from attriscope.xai.score import Record, Sample
+from attriscope.xai.samples import ClipSample
+from attriscope.xai.score import Record
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.doubt import doubts
 from attriscope.xai.video.estimators import ESTIMATORS
@@ -15,9 +16,9 @@ BESIDE = ("pos", "chrom")
 
 
 @audit("How strong a rival rhythm or a degradation must be for the rate to be lost.")
-def probes(case: ClipCase, sample: Sample) -> None:
+def probes(case: ClipCase, sample: ClipSample) -> None:
     case.require_rate()
-    found = sample.details["probes"] = {probe.name: _probe(case, probe) for probe in PROBES}
+    found = sample.probes = {probe.name: _probe(case, probe) for probe in PROBES}
     for name, one in found.items():
         note = "" if one["lost_at"] else "the rate holds at every strength"
         sample.records.append(Record(f"probe/{name}", "lost_at", one["lost_at"], note))

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import attriscope
-from attriscope.xai.score import Sample
+from attriscope.xai.samples import TextSample
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.models import Window
 from attriscope.xai.text.segments import Span
@@ -47,12 +47,12 @@ def test_a_window_with_no_say_is_not_run_and_hides_no_tokens():
 
 
 def test_a_sample_keeps_the_words_and_they_add_up_to_their_sentences():
-    case, sample = gated(1), Sample("", "")
+    case, sample = gated(1), TextSample("", "")
     case.keep(sample, case.explain(TEXT.find_method("auto")))
-    words = np.reshape(sample.details["words"]["auto"]["scores"], (4, 4))
-    np.testing.assert_allclose(words.sum(axis=1), sample.details["scores"]["auto"])
+    words = np.reshape(sample.words["auto"]["scores"], (4, 4))
+    np.testing.assert_allclose(words.sum(axis=1), sample.scores["auto"])
     assert not words[:, :3].any()
-    assert sample.details["scales"] == {"auto": "score"}
+    assert sample.scales == {"auto": "score"}
 
 
 def test_a_token_of_several_words_is_shared_among_them_and_one_of_none_takes_nothing():
