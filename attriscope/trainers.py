@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.callbacks import ModelCheckpoint
-from pytorch_lightning.loggers import WandbLogger
+from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import (
     ClusterEnvironment,
     LightningEnvironment,
@@ -29,7 +29,7 @@ from attriscope.errors import InputError
 from attriscope.files import atomic_path
 from attriscope.launchers import is_main_process, srun_tasks
 from attriscope.lightning_modules.checkpoints import read_checkpoint, stamp
-from attriscope.report.tracking import open_wandb
+from attriscope.report.tracking import Tracked, open_wandb
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.identity import recipe_of
 from attriscope.settings import Settings
@@ -67,6 +67,22 @@ class _SafeCheckpointIO(TorchCheckpointIO):
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return read_checkpoint(path, mapped=False)
+
+
+class _WandbCurves(Logger):
+    """Lightning's own WandbLogger would send every logged key, and the hyperparameters."""
+
+    name, version = "wandb", None
+
+    def __init__(self, tracked: Tracked) -> None:
+        super().__init__()
+        self.tracked = tracked
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self.tracked.log_epoch({**metrics, "step": step})
+
+    def log_hyperparams(self, *_: Any, **__: Any) -> None:
+        """The run's config already holds the settings that may go."""
 
 
 @contextmanager
@@ -163,12 +179,12 @@ def fit(
         )
         for name, key in [*([("best", monitor)] if monitor else []), ("last", None)]
     ]
-    tracker = open_wandb(run, settings.wandb) if is_main_process() else None
+    tracked = open_wandb(run, settings.wandb) if is_main_process() else None
     with _quiet():
         trainer = _trainer(
             settings,
             [record, *savers],
-            logger=WandbLogger(experiment=tracker) if tracker else False,
+            logger=_WandbCurves(tracked) if tracked else False,
             max_epochs=settings.optimiser.epochs,
             max_steps=settings.optimiser.max_steps or -1,
             num_sanity_val_steps=0,

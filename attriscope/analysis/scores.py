@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.stand_ins import StandIns
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
 from attriscope.settings.reporting import ReportSettings
@@ -105,6 +106,7 @@ class Results:
         self.scores = Scores(run.samples, self.manifest.metrics)
         self.audit = run.audit()
         self.tests = judge(self.audit) if self.audit else []  # Every variant of each.
+        self.stand_ins = StandIns(self.manifest, self.scores.group_names)
         self.unfinished = ""  # How much is done, where that is not all.
 
     def best_methods(self) -> list[str]:

@@ -1,4 +1,9 @@
-"""What an analysis hands to the report, the terminal, the files and W&B."""
+"""What an analysis hands to the report, the terminal, the files and W&B.
+
+W&B and a private page get only what is declared `shareable`: its name, caption, titles, labels and
+paragraphs hold no face, and no text, id, file, column or class name of the user's. A table or a
+figure that does hold one may give, as `shareable`, another to go in its place. See `privacy.py`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -49,7 +54,8 @@ class Table:
     rows: list[list[Cell]]
     in_terminal: bool = False
     folded: bool = False  # The page shows only its caption until that is clicked.
-    personal: Sequence[str] = ()  # The columns that quote the user's texts.
+    shareable: "bool | Table" = False  # Of its columns, numbers and methods' names then go,
+    words: Sequence[str] = ()  # and these, whose wording is always our own.
 
     def keeping(self, kept: list[int]) -> "Table":
         rows = [[row[index] for index in kept] for row in self.rows]
@@ -74,12 +80,12 @@ class Figure:
     caption: str
     draw: Callable[[Canvas], None]
     height: float = 2.4  # Inches. Every figure is as wide as a paper's column.
-    personal: bool = False  # It shows a face or a text.
+    shareable: "bool | Figure" = False
     film: Callable[[Path], None] | None = None  # Writes it in motion, as a GIF.
 
 
 def figure(
-    name: str, caption: str, height: float = 2.4, personal: bool = False
+    name: str, caption: str, height: float = 2.4, shareable: bool = False
 ) -> Callable[[Callable[[Canvas], None]], Figure]:
     """Make a `Figure` of the function that draws it.
 
@@ -87,7 +93,7 @@ def figure(
     def curve(canvas: Canvas) -> None:
         canvas.subplots().plot(losses)
     """
-    return partial(Figure, name, caption, height=height, personal=personal)
+    return partial(Figure, name, caption, height=height, shareable=shareable)
 
 
 # A plain string is a paragraph, and is escaped. Markup comes from an auto-escaping template.
@@ -101,7 +107,7 @@ class Section:
     title: str
     blocks: list[Block]
     chapter: Chapter = "methods"
-    personal: bool = False  # All of it shows faces or texts.
+    shareable: bool = False  # Its title and paragraphs. Tables and figures speak for themselves.
 
 
 @dataclass

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from attriscope.analysis.scores import Results
 from attriscope.errors import InputError
+from attriscope.report.shareable_keys import ShareableKeys
 from attriscope.runs.samples import Sample
 from attriscope.xai.audit.finding import Finding
 
@@ -45,6 +46,8 @@ class Viewer(NamedTuple):
     entry: Callable[[Sample], Entry]
     shared: dict[str, Any]
     has_charts: bool = False
+    # Makes, of an entry, what a private page may show. Without it, such a page has no samples.
+    shareable: Callable[[Entry], Entry] | None = None
 
 
 class Packed(NamedTuple):
@@ -62,13 +65,18 @@ class Packed(NamedTuple):
 
 
 def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> Packed | None:
-    if not viewer.worst_first:
+    private = results.settings.private
+    if not viewer.worst_first or (private and not viewer.shareable):
         return None
     metrics = results.manifest.metrics
     ranks = {name: rank for rank, (name, _) in enumerate(viewer.worst_first)}
+    is_name = ShareableKeys(results.manifest).is_name
+    scores = [one for one in results.scores.columns if not private or all(map(is_name, one))]
     chunks, size, shown = [], 0, 0
     worst: list[dict[str, Any]] = []
-    for rows, details in _chunks(results, viewer, _chosen(results, viewer, findings), ranks):
+    for rows, details in _chunks(
+        results, viewer, _chosen(results, viewer, findings), ranks, scores
+    ):
         chunk = _pack(f"[{','.join(rows)}]"), _pack(f"[{','.join(details)}]")
         size += sum(map(len, chunk))
         if size > MOST_BYTES:
@@ -84,10 +92,15 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
         "controls": results.manifest.controls,
         "scores": [
             [method, metric, metrics[metric].title if metric in metrics else metric]
-            for method, metric in results.scores.columns
+            for method, metric in scores
         ],
         "findings": [
-            {"finding": one.claim, "phrase": one.phrase, "samples": one.samples} for one in findings
+            {
+                "finding": one.claim,
+                "phrase": one.phrase,
+                "samples": one.samples,
+            }
+            for one in findings
         ],
         **viewer.shared,
     }
@@ -123,29 +136,35 @@ def _chosen(results: Results, viewer: Viewer, findings: list[Finding]) -> list[s
     if settings.most:
         return chosen[: min(settings.most, MOST_SAMPLES)]
     behind = {name for one in findings for name in one.samples[:FIRST_OF_A_FINDING]}
-    return sorted(chosen, key=lambda name: name not in behind)[:MOST_SAMPLES]
+    return sorted(chosen, key=lambda name: _shown_id(results, name) not in behind)[:MOST_SAMPLES]
 
 
 def _chunks(
-    results: Results, viewer: Viewer, ids: list[str], ranks: dict[str, int]
+    results: Results,
+    viewer: Viewer,
+    ids: list[str],
+    ranks: dict[str, int],
+    scores: list[tuple[str, str]],
 ) -> Iterator[tuple[list[str], list[str]]]:
     rows: list[str] = []
     details: list[str] = []
     size = 0
     for sample in map(results.run.samples.read, ids):
         entry = viewer.entry(sample)
+        notes = sorted({(one.method, one.note) for one in sample.records if one.note})
+        if results.settings.private and viewer.shareable:
+            entry, notes = Entry("") if sample.skipped else viewer.shareable(entry), []
         values = {(one.method, one.metric): one.value for one in sample.records}
         row = {
-            "id": sample.id,
+            "id": _shown_id(results, sample.id),
             "rank": ranks[sample.id],
             "line": entry.line,
             "error": entry.error,
             "skipped": bool(sample.skipped),
             "facets": entry.facets,
-            "values": rounded(map(values.get, results.scores.columns), 4),
+            "values": rounded(map(values.get, scores), 4),
             **entry.row,
         }
-        notes = sorted({(one.method, one.note) for one in sample.records if one.note})
         rows.append(_json(row))
         details.append(_json({"notes": notes, **entry.details}))
         size += len(rows[-1]) + len(details[-1])
@@ -154,6 +173,10 @@ def _chunks(
             rows, details, size = [], [], 0
     if rows:
         yield rows, details
+
+
+def _shown_id(results: Results, name: str) -> str:
+    return results.stand_ins.of("sample", name) if results.settings.private else name
 
 
 def _charting_library() -> str:

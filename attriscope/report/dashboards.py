@@ -82,7 +82,7 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         "Text test": bars("test/accuracy", "test/majority_share"),
     }
     video = {
-        "Findings": tables("findings") + media("clips/clip_1", "report"),
+        "Findings": tables("findings") + media("report"),
         "Audit": media("figures/probe_curves", "figures/cues", "figures/regions")
         + tables("probes", "regions")
         + [panels.BarPlot(title="Cues", metrics=[f"cue/{cue}" for cue in CUES])]
@@ -91,7 +91,7 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         "Scores": by_method([*VIDEO_METHODS, "centre", "random"], "saco", "skin_coverage")
         + media("figures/figure3_skin_coverage", "figures/figure4_saco")
         + tables("table2_coverage_saco"),
-        "Maps": media("figures/clip_1", "figures/figure2_average_maps"),
+        "Maps": media("figures/clip_1", "figures/figure2_average_maps", "clips/clip_1"),
         "Heart rate": bars("hr/mae", "hr/rmse", "waveform/pearson")
         + media("figures/pulse", "figures/bland_altman")
         + tables("heart_rates"),

@@ -1,6 +1,7 @@
 """The one way to draw a figure: one look, a column wide, and users' names stay text."""
 
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,8 +61,8 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def save_figure(figure: Figure, folder: Path) -> None:
-    """Draw it, and write it as PNG, SVG and PDF."""
+def save_figure(figure: Figure, folder: Path, kinds: Iterable[str] = FORMATS) -> None:
+    """Draw it, and write it as PNG, SVG and PDF, or as some of them."""
     import matplotlib.figure
 
     style = {key: value for key, value in STYLE.items() if key in matplotlib.rcParams}
@@ -75,9 +76,9 @@ def save_figure(figure: Figure, folder: Path) -> None:
             engine.execute(canvas)
             with matplotlib.rc_context({"figure.constrained_layout.use": False}):
                 canvas.set_layout_engine(None)
-        for kind, options in FORMATS.items():
+        for kind in kinds:
             with atomic_path(folder / f"{figure.name}.{kind}") as scratch:
-                canvas.savefig(scratch, format=kind, dpi=DOTS_PER_INCH, **options)
+                canvas.savefig(scratch, format=kind, dpi=DOTS_PER_INCH, **FORMATS[kind])
     if figure.film:
         with atomic_path(folder / f"{figure.name}.gif") as scratch:
             figure.film(scratch)

@@ -13,6 +13,13 @@ COLUMNS = [
     *("test", "level", "rate", "rate_low", "rate_high", "before", "after", "remedy"),
 ]
 LONGEST_EXAMPLE, LEAD_IN = 160, 40  # Characters.
+# By kind, what is shared in place of a claim that may quote the user's data.
+UNWORDED = {
+    "phrase": "The answer depends on a phrase",
+    "slice": "The model does worse on one slice of the data",
+    "doubt": "Some of the rates are in doubt",
+    "segment": "One part of a text weighs most on its answer",
+}
 
 
 def percent(share: float) -> str:
@@ -62,8 +69,10 @@ def shareable_test(test: Test) -> Test:
 def shareable_finding(finding: Finding) -> Finding:
     """Its numbers, and its words only where they are declared to quote nothing of the user's."""
     is_ours = finding.shareable
+    unworded = UNWORDED.get(finding.kind, f"A finding of the kind “{finding.kind}”")
+    numbers = {name: one for name, one in finding.measures.items() if not isinstance(one, str)}
     return Finding(
-        claim=finding.claim if is_ours else f"A {finding.kind} finding, whose words are left out.",
+        claim=finding.claim if is_ours else f"{unworded}; the run folder has the details.",
         kind=finding.kind,
         harm=finding.harm,
         importance=finding.importance,
@@ -73,7 +82,7 @@ def shareable_finding(finding: Finding) -> Finding:
         control=finding.control,
         evidence=finding.evidence if is_ours else [],
         remedy=finding.remedy if is_ours else "",
-        measures={name: one for name, one in finding.measures.items() if not isinstance(one, str)},
+        measures=numbers if is_ours else {},
         shareable=True,
     )
 
@@ -95,6 +104,12 @@ def findings_table(findings: list[Finding]) -> Table:
 
 
 def tests_table(results: list[Result]) -> Table:
+    shared = [replace(one, test=shareable_test(one.test), note="") for one in results]
+    words = ["test", "status", "variant"]
+    return replace(_tests(results), shareable=replace(_tests(shared), words=words))
+
+
+def _tests(results: list[Result]) -> Table:
     columns = ["test", "status", "rate", "rate_low", "rate_high", "control", "n", "variant", "note"]
     rows: list[list[Cell]] = [
         [

@@ -25,4 +25,4 @@ def analyse(results: Results) -> Analysis:
     finest = partial(panels, characters=MOST_CHARACTERS, signed=results.manifest.signed)
     texts = [(one, [[*finest(one, [name])][-1] for name in methods]) for one in shown]
     blocks: list[Block] = [HOW_TO_READ, fill("text_examples.html", texts=texts, opened=OPEN_TEXTS)]
-    return Analysis(sections=[Section("Sentences beside words", blocks, "papers", personal=True)])
+    return Analysis(sections=[Section("Sentences beside words", blocks, "papers")])

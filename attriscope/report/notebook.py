@@ -20,12 +20,11 @@ FIELDS = ("recording", "position", "doubt", "question", "text", "true_label", "p
 def run_html(run: RunFolder) -> str:
     results, summary = Results(run), run.summary()
     findings = findings_frame(run)
-    shown = [] if results.settings.private else findings.head(MOST_FINDINGS).to_dict("records")
-    facts = report_facts(results, summary)
-    macros = _macros()
-    return str(
-        macros.run(facts, shown, len(findings), summary.get("verdict/text"), run.report_path)
-    )
+    private = results.settings.private
+    shown = [] if private else findings.head(MOST_FINDINGS).to_dict("records")
+    facts = report_facts(results, summary, private)
+    page = run.report_path.name if private else run.report_path
+    return str(_macros().run(facts, shown, len(findings), summary.get("verdict/text"), page))
 
 
 def run_frame(run: RunFolder) -> "pd.DataFrame":

@@ -31,8 +31,12 @@ def averages(manifest: Manifest, scores: Scores) -> Analysis:
     if rows:
         columns = ["Method", "Metric", "Pooled by", "Value", "Low", "High", "Samples", "Groups"]
         caption = "Every average with its 95% interval."
-        blocks.append(Table("averages", caption, columns, rows, folded=True))
-    return Analysis(summary, [Section("Scores", blocks)])
+        blocks.append(
+            Table(
+                "averages", caption, columns, rows, folded=True, shareable=True, words=["Pooled by"]
+            )
+        )
+    return Analysis(summary, [Section("Scores", blocks, shareable=True)])
 
 
 def _methods_by_metrics(
@@ -48,7 +52,7 @@ def _methods_by_metrics(
         [method, *(scores.average(method, metric) for metric in metrics)]
         for method in scores.having(manifest.methods, *metrics)
     ]
-    return Table(name, caption, ["Method", *titles], rows).without_empty_columns()
+    return Table(name, caption, ["Method", *titles], rows, shareable=True).without_empty_columns()
 
 
 def glossary(manifest: Manifest, scores: Scores) -> Analysis:
@@ -57,7 +61,7 @@ def glossary(manifest: Manifest, scores: Scores) -> Analysis:
     if not manifest.methods:
         return Analysis()
     page = fill("glossary.html", manifest=manifest, metrics=metrics)
-    return Analysis(sections=[Section("Methods and metrics", [page], "notes")])
+    return Analysis(sections=[Section("Methods and metrics", [page], "notes", shareable=True)])
 
 
 def note_if_unfinished(results: Results) -> None:

@@ -15,6 +15,7 @@ from attriscope.report.browsing import Packed
 from attriscope.report.findings import before_and_after, evidence
 from attriscope.report.formatting import cell_text, counted, signed_text, typeset
 from attriscope.report.privacy import PRIVATE
+from attriscope.report.shareable_keys import OUR_MODELS
 
 LARGEST_SVG = 300_000  # Bytes. A figure of very many dots goes on the page as PNG.
 CHAPTERS = {
@@ -61,15 +62,17 @@ def data_uri(content: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def write_report(results: Results, analysis: Analysis, samples: Packed | None) -> None:
+def write_report(
+    results: Results, analysis: Analysis, samples: Packed | None, folder: Path, private: bool
+) -> None:
+    """Into `folder`, which holds the analysis's figures under `figures/`."""
     manifest = results.manifest
     kind = "training" if manifest.command == "train" else "report"
     title = f"{manifest.task.capitalize().replace('_', ' ')} {kind}"
-    notices = [results.unfinished, PRIVATE if results.settings.private else ""]
-    facts = report_facts(results, analysis.summary)
-    figures = results.run.path / "figures"
-    path = results.run.report_path
-    write_page(path, title, facts, analysis, figures, notices=notices, samples=samples)
+    notices = [results.unfinished, PRIVATE if private else ""]
+    facts = report_facts(results, analysis.summary, private)
+    path = folder / results.run.report_path.name
+    write_page(path, title, facts, analysis, folder / "figures", notices=notices, samples=samples)
 
 
 def write_page(
@@ -94,7 +97,7 @@ def write_page(
     write_text(path, fill("page.html", title=title, facts=facts, chapters=chapters, **values))
 
 
-def report_facts(results: Results, summary: Mapping[str, Any]) -> dict[str, str]:
+def report_facts(results: Results, summary: Mapping[str, Any], private: bool) -> dict[str, str]:
     manifest, scores = results.manifest, results.scores
     skipped = scores.skipped.total()
     left_out = [
@@ -106,15 +109,15 @@ def report_facts(results: Results, summary: Mapping[str, Any]) -> dict[str, str]
     if len(scores.group_names) < scores.count:
         samples += f" from {counted(len(scores.group_names), 'group')}"
     facts = {
-        "Model": manifest.model,
-        "Data": manifest.data,
+        "Model": "" if private and manifest.model not in OUR_MODELS else manifest.model,
+        "Data": "" if private else manifest.data,
         "Samples": samples if scores.count else "",
         **{
             name: shape.format(summary[key])
             for key, (name, shape) in HEADLINES.items()
             if summary.get(key) is not None
         },
-        "Skipped": f"{' and '.join(left_out)}; see Notes" if left_out else "",
+        "Skipped": " and ".join(left_out) + ("; see Notes" if left_out and not private else ""),
     }
     return {name: value for name, value in facts.items() if value}
 
@@ -127,8 +130,8 @@ def _html(block: Block, figures: Path) -> Markup:
     if isinstance(block, Table):
         return fill("table.html", table=block)
     if isinstance(block, Figure):
-        content, kind = (figures / f"{block.name}.svg").read_bytes(), "image/svg+xml"
-        if len(content) > LARGEST_SVG:
-            content, kind = (figures / f"{block.name}.png").read_bytes(), "image/png"
-        return fill("figure.html", source=data_uri(content, kind), figure=block)
+        path, kind = figures / f"{block.name}.svg", "image/svg+xml"
+        if not path.exists() or path.stat().st_size > LARGEST_SVG:
+            path, kind = path.with_suffix(".png"), "image/png"
+        return fill("figure.html", source=data_uri(path.read_bytes(), kind), figure=block)
     return block if isinstance(block, Markup) else Markup("<p>{}</p>\n").format(block)

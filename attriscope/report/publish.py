@@ -17,9 +17,9 @@ from attriscope.report.findings import findings_table, tests_table
 from attriscope.report.latex import write_latex
 from attriscope.report.overview import averages, caveats, glossary, note_if_unfinished
 from attriscope.report.page import write_report
-from attriscope.report.privacy import without_personal
+from attriscope.report.privacy import Sharing
 from attriscope.report.terminal import Terminal
-from attriscope.report.tracking import log_results
+from attriscope.report.tracking import log_results, remove_personal_copies
 from attriscope.report.training import training
 from attriscope.report.verdict import verdict
 from attriscope.runs.folder import RunFolder
@@ -68,7 +68,7 @@ def render(results: Results, analysis: Analysis) -> None:
     samples = None
     if home := VIEWERS.get(results.manifest.task):
         samples = pack_samples(results, import_module(home).viewer(results), analysis.findings)
-    write_report(results, analysis, samples)
+    write_report(results, analysis, samples, folder, results.settings.private)
 
 
 def read_results(run: RunFolder, **chosen: Any) -> Results:
@@ -88,15 +88,30 @@ def _publish(results: Results, wandb_settings: WandbSettings) -> None:
     for table in [*analysis.tables(), findings_table(analysis.findings)]:
         write_csv(run.path / "tables" / f"{table.name}.csv", table.columns, table.rows)
 
-    shared = without_personal(analysis) if results.settings.private else analysis
-    for name in {one.name for one in analysis.figures()} - {one.name for one in shared.figures()}:
-        for kind in [*FORMATS, "gif"]:  # An earlier report may have drawn it.
-            (run.path / "figures" / f"{name}.{kind}").unlink(missing_ok=True)
-    shared += Analysis(attachments=[findings_table(shared.findings)])
-    render(results, shared)
+    private = results.settings.private
+    shared = Sharing(results, analysis.tests).analysis(analysis)
+    shown = shared if private else analysis
+    lines = _forget_personal(run) if private else []
+    render(results, _with_findings(shown))
     terminal = Terminal()
     terminal.results(results, analysis)  # W&B takes a second, or with no network far longer.
-    terminal.ending(results, analysis.findings, log_results(results, wandb_settings, shared))
+    sent = shown if wandb_settings.personal else shared
+    lines += log_results(results, wandb_settings, _with_findings(sent), _with_findings(shown))
+    write_csv(run.path / "stand_ins.csv", ["stand_in", "name"], results.stand_ins.key())
+    terminal.ending(results, analysis.findings, lines)
+
+
+def _with_findings(analysis: Analysis) -> Analysis:
+    return analysis + Analysis(attachments=[findings_table(analysis.findings)])
+
+
+def _forget_personal(run: RunFolder) -> list[str]:
+    """An earlier report of the run, which was not private, may have drawn or logged anything."""
+    drawn = (f"figures/*.{kind}" for kind in [*FORMATS, "gif"])
+    for pattern in [*drawn, "tables/*.tex", run.report_path.name]:
+        for path in run.path.glob(pattern):
+            path.unlink()
+    return remove_personal_copies(run)
 
 
 def _analyse(results: Results) -> Analysis:
@@ -112,8 +127,12 @@ def _analyse(results: Results) -> Analysis:
     )
     analysis.findings = all_findings(results, analysis.findings)
     analysis.tests = all_tests(results, analysis.tests)
-    tried = [Section("Tests", [tests_table(analysis.tests)], "model")] if analysis.tests else []
-    return Analysis(sections=tried) + analysis + Analysis(summary_of_tests(results, analysis.tests))
+    tried = Section("Tests", [tests_table(analysis.tests)], "model", shareable=True)
+    return (
+        Analysis(sections=[tried] if analysis.tests else [])
+        + analysis
+        + Analysis(summary_of_tests(results, analysis.tests))
+    )
 
 
 def _task_analysis(results: Results) -> Analysis:

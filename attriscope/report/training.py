@@ -1,10 +1,12 @@
 """Training curves."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.shareable_keys import shareable_row
 from attriscope.runs.folder import RunFolder
 
 FREQUENCY_LOSS = (
@@ -21,13 +23,18 @@ def training(run: RunFolder) -> Analysis:
     latest = {key: value for row in history for key, value in row.items() if "/" in key}
     if not latest:
         return Analysis()
-    curves = training_curves({"": history})
-    columns = ["epoch", "step", *latest]
-    rows: list[list[Cell]] = [[row.get(column) for column in columns] for row in history]
+    shared = [shareable_row(row) for row in history]
+    curves = replace(training_curves({"": history}), shareable=training_curves({"": shared}))
     blocks: list[Block] = [curves, *([FREQUENCY_LOSS] if "train/loss_freq" in latest else [])]
-    blocks.append(Table("history", "The same as numbers.", columns, rows, folded=True))
+    blocks.append(replace(_table(history), shareable=_table(shared)))
     summary = {**latest, "train/epochs": len(history), "train/steps": history[-1].get("step")}
-    return Analysis(summary, [Section("Training", blocks, "model")])
+    return Analysis(summary, [Section("Training", blocks, "model", shareable=True)])
+
+
+def _table(history: History) -> Table:
+    columns = ["epoch", "step", *dict.fromkeys(key for row in history for key in row if "/" in key)]
+    rows: list[list[Cell]] = [[row.get(column) for column in columns] for row in history]
+    return Table("history", "The same as numbers.", columns, rows, folded=True)
 
 
 def training_curves(histories: dict[str, History]) -> Figure:

@@ -65,7 +65,7 @@ def verdict(manifest: Manifest, scores: Scores) -> Analysis:
     ]
     if len(contests) > len(deciding):
         blocks.append(_margins_table(manifest, contests))
-    return Analysis(summary, [Section("Verdict", blocks)])
+    return Analysis(summary, [Section("Verdict", blocks, shareable=True)])
 
 
 def _contests(manifest: Manifest, scores: Scores) -> list[Contest]:
@@ -185,14 +185,24 @@ def _verdict_table(
         "where the method is ahead. Costs are per sample."
     )
     columns = [*CONTEST_COLUMNS, "Checks passed", "Seconds", *costs.values()]
-    return Table("verdict", caption, columns, rows, in_terminal=True).without_empty_columns()
+    return Table(
+        "verdict",
+        caption,
+        columns,
+        rows,
+        in_terminal=True,
+        shareable=True,
+        words=["Verdict", "Checks passed"],
+    ).without_empty_columns()
 
 
 def _margins_table(manifest: Manifest, contests: list[Contest]) -> Table:
     rows = [[*_contest_cells(manifest, one), one.control, one.margin.n] for one in contests]
     columns = [*CONTEST_COLUMNS, "Control", "Samples"]
     caption = "The same comparison on every score."
-    return Table("margins", caption, columns, rows, folded=True).without_empty_columns()
+    return Table(
+        "margins", caption, columns, rows, folded=True, shareable=True, words=["Verdict"]
+    ).without_empty_columns()
 
 
 def _contest_cells(manifest: Manifest, contest: Contest) -> list[Cell]:

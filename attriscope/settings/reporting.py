@@ -12,7 +12,7 @@ class ReportSettings:
     """The report."""
 
     private: bool = False
-    """Keep faces and texts out of the report, its figures and W&B."""
+    """Keep faces, texts, names and paths out of the report and its figures, as out of W&B."""
     samples: list[str] = field(default_factory=list)
     """Show only the samples with these ids or groups; `*` matches anything."""
     most: int | None = None
@@ -33,7 +33,9 @@ class WandbSettings:
     entity: str | None = None
     """The W&B user or team. Default: your own."""
     name: str | None = None
-    """The run's name in W&B. Default: the run folder's."""
+    """The run's name in W&B. Default: the command, the task and the time."""
+    personal: bool = False
+    """Also send faces, texts, names, paths, the host and the command line."""
     log_checkpoint: bool = False
     """After training, upload the checkpoint as an artifact."""
 

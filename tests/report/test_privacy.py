@@ -9,9 +9,7 @@ import pytest
 import yaml
 
 from attriscope.analysis.video.clips import is_barred
-from attriscope.report.blocks import Analysis, Finding
 from attriscope.report.comparison import compare
-from attriscope.report.privacy import without_personal
 from attriscope.report.publish import report_again
 from attriscope.report.video import pictures
 from attriscope.settings.reporting import WandbSettings
@@ -49,29 +47,14 @@ def test_private_texts_reach_neither_the_page_nor_wandb(tmp_path, monkeypatch, p
     run.config_path.write_text(yaml.safe_dump({"text": MARKER, "report": {"private": private}}))
     run.checkpoint_path.parent.mkdir()
     run.checkpoint_path.write_text(MARKER)
-    paged(run, [runs.marker_finding()], WandbSettings("offline", log_checkpoint=True))
+    paged(
+        run, [runs.marker_finding()], WandbSettings("offline", personal=True, log_checkpoint=True)
+    )
     files = [path for path in (run.path / "wandb").rglob("*") if path.is_file()]
     copied = b"".join(path.read_bytes() for path in files)
     for words in ("mobile app", "Film 8"):
         assert (words in unpacked(run), words.encode() in copied) == (not private, not private)
-    assert "speaks for positive" in unpacked(run)
     assert runs.read_table(run, "findings")[0]["phrase"] == MARKER
-
-
-@pytest.mark.parametrize(
-    ("phrase", "said", "shown"),
-    [
-        ("Ann Lee", "“Ann Lee” decides; ann lee recurs.", "[phrase 1] decides; [phrase 1] recurs."),
-        ("Ann Lee is ill", "“Ann Lee…” means “sick”.", "[phrase 1] means “sick”."),
-        ("Ann + Lee", "“Ann” and “Lee”.", "[phrase 1] and [phrase 1]."),
-        ("with", "“with” goes with it.", "[phrase 1] goes with it."),
-        ("Ann", "Ann is in Anna.", "[phrase 1] is in Anna."),
-    ],
-)
-def test_a_phrase_is_blanked_however_it_is_quoted(phrase, said, shown):
-    finding = Finding(said, said, "phrase", 1.0, [], phrase, {"example": phrase, "count": 3})
-    (hidden,) = without_personal(Analysis(findings=[finding])).findings
-    assert (hidden.finding, hidden.evidence, hidden.measures) == (shown, shown, {"count": 3})
 
 
 def test_a_private_report_draws_no_face_and_removes_those_drawn_before(tmp_path):
@@ -82,7 +65,7 @@ def test_a_private_report_draws_no_face_and_removes_those_drawn_before(tmp_path)
         report_again(run, private=True)
         report_again(run)  # It stays private.
     assert "image/jpeg" not in unpacked(run)
-    assert {path.stem for path in run.path.glob("figures/*")} == {"pulse", "leakage_by_top_k"}
+    assert "figure8_ablation" not in {path.stem for path in run.path.glob("figures/*")}
 
 
 @pytest.mark.rendered

@@ -46,7 +46,7 @@ def runs(command, tmp_path_factory):
         with rendering(), pytest.MonkeyPatch.context() as patch:
             patch.delitem(drawing.FORMATS, "pdf")  # The slowest, and tested elsewhere.
             patch.setattr(correlations, "FEWEST_DOTS", 5)
-            assert command(*arguments, "--out", root / name) == status
+            assert command(*arguments, "--wandb.personal=true", "--out", root / name) == status
         made[name] = RunFolder(root / name)
 
     run("video_training", "train", *tiny.TRAIN_FLAGS)

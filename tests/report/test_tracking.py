@@ -26,7 +26,7 @@ def test_without_a_login_it_logs_offline_and_prints_the_sync_command(
     logged = read_offline_run(run.path)
     assert (logged.project, logged.name, logged.exit_code) == ("lab", "mine", 0)
     assert logged.config["seed"] == 0
-    assert logged.table("tables/records")[0]["group"] == "<b>=SUM("
+    assert logged.table("tables/records")[0]["group"] == "group 1"
     printed = capfd.readouterr()
     assert f"wandb sync '{logged.folder.resolve()}'" in printed.out
     assert ("there is no login" in printed.out) == (mode == "online")
@@ -100,7 +100,7 @@ def test_a_resumed_training_keeps_its_earlier_epochs_in_one_run_with_its_checkpo
     run.checkpoint_path.write_bytes(b"weights")
     settings = WandbSettings(log_checkpoint=True)
     write_history(run, epochs=1)
-    tracking.open_wandb(run, settings).log({"train/loss": 0.5, tracking.STEP: 20})
+    tracking.open_wandb(run, settings).log_epoch({"train/loss": 0.5, "step": 20})
     write_history(run, epochs=2)
     publish(run, settings)
     logged = read_offline_run(run.path)

@@ -7,9 +7,15 @@ from attriscope.report.comparison.models import model_sections
 from attriscope.report.comparison.runs import overview, read_runs
 from attriscope.report.comparison.scores import score_sections
 from attriscope.report.csv_files import write_csv
-from attriscope.report.drawing import save_figure
+from attriscope.report.drawing import FORMATS, save_figure
 from attriscope.report.latex import write_latex
 from attriscope.report.page import write_page
+from attriscope.report.privacy import Sharing
+
+PRIVATE_RUNS = (
+    "A run is private, so faces, texts, names and paths are left out. The runs are numbered in the "
+    "order in which they were given."
+)
 
 
 def compare(folders: list[Path], out: Path) -> Path:
@@ -19,11 +25,18 @@ def compare(folders: list[Path], out: Path) -> Path:
     sections = [*overview(runs), *model_sections(runs), *score_sections(runs)]
     analysis = Analysis(sections=[one for one in sections if one.blocks])
     files = page.with_name(f"{page.stem}_files")
+    if private := runs[0].private:
+        analysis = Sharing(runs[0].results).analysis(analysis)
+        for kind in [*FORMATS, "csv", "tex"]:  # An earlier comparison may have shown more.
+            for path in files.glob(f"*.{kind}"):
+                path.unlink()
     for figure in analysis.figures():
         save_figure(figure, files)
     for table in analysis.tables():
         write_csv(files / f"{table.name}.csv", table.columns, table.rows)
         write_latex(files / f"{table.name}.tex", table)
     facts = {"Runs": ", ".join(run.name for run in runs), "Baseline": runs[0].name}
-    write_page(page, "Comparison", facts, analysis, files)
+    write_page(
+        page, "Comparison", facts, analysis, files, notices=[PRIVATE_RUNS] if private else []
+    )
     return page

@@ -20,9 +20,9 @@ def model_sections(runs: list[Compared]) -> list[Section]:
     cues = _shares(runs, "cues", "Share by cue", r"cue/(colour|brightness|motion)")
     regions = _shares(runs, "regions", "Share by region", r"region/([^/]+)/share")
     return [
-        Section("What fools each", _thresholds(runs), "model"),
-        Section("What each reads", [*cues, *regions], "model"),
-        Section("Where each looks", _maps(runs), "model"),
+        Section("What fools each", _thresholds(runs), "model", shareable=True),
+        Section("What each reads", [*cues, *regions], "model", shareable=True),
+        Section("Where each looks", _maps(runs), "model", shareable=True),
     ]
 
 
@@ -47,7 +47,10 @@ def _shares(runs: list[Compared], name: str, quantity: str, pattern: str) -> lis
     rows: list[list[Cell]] = [
         [part, *(one.value for one in found.values())] for part, found in estimates.items()
     ]
-    return [dots(name, quantity, estimates), *by_run(name, f"{quantity}.", "Part", runs, rows)]
+    return [
+        dots(name, quantity, estimates, runs[0].private),
+        *by_run(name, f"{quantity}.", "Part", runs, rows),
+    ]
 
 
 def _thresholds(runs: list[Compared]) -> list[Block]:
@@ -79,8 +82,9 @@ def _maps(runs: list[Compared]) -> list[Block]:
         if all(identity in run.places for run, _ in videos)
         and not any(clips.results[run.places[identity]].skipped for run, clips in videos)
     ]
-    # One run's wish, or its knowledge of whose face this is, holds for them all.
-    hidden = any(run.results.settings.private for run in runs) or any(
+    private = runs[0].private
+    # One run's knowledge of whose face this is holds for them all.
+    hidden = private or any(
         clips.is_barred(clips.results[run.places[one]])
         for run, clips in videos
         for one in shared[:1]
@@ -97,8 +101,10 @@ def _maps(runs: list[Compared]) -> list[Block]:
                     Thumbnail(run.name, face, run.folder.samples.arrays(clip.id).get(name))
                 )
         stem, across = file_stem(method), 4 if len(videos) in (4, 7, 8) else min(3, len(videos))
-        blocks.append(sheet(f"maps_{stem}", f"{method}, averaged over the clips.", means, across))
+        blocks.append(
+            sheet(f"maps_{stem}", f"{method}, averaged over the clips.", means, across, private)
+        )
         if singles:
-            caption = f"{method} on one clip, {printable(clip.id)}."
-            blocks.append(sheet(f"clip_{stem}", caption, singles, across))
+            caption = f"{method} on one clip{'' if private else f', {printable(clip.id)}'}."
+            blocks.append(sheet(f"clip_{stem}", caption, singles, across, private))
     return blocks

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -13,8 +14,9 @@ from attriscope.report.blocks import Block, Cell, Section, Table
 from attriscope.report.formatting import printable
 from attriscope.report.notebook import findings_frame
 from attriscope.report.page import fill
-from attriscope.report.privacy import without_texts
+from attriscope.report.privacy import Sharing
 from attriscope.report.publish import read_results
+from attriscope.report.shareable_keys import shareable_config, shareable_row
 from attriscope.report.training import training_curves
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import Sample
@@ -30,11 +32,20 @@ class Compared:
         self.results = read_results(folder)
         self.folder, self.manifest, self.scores = folder, self.results.manifest, self.results.scores
         self.name = _model_name(self.manifest.model)
+        self.config, self.history = self.results.config, folder.history()
+        self.private = self.results.settings.private
         self.places = {
             identity: place
             for place, sample in enumerate(folder.samples)
             if (identity := self._identity(sample))
         }
+
+    def make_private(self, number: int) -> None:
+        """Keep only what may be shared, so that a table of its name and values may be too."""
+        self.name, self.private = f"run {number}", True
+        self.summary = Sharing(self.results).keys.of(self.summary)
+        self.config = shareable_config(self.config, self.manifest)
+        self.history = [shareable_row(row) for row in self.history]
 
     def shared_with(self, other: "Compared") -> tuple[list[int], list[int]]:
         """The places, in this run and in the other, of the samples that both have."""
@@ -73,23 +84,29 @@ def read_runs(folders: list[Path]) -> list[Compared]:
     for run, place in zip(runs, places, strict=True):
         if not run.name or counts[run.name] > 1:
             run.name = f"{run.name} ({place})" if run.name else place
+    if any(run.private for run in runs):  # One run's wish holds for them all.
+        for number, run in enumerate(runs, start=1):
+            run.make_private(number)
     return runs
 
 
 def overview(runs: list[Compared]) -> list[Section]:
-    histories = {run.name: history for run in runs if (history := run.folder.history())}
-    curves = [training_curves(histories)] if histories else []
+    private = runs[0].private
+    histories = {run.name: run.history for run in runs if run.history}
+    curves = [replace(training_curves(histories), shareable=private)] if histories else []
     return [
         Section("Findings", _findings(runs), "model"),
-        Section("Results", [_runs(runs), *_headlines(runs), *curves], "model"),
-        Section("Settings", _settings(runs), "notes"),
+        Section("Results", [_runs(runs), *_headlines(runs), *curves], "model", shareable=True),
+        Section("Settings", _settings(runs), "notes", shareable=True),
     ]
 
 
 def by_run(
     name: str, caption: str, first_column: str, runs: list[Compared], rows: list[list[Cell]]
 ) -> list[Block]:
-    table = Table(name, caption, [first_column, *(run.name for run in runs)], rows)
+    """Of the runs' summaries, settings or scores."""
+    columns = [first_column, *(run.name for run in runs)]
+    table = Table(name, caption, columns, rows, shareable=runs[0].private, words=columns)
     return [table.without_empty_columns()] if rows else []
 
 
@@ -103,9 +120,7 @@ def _model_name(model: str) -> str:
 def _findings(runs: list[Compared]) -> list[Block]:
     found = {}
     for run in runs:
-        frame = findings_frame(run.folder)
-        frame = frame[frame["phrase"] == ""] if run.results.settings.private else frame
-        found[run.name] = frame["finding"].tolist()[:MOST_FINDINGS]
+        found[run.name] = findings_frame(run.folder)["finding"].tolist()[:MOST_FINDINGS]
     return [fill("compared_findings.html", found=found)] if any(found.values()) else []
 
 
@@ -123,7 +138,9 @@ def _runs(runs: list[Compared]) -> Table:
     ]
     columns = ["Run", "Task", "Architecture", "Data", "Samples", "Shared with the first"]
     caption = "Averages compare fairly only where the runs share their samples."
-    return Table("runs", caption, columns, rows).without_empty_columns()
+    return Table(
+        "runs", caption, columns, rows, shareable=runs[0].private, words=["Run", "Task"]
+    ).without_empty_columns()
 
 
 def _headlines(runs: list[Compared]) -> list[Block]:
@@ -138,8 +155,7 @@ def _headlines(runs: list[Compared]) -> list[Block]:
 
 
 def _settings(runs: list[Compared]) -> list[Block]:
-    private = any(run.results.settings.private for run in runs)
-    configs = [_flat((without_texts if private else dict)(run.results.config)) for run in runs]
+    configs = [_flat(run.config) for run in runs]
     keys = dict.fromkeys(key for config in configs for key in config if key != "out")
     rows: list[list[Cell]] = [
         [key, *(config.get(key) for config in configs)]

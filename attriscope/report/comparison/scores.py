@@ -28,16 +28,21 @@ def score_sections(runs: list[Compared]) -> Iterator[Section]:
                 method: {run.name: run.scores.estimate(method, metric) for run in runs}
                 for method in methods
             }
-            blocks += [dots(name, info.title, estimates), *_changes(runs, metric, methods)]
-        yield Section(info.title, blocks)
+            blocks += [
+                dots(name, info.title, estimates, runs[0].private),
+                *_changes(runs, metric, methods),
+            ]
+        yield Section(info.title, blocks, shareable=True)
 
 
-def dots(name: str, quantity: str, rows: Rows) -> Figure:
+def dots(name: str, quantity: str, rows: Rows, shareable: bool) -> Figure:
     """A forest plot, in which a run keeps its colour from figure to figure."""
     names = list(next(iter(rows.values())))
     height = 0.55 + 0.15 * ((len(names) + 1) // 2) + (0.08 + 0.06 * len(names)) * len(rows)
 
-    @figure(name, f"{quantity}, with 95% intervals where a run has enough groups.", height)
+    @figure(
+        name, f"{quantity}, with 95% intervals where a run has enough groups.", height, shareable
+    )
     def drawn(canvas: Canvas) -> None:
         axes, shown = canvas.subplots(), {}
         for row, estimates in enumerate(rows.values()):
@@ -72,5 +77,13 @@ def _changes(runs: list[Compared], metric: str, methods: list[str]) -> list[Bloc
                 rows.append([run.name, method, *change[:4]])
     caption = f"The paired change from {baseline.name}, on samples with the same content."
     columns = ["Run", "Method", "Change", "Low", "High", "Samples"]
-    table = Table(f"{file_stem(metric)}_changes", caption, columns, rows, folded=True)
+    table = Table(
+        f"{file_stem(metric)}_changes",
+        caption,
+        columns,
+        rows,
+        folded=True,
+        shareable=baseline.private,
+        words=["Run", "Method"],
+    )
     return [table.without_empty_columns()] if rows else []

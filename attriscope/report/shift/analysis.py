@@ -85,8 +85,17 @@ def _search_space(sizes: dict[str, dict[str, Any]]) -> Analysis:
         f"them. The paper gives the share that {BUDGET} samples explore for a text with the mean "
         "number of sentences; the last column is the mean of each text's own share."
     )
-    table = Table("search_space", "Mean size of a text (the paper's section 2.2).", columns, rows)
-    return Analysis(sections=[Section("Search space", [how_to_read, table], "papers")])
+    table = Table(
+        "search_space",
+        "Mean size of a text (the paper's section 2.2).",
+        columns,
+        rows,
+        shareable=True,
+        words=["2^words"],
+    )
+    return Analysis(
+        sections=[Section("Search space", [how_to_read, table], "papers", shareable=True)]
+    )
 
 
 def _distances(gathered: list[Embeddings], seed: int) -> Analysis:
@@ -108,7 +117,9 @@ def _distances(gathered: list[Embeddings], seed: int) -> Analysis:
     caption = f"Wasserstein distance to the originals, in {main.encoder} (paper: 10,000 texts)."
     table = Table("wasserstein", caption, COLUMNS, rows, in_terminal=True).without_empty_columns()
     blocks: list[Block] = [DISTANCES, table, _map(main, seed)]
-    return Analysis(summary, [Section("How far the embeddings move", blocks, "papers")])
+    return Analysis(
+        summary, [Section("How far the embeddings move", blocks, "papers", shareable=True)]
+    )
 
 
 def _map(main: Embeddings, seed: int) -> Figure:
@@ -156,7 +167,9 @@ def _detection(gathered: list[Embeddings], seed: int) -> Analysis:
         for split, found in result.by_split.items()
     }
     blocks: list[Block] = [DETECTION, *_tables(results), _bars(gathered, results)]
-    return Analysis(summary, [Section("Whether a removal can be detected", blocks, "papers")])
+    return Analysis(
+        summary, [Section("Whether a removal can be detected", blocks, "papers", shareable=True)]
+    )
 
 
 def _tables(results: list[Detected]) -> list[Table]:
@@ -177,6 +190,8 @@ def _tables(results: list[Detected]) -> list[Table]:
             [*head, "Paper", "Random split", "Paired split"],
             brief,
             in_terminal=True,
+            shareable=True,
+            words=["Removed"],
         ).without_empty_columns(),
         Table(
             "forest_details",
@@ -184,6 +199,8 @@ def _tables(results: list[Detected]) -> list[Table]:
             [*head, "Split", "Accuracy", "Low", "High", "Tested", "Depth"],
             full,
             folded=True,
+            shareable=True,
+            words=["Removed", "Split"],
         ),
     ]
 

@@ -164,7 +164,6 @@ def _table(found: list[Evidence], others: list[Evidence], words: _Words) -> Tabl
             for one in found + others
         ],
         folded=True,
-        personal=["Phrase"],
     ).without_empty_columns()
 
 
@@ -176,7 +175,6 @@ def _bars(found: list[Evidence], words: _Words) -> Figure:
         "The mean effect of deleting and of inserting each confirmed phrase, in the direction of "
         "its pull. A tick marks the effect of as many other words.",
         height=0.9 + 0.27 * len(shown),
-        personal=True,
     )
     def bars(canvas: Canvas) -> None:
         axes = canvas.subplots()

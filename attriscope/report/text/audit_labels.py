@@ -113,7 +113,7 @@ def _errors(judged: list[_Judged], measure: str) -> list[Block]:
         f"The worst {len(rows):,} of {counted(len(wrong), 'error')}. texts.csv has every text."
     )
     columns = ["Sample", "Truth", "Answer", "Output", "Text"]
-    return [Table("errors", caption, columns, rows, folded=True, personal=["Text"])] if rows else []
+    return [Table("errors", caption, columns, rows, folded=True)] if rows else []
 
 
 def _slices(judged: list[_Judged]) -> list[_Slice]:
@@ -155,7 +155,6 @@ def _slice_table(slices: list[_Slice], measure: str) -> Table:
         f"{title} by your own columns, for values that {FEWEST_TEXTS} texts or more share.",
         ["Column", "Value", "Texts", title, "Low", "High"],
         [[one.column, one.value, len(one.inside), *one.estimate[:3]] for one in slices],
-        personal=["Value"],
     )
 
 

@@ -45,8 +45,18 @@ def _costs(manifest: Manifest, scores: Scores) -> Analysis:
     gained = f"Gain in {manifest.metrics[metric].title}" if metric else ""
     columns = ["Method", "Calls", "Tokens", "% of GUTEK's tokens", gained, "95% interval"]
     caption = "Cost and gain against GUTEK. Costs are means for one text, and gains are paired."
-    table = Table("costs", caption, columns, rows, in_terminal=metric is not None)
-    return Analysis(summary, [Section("Against GUTEK", [table.without_empty_columns()])])
+    table = Table(
+        "costs",
+        caption,
+        columns,
+        rows,
+        in_terminal=metric is not None,
+        shareable=True,
+        words=["95% interval"],
+    )
+    return Analysis(
+        summary, [Section("Against GUTEK", [table.without_empty_columns()], shareable=True)]
+    )
 
 
 def _deletion(results: Results) -> Analysis:
@@ -57,7 +67,7 @@ def _deletion(results: Results) -> Analysis:
     removed = np.linspace(0, 100, len(next(iter(curves.values()))))
     dashes = cycle(["--", ":", "-."])
 
-    @figure("deletion", CAPTION, 2.6)
+    @figure("deletion", CAPTION, 2.6, shareable=True)
     def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         for method, curve in curves.items():
@@ -70,11 +80,11 @@ def _deletion(results: Results) -> Analysis:
 
     rows: list[list[Cell]] = [[method, *curve.tolist()] for method, curve in curves.items()]
     columns = ["Method", *(f"{share:.0f}%" for share in removed)]
-    table = Table("deletion", "The curves as numbers.", columns, rows, folded=True)
+    table = Table("deletion", "The curves as numbers.", columns, rows, folded=True, shareable=True)
     if results.scores.count < FEWEST_TEXTS:  # Matplotlib would double the wait for one text.
         table.caption, table.folded = CAPTION, False
-        return Analysis(sections=[Section("Deletion curves", [table])])
-    section = Section("Deletion curves", [block, table])
+        return Analysis(sections=[Section("Deletion curves", [table], shareable=True)])
+    section = Section("Deletion curves", [block, table], shareable=True)
     return Analysis(sections=[section], findings=_concentration(results, curves))
 
 

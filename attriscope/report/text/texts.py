@@ -27,7 +27,7 @@ MEASURES = {"accuracy": "Accuracy", "f1": "F1", "error": "Mean absolute error"}
 def analyse(results: Results) -> Analysis:
     manifest, store = results.manifest, results.run.samples
     if manifest.command != "evaluate":
-        return Analysis(sections=[Section("Test", _held_out(manifest), "model")])
+        return Analysis(sections=[Section("Test", _held_out(manifest), "model", shareable=True)])
     methods = [method for method in manifest.methods if method not in manifest.controls]
     tops = [f"{method}_top_segment" for method in methods]
     columns = ["sample", "question", "text", "true_label", "predicted_label", "explained_label"]
@@ -40,8 +40,8 @@ def analyse(results: Results) -> Analysis:
     ids = [name for name, _ in worst_first(results)]
     worst = [one for one in map(store.read, ids[:WORST_TEXTS]) if not one.skipped]
     rows = [_row(one, methods) for one in worst]
-    table = Table("texts", "The worst texts.", columns, rows, personal=["question", "text", *tops])
-    accuracy = Section("Accuracy", _accuracy(results), "model")
+    table = Table("texts", "The worst texts.", columns, rows, shareable=True)
+    accuracy = Section("Accuracy", _accuracy(results), "model", shareable=True)
     findings = _reliance(results, worst) + _errors(results, ids)
     return Analysis({}, [accuracy], [table] if rows else [], findings)
 
@@ -63,7 +63,9 @@ def worst_first(results: Results) -> list[tuple[str, str]]:
 
 def _held_out(manifest: Manifest) -> list[Block]:
     found = {title: manifest.facts[key] for key, title in HELD_OUT.items() if key in manifest.facts}
-    table = Table("held_out", "On the held-out texts.", list(found), [[*found.values()]], True)
+    table = Table(
+        "held_out", "On the held-out texts.", list(found), [[*found.values()]], True, shareable=True
+    )
     return [table] if len(found) > 1 else []
 
 
@@ -74,7 +76,15 @@ def _accuracy(results: Results) -> list[Block]:
         if results.scores.has("model", name)
     ]
     columns = ["Measure", "Value", "Low", "High", "Texts"]
-    table = Table("accuracy", "On the labelled texts.", columns, rows, in_terminal=True)
+    table = Table(
+        "accuracy",
+        "On the labelled texts.",
+        columns,
+        rows,
+        in_terminal=True,
+        shareable=True,
+        words=["Measure"],
+    )
     return [table.without_empty_columns()] if rows else []
 
 

@@ -24,7 +24,9 @@ def analyse(clips: Clips) -> Analysis:
     ranking: list[Block] = []
     if len(clips.explained) > 1 and np.isfinite(_lowest_by_clip(clips)).any():
         ranking += [_ranking(clips), HOW_TO_ABLATE]
-    return Analysis(sections=[Section("Lowest SaCo", ranking, "papers")]) + _replaced_frames(clips)
+    return Analysis(
+        sections=[Section("Lowest SaCo", ranking, "papers", shareable=True)]
+    ) + _replaced_frames(clips)
 
 
 def _lowest_by_clip(clips: Clips) -> np.ndarray:
@@ -49,7 +51,7 @@ def _ranking(clips: Clips) -> Table:
         "hold an artefact, such as a hand passing the face."
     )
     titles = ["Clip", *(name for name, _ in columns[:-1]), "Error (bpm)"]
-    return Table("lowest_saco", caption, titles, rows).without_empty_columns()
+    return Table("lowest_saco", caption, titles, rows, shareable=True).without_empty_columns()
 
 
 def _replaced_frames(clips: Clips) -> Analysis:
@@ -61,7 +63,9 @@ def _replaced_frames(clips: Clips) -> Analysis:
     if reasons:
         untouched.append(Table("not_ablated", "Not ablated.", ["Clip", "Reason"], reasons, True))
     if not ablated:
-        return Analysis(sections=[Section("Artefact ablation", untouched, "papers")])
+        return Analysis(
+            sections=[Section("Artefact ablation", untouched, "papers", shareable=True)]
+        )
     chosen = np.array([places[one.id] for one in ablated])
     after = Scores(ablated, clips.manifest.metrics)
     pairs: Pairs = {
@@ -92,7 +96,13 @@ def _replaced_frames(clips: Clips) -> Analysis:
         blocks.append(_table_3(clips, pairs, lowest, case))
     if pairs and len(ablated) > 1:
         caption = f"After less before, over the {len(ablated)} ablated clips."
-        table = Table("ablation_summary", caption, ["Metric", "Method", *PAIRED_COLUMNS], changes)
+        table = Table(
+            "ablation_summary",
+            caption,
+            ["Metric", "Method", *PAIRED_COLUMNS],
+            changes,
+            shareable=True,
+        )
         each: list[list[Cell]] = [
             [one.id, frames[index], *key, _cell(before[index]), _cell(later[index])]
             for index, one in enumerate(ablated)
@@ -100,8 +110,20 @@ def _replaced_frames(clips: Clips) -> Analysis:
         ]
         columns = ["Clip", "Frames", "Method", "Metric", "Before", "After"]
         blocks.append(table.without_empty_columns())
-        blocks.append(Table("ablation_by_clip", "Every ablated clip.", columns, each, folded=True))
-    return Analysis(summary, [Section("Artefact ablation", blocks + untouched, "papers")])
+        blocks.append(
+            Table(
+                "ablation_by_clip",
+                "Every ablated clip.",
+                columns,
+                each,
+                folded=True,
+                shareable=True,
+                words=["Frames"],
+            )
+        )
+    return Analysis(
+        summary, [Section("Artefact ablation", blocks + untouched, "papers", shareable=True)]
+    )
 
 
 def _table_3(clips: Clips, pairs: Pairs, index: int, case: str) -> Table:

@@ -44,8 +44,17 @@ def _clips(clips: Clips) -> Analysis:
         [cause, len(found), _wrong(found)] for cause, found in {**by_cause, "none": trusted}.items()
     ]
     caption = "The clips by the foremost doubt about their rate, which is judged without a label."
-    table = Table("doubts", caption, ["Doubt", "Clips", f"Over {WRONG_BPM} bpm off"], rows)
-    section = Section("When not to believe it", [table.without_empty_columns()], "model")
+    table = Table(
+        "doubts",
+        caption,
+        ["Doubt", "Clips", f"Over {WRONG_BPM} bpm off"],
+        rows,
+        shareable=True,
+        words=["Doubt"],
+    )
+    section = Section(
+        "When not to believe it", [table.without_empty_columns()], "model", shareable=True
+    )
     return Analysis(summary, [section], findings=findings)
 
 
@@ -74,7 +83,13 @@ def _rates_over_time(read: list[RecordingResult]) -> list[Table | Figure]:
             for values in np.column_stack(columns).tolist():
                 rows.append([one.recording, *(None if isnan(x) else x for x in values)])
     caption = "The rate in bpm, in windows of 10 s or of the whole recording."
-    table = Table("rate_over_time", caption, ["Recording", "Second", "Rate", "True rate"], rows)
+    table = Table(
+        "rate_over_time",
+        caption,
+        ["Recording", "Second", "Rate", "True rate"],
+        rows,
+        shareable=True,
+    )
     return [table] if rows else []
 
 

@@ -1,5 +1,8 @@
 """Do better explanations go with better predictions? (Figures 5 to 7)"""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from attriscope.analysis.video import published
@@ -37,17 +40,29 @@ def analyse(clips: Clips) -> Analysis:
         if len(clips.explained) >= FEWEST_DOTS:
             # The paper's own methods keep their panels.
             methods.sort(key=lambda one: one not in published.CORRELATIONS[accuracy, metric])
-            blocks.append(_scatter(clips, methods[:MOST_PANELS], accuracy, metric, number))
+            scatter = partial(_scatter, clips, methods[:MOST_PANELS], accuracy, metric, number)
+            unnamed = [clips.stand_ins.of("group", one) for one in scores.group_names]
+            blocks.append(replace(scatter(scores.group_names), shareable=scatter(unnamed)))
     if rows:
         caption = "Spearman correlations; p treats clips as independent."
         columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]
         blocks.append(
-            Table("correlations", caption, columns, rows, folded=True).without_empty_columns()
+            Table(
+                "correlations",
+                caption,
+                columns,
+                rows,
+                folded=True,
+                shareable=True,
+                words=["Accuracy"],
+            ).without_empty_columns()
         )
-    return Analysis(summary, [Section("Scores against accuracy", blocks, "papers")])
+    return Analysis(summary, [Section("Scores against accuracy", blocks, "papers", shareable=True)])
 
 
-def _scatter(clips: Clips, methods: list[str], accuracy: str, metric: str, number: int) -> Figure:
+def _scatter(
+    clips: Clips, methods: list[str], accuracy: str, metric: str, number: int, groups: list[str]
+) -> Figure:
     scores = clips.scores
     heights = scores.values("model", accuracy)
     looks = scores.groups % (len(COLOURS) * len(MARKERS))
@@ -82,7 +97,7 @@ def _scatter(clips: Clips, methods: list[str], accuracy: str, metric: str, numbe
         if named:
             canvas.legend(
                 panels[0].lines,
-                [printable(group, 10) for group in scores.group_names],
+                [printable(group, 10) for group in groups],
                 loc="outside lower center",
                 ncols=4,
                 handletextpad=0,

@@ -37,7 +37,7 @@ def _distributions(clips: Clips) -> Analysis:
             if clips.main_methods(metric):
                 blocks.append(_violins(clips, metric, name))
         blocks += [table for table in (_pre_table(clips), _pairs_table(clips)) if table.rows]
-    return Analysis(sections=[Section("Skin coverage and SaCo", blocks, "papers")])
+    return Analysis(sections=[Section("Skin coverage and SaCo", blocks, "papers", shareable=True)])
 
 
 def paired_cells(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> list[Cell]:
@@ -74,7 +74,9 @@ def _table_2(clips: Clips) -> Table:
         caption += " The paper's are for 141 clips of UBFC-rPPG."
     if (share := scores.average("mask", "share")) is not None:
         caption += f" A map spread evenly has a coverage of {share:.2f}, the mask's share."
-    return Table("table2_coverage_saco", caption, columns, rows).without_empty_columns()
+    return Table(
+        "table2_coverage_saco", caption, columns, rows, shareable=True
+    ).without_empty_columns()
 
 
 def _violins(clips: Clips, metric: str, name: str) -> Figure:
@@ -93,7 +95,7 @@ def _violins(clips: Clips, metric: str, name: str) -> Figure:
     )
     caption += " Orange diamonds are the paper's medians." if paper else ""
 
-    @figure(name, caption, 0.55 + 0.22 * len(methods))
+    @figure(name, caption, 0.55 + 0.22 * len(methods), shareable=True)
     def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         for place, method in enumerate(methods):
@@ -150,7 +152,9 @@ def _pre_table(clips: Clips) -> Table:
         "independent; the interval resamples subjects, and is the safer guide."
     )
     columns = ["Method", "Paper", *PAIRED_COLUMNS]
-    return Table("refined_against_pre", caption, columns, rows).without_empty_columns()
+    return Table(
+        "refined_against_pre", caption, columns, rows, shareable=True
+    ).without_empty_columns()
 
 
 def _pairs_table(clips: Clips) -> Table:
@@ -161,7 +165,9 @@ def _pairs_table(clips: Clips) -> Table:
     ]
     caption = "Paired tests between methods, not corrected for their number."
     columns = ["Metric", "Method", "Against", *PAIRED_COLUMNS]
-    return Table("paired_tests", caption, columns, rows, folded=True).without_empty_columns()
+    return Table(
+        "paired_tests", caption, columns, rows, folded=True, shareable=True
+    ).without_empty_columns()
 
 
 def _decomposition(clips: Clips) -> Analysis:
@@ -188,11 +194,11 @@ def _decomposition(clips: Clips) -> Analysis:
     if steps:
         caption = "Gain in skin coverage (Table 4). In the paper all 141 clips gained at each step."
         columns = ["Map", "Against", "Paper", *PAIRED_COLUMNS]
-        table = Table("table4_decomposition", caption, columns, steps)
+        table = Table("table4_decomposition", caption, columns, steps, shareable=True)
         blocks += [PARTS, table.without_empty_columns()]
     if variants:
         caption = "Other levels and baselines, each against the default: last level, mean baseline."
         columns = ["Variant", "Metric", "Value", *PAIRED_COLUMNS]
-        table = Table("beyond_intuition_variants", caption, columns, variants)
+        table = Table("beyond_intuition_variants", caption, columns, variants, shareable=True)
         blocks.append(table.without_empty_columns())
-    return Analysis(summary, [Section("Beyond Intuition", blocks, "papers")])
+    return Analysis(summary, [Section("Beyond Intuition", blocks, "papers", shareable=True)])

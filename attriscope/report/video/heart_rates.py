@@ -1,5 +1,6 @@
 """Heart rates, their errors (Table 1), the pulse, Bland-Altman, and each condition."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,8 +52,12 @@ def _heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
     }
     if len(read) == 1:
         summary |= {"hr/pred": read[0].hr_pred, "hr/quality": read[0].hr_quality}
-    blocks: list[Block] = [HOW_TO_READ, *_rate_tables(read), _pulse_figure(clips, compared or read)]
-    blocks += _over_time(read)
+    blocks: list[Block] = [HOW_TO_READ, *_rate_tables(read)]
+    unnamed = [
+        replace(one, recording=clips.stand_ins.of("recording", one.recording)) for one in read
+    ]
+    for drawn, shared in zip(_curves(clips, read), _curves(clips, unnamed), strict=True):
+        blocks.append(replace(drawn, shareable=shared))
     if compared:
         summary |= _errors(compared)
         if clips.scores.has("model", "waveform_pearson"):
@@ -63,7 +68,9 @@ def _heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
         blocks.append(_table_1(clips, summary))
     if len(compared) >= 3:
         blocks.append(_bland_altman(compared))
-    return Analysis(summary, [Section("Heart rate", blocks, "model")], findings=_accuracy(clips))
+    return Analysis(
+        summary, [Section("Heart rate", blocks, "model", shareable=True)], findings=_accuracy(clips)
+    )
 
 
 def _accuracy(clips: Clips) -> list[Finding]:
@@ -103,7 +110,15 @@ def _rate_tables(read: list[RecordingResult]) -> list[Table]:
         "doubt": "Doubt",
     }
     rows = [[getattr(one, name) for name in columns] for one in read]
-    table = Table("heart_rates", "Heart rate, in bpm.", list(columns.values()), rows, True)
+    table = Table(
+        "heart_rates",
+        "Heart rate, in bpm.",
+        list(columns.values()),
+        rows,
+        True,
+        shareable=True,
+        words=["Confident", "Doubt"],
+    )
     tables = [table.without_empty_columns()]
     notes: list[list[Cell]] = [[one.recording, one.note] for one in read if one.note]
     if notes:
@@ -142,7 +157,14 @@ def _table_1(clips: Clips, summary: dict[str, Any]) -> Table:
     caption = f"Heart-rate error, in bpm{left_out}."
     if beside:
         caption += " The published rows (Table 1) compare only if the data and split are the same."
-    return Table("table1_heart_rate", caption, columns, rows, True).without_empty_columns()
+    return Table(
+        "table1_heart_rate", caption, columns, rows, True, shareable=True, words=["Source"]
+    ).without_empty_columns()
+
+
+def _curves(clips: Clips, read: list[RecordingResult]) -> list[Figure]:
+    compared = [one for one in read if one.hr_error is not None]
+    return [_pulse_figure(clips, compared or read), *_over_time(read)]
 
 
 def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
@@ -216,7 +238,7 @@ def _bland_altman(compared: list[RecordingResult]) -> Figure:
     )
     colours = [COLOURS[one.confident != "yes"] for one in compared]
 
-    @figure("bland_altman", caption, 2.0)
+    @figure("bland_altman", caption, 2.0, shareable=True)
     def block(canvas: Canvas) -> None:
         against, apart = canvas.subplots(1, 2, width_ratios=[1, 1.2])
         against.axline((true.mean(), true.mean()), slope=1, color=GREY, linewidth=1, zorder=0)
@@ -257,13 +279,17 @@ def _by_condition(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
         columns = ["Condition", "Value", "Recordings", "Subjects"]
         columns += ["MAE", "Low", "High", "Waveform r"]
         caption = "Heart-rate error in bpm, with its 95% interval where there are enough subjects."
-        blocks.append(Table("conditions", caption, columns, accuracy).without_empty_columns())
+        blocks.append(
+            Table("conditions", caption, columns, accuracy, shareable=True).without_empty_columns()
+        )
     if explanations:
         columns = ["Condition", "Value", "Method", *TITLES.values()]
         caption = "The explanations' scores by condition."
-        table = Table("conditions_by_method", caption, columns, explanations, folded=True)
+        table = Table(
+            "conditions_by_method", caption, columns, explanations, folded=True, shareable=True
+        )
         blocks.append(table.without_empty_columns())
-    return Analysis(summary, [Section("By condition", blocks, "model")])
+    return Analysis(summary, [Section("By condition", blocks, "model", shareable=True)])
 
 
 def _average(clips: Clips, method: str, metric: str, chosen: np.ndarray) -> float | None:

@@ -38,7 +38,15 @@ def analyse(clips: Clips) -> Analysis:
     if rows:
         caption = "Leakage over the pairs of different cells, beside the paper's (Section 5.3)."
         columns = ["Quantity", "This run", "Low", "High", "Paper"]
-        table = Table("leakage", caption, columns, rows, folded=len(clips.explained) < FEWEST_CLIPS)
+        table = Table(
+            "leakage",
+            caption,
+            columns,
+            rows,
+            folded=len(clips.explained) < FEWEST_CLIPS,
+            shareable=True,
+            words=["Quantity"],
+        )
         blocks.append(table.without_empty_columns())
     top_ks = sorted(
         {int(name.removeprefix(SWEEP)) for name, _ in scores.columns if name.startswith(SWEEP)}
@@ -48,17 +56,23 @@ def analyse(clips: Clips) -> Analysis:
             [k, *(scores.average(f"{SWEEP}{k}", metric) for metric in SWEPT)] for k in top_ks
         ]
         columns = ["Top-k", *(QUANTITIES[metric] for metric in SWEPT)]
-        table = Table("leakage_by_top_k", "The same as numbers.", columns, swept, folded=True)
+        table = Table(
+            "leakage_by_top_k", "The same as numbers.", columns, swept, folded=True, shareable=True
+        )
         table = table.without_empty_columns()
         blocks += [_sweep_figure(clips, table), table]
-    return Analysis(sections=[Section("Leakage", [MEANING, *blocks] if blocks else [], "papers")])
+    return Analysis(
+        sections=[
+            Section("Leakage", [MEANING, *blocks] if blocks else [], "papers", shareable=True)
+        ]
+    )
 
 
 def _sweep_figure(clips: Clips, table: Table) -> Figure:
     top_ks, *columns = np.array(table.rows, dtype=float).T
     caption = "Leakage as top-k varies, with the same weights."
 
-    @figure("leakage_by_top_k", caption, 3.4)
+    @figure("leakage_by_top_k", caption, 3.4, shareable=True)
     def block(canvas: Canvas) -> None:
         zeros, shares = canvas.subplots(2)
         for title, values in zip(table.columns[1:], columns, strict=True):

@@ -8,7 +8,7 @@ from attriscope.analysis.video.clips import ClipResult, Clips
 from attriscope.analysis.video.published import VARIANTS
 from attriscope.report.blocks import Analysis, Block, Figure, Section
 from attriscope.report.formatting import counted, printable
-from attriscope.report.video.pictures import Thumbnail, flat, sheet, write_film
+from attriscope.report.video.pictures import Thumbnail, faceless, flat, sheet, write_film
 from attriscope.xai.samples import ClipSample
 
 MOST_CLIPS = 3
@@ -24,7 +24,7 @@ PAPER_GRID = [
 def analyse(clips: Clips) -> Analysis:
     worst = [one for one in clips.worst_first() if one.maps and not one.skipped]
     return Analysis(
-        sections=[Section("Average maps", _average_maps(clips))],
+        sections=[Section("Average maps", _average_maps(clips), shareable=True)],
         attachments=[_clip_sheet(clips, *one) for one in enumerate(worst[:MOST_CLIPS], start=1)],
     )
 
@@ -61,11 +61,12 @@ def _average_maps(clips: Clips) -> list[Block]:
     caption = f"Each map {averaged} (Figure 2 of “Explaining RhythmFormer”)."
     if "mask" in means:
         caption += " The line encloses what is skin in most of them."
+    shared = partial(sheet, shareable=True)
     if not all(method in tiles for method in PAPER_GRID):
-        return [sheet("figure2_average_maps", caption, list(tiles.values()), min(4, len(tiles)))]
-    grid = sheet("figure2_average_maps", caption, [tiles.pop(one) for one in PAPER_GRID], 3)
+        return [shared("figure2_average_maps", caption, list(tiles.values()), min(4, len(tiles)))]
+    grid = shared("figure2_average_maps", caption, [tiles.pop(one) for one in PAPER_GRID], 3)
     others = list(tiles.values())
-    return [grid, sheet("average_maps", f"The other maps, {averaged}.", others, 3)]
+    return [grid, shared("average_maps", f"The other maps, {averaged}.", others, 3)]
 
 
 def _clip_sheet(clips: Clips, number: int, clip: ClipResult) -> Figure:
@@ -80,6 +81,7 @@ def _clip_sheet(clips: Clips, number: int, clip: ClipResult) -> Figure:
     tiles += [tile for tile in maps if tile.title not in VARIANTS] or maps
     drawn = sheet(f"clip_{number}", printable(clip.id), tiles or [Thumbnail("first frame", face)])
     method = next((one for one in clips.best_methods() if one in clip.maps), None)
+    drawn.shareable = faceless(drawn.name, clips.stand_ins.of("sample", clip.id), tiles)
     if method and face is not None and "movie" in arrays:
         name, seconds = clip.maps[method], len(arrays["waveform"]) / clip.fps
         bins = None if method in clips.manifest.timeless else arrays.get(f"{name}_time")

@@ -29,8 +29,8 @@ def analyse(clips: Clips) -> Analysis:
     randomised: list[Block] = [_randomisation(clips)] if clips.main_methods(*STAGES) else []
     return Analysis(
         sections=[
-            Section("Deletion and insertion", curves),
-            Section("Randomised weights", randomised),
+            Section("Deletion and insertion", curves, shareable=True),
+            Section("Randomised weights", randomised, shareable=True),
         ]
     )
 
@@ -41,7 +41,7 @@ def _curves(clips: Clips, kinds: list[str]) -> Figure:
         "the least. A faithful map's curve falls early, and rises early. Means over the clips."
     )
 
-    @figure("deletion_insertion", caption, 2.8)
+    @figure("deletion_insertion", caption, 2.8, shareable=True)
     def block(canvas: Canvas) -> None:
         panels = canvas.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
         for axes, kind in zip(panels, kinds, strict=True):
@@ -62,7 +62,7 @@ def _randomisation(clips: Clips) -> Figure:
         "A map that stays the same does not depend on what the model learned."
     )
 
-    @figure("randomised_weights", caption, 2.8)
+    @figure("randomised_weights", caption, 2.8, shareable=True)
     def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         places = np.arange(1 + len(STAGES))

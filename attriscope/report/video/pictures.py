@@ -56,7 +56,9 @@ def scaled(values: np.ndarray) -> np.ndarray:
     return (finite - finite.min()) / (np.ptp(finite) or 1.0)
 
 
-def sheet(name: str, caption: str, tiles: list[Thumbnail], across: int = 4) -> Figure:
+def sheet(
+    name: str, caption: str, tiles: list[Thumbnail], across: int = 4, shareable: bool = False
+) -> Figure:
     """Rows of tiles, each over its title and scores, with one colour bar."""
     pitch = (COLUMN_INCHES + GAP) / max(across, 3)
     side, margin = pitch - GAP, (COLUMN_INCHES + GAP - across * pitch) / 2
@@ -87,7 +89,14 @@ def sheet(name: str, caption: str, tiles: list[Thumbnail], across: int = 4) -> F
         write("its highest", right, top + 0.13, "right")
         axes.set(xlim=(0, COLUMN_INCHES), ylim=(height, 0))
 
-    return Figure(name, caption, draw, height, any(tile.face is not None for tile in tiles))
+    return Figure(name, caption, draw, height, shareable)
+
+
+def faceless(name: str, caption: str, tiles: list[Thumbnail], across: int = 4) -> Figure | bool:
+    """The maps alone, to be shared in a sheet's place. A skin mask would outline the face."""
+    maps = [Thumbnail(one.title, None, one.cells, None, one.lines) for one in tiles]
+    maps = [one for one in maps if one.cells is not None]
+    return sheet(name, caption, maps, across, shareable=True) if maps else False
 
 
 def write_film(movie: np.ndarray, bins: np.ndarray, seconds: float, path: Path) -> None:

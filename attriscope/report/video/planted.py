@@ -43,9 +43,11 @@ def analyse(clips: Clips) -> Analysis:
         )
         columns = ["Metric", "Over", "Margin", "Low", "High", "Clips", "Faces"]
         blocks.append(
-            Table("planted_margins", caption, columns, rows, True).without_empty_columns()
+            Table(
+                "planted_margins", caption, columns, rows, True, shareable=True
+            ).without_empty_columns()
         )
-    return Analysis(summary, [Section("Planted pulse", blocks)])
+    return Analysis(summary, [Section("Planted pulse", blocks, shareable=True)])
 
 
 def _by_kind(clips: Clips, methods: list[str]) -> Table:
@@ -66,7 +68,7 @@ def _by_kind(clips: Clips, methods: list[str]) -> Table:
 def _mass_figure(clips: Clips, methods: list[str]) -> Figure:
     caption = "Mass in the planted part, with 95% intervals. The dashed line is chance."
 
-    @figure("planted", caption, 0.55 + 0.16 * len(methods))
+    @figure("planted", caption, 0.55 + 0.16 * len(methods), shareable=True)
     def block(canvas: Canvas) -> None:
         axes = canvas.subplots()
         for place, method in enumerate(methods):

@@ -13,7 +13,7 @@ from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.datamodules.pulse.heart_rate import spectrum
 from attriscope.report.browsing import Entry, Viewer, rounded
 from attriscope.report.page import data_uri
-from attriscope.report.privacy import BARRED, PRIVATE
+from attriscope.report.privacy import BARRED, NO_FACE
 from attriscope.report.video.pictures import flat
 from attriscope.report.video.recordings import RecordingResult, read_recordings
 from attriscope.runs.samples import Sample
@@ -22,6 +22,7 @@ MOST_BINS, MOST_CELLS, MOST_POINTS = 20, 32, 320
 FLAT = 1e-4  # Less variation than this is rounding.
 LEVELS = 63  # Of a map's colours.
 CLIPS_AT_FULL_RATE = 120  # With more, every second frame is left out, so that 200 fit.
+SHAREABLE = ("start", "duration", "waves", "spectra", "cues", "rates", "maps")
 ONE_FRAME = "This run kept only the clip's first frame."
 
 
@@ -31,7 +32,13 @@ def viewer(clips: Clips) -> Viewer:
     ranked = [(one.id, one.group) for one in clips.worst_first()]
     entry = partial(_entry, clips, results, recordings)
     shared = {"band": clips.band, "levels": LEVELS, "best": clips.best_methods()}
-    return Viewer("clip", ranked, entry, shared, has_charts=bool(clips.explained))
+    return Viewer("clip", ranked, entry, shared, bool(clips.explained), _shareable)
+
+
+def _shareable(entry: Entry) -> Entry:
+    details = {key: entry.details[key] for key in SHAREABLE if key in entry.details}
+    details |= {"remark": NO_FACE, "doubts": [], "probes": [], "masks": {}}
+    return Entry(entry.line, entry.error, {"Doubt": entry.facets["Doubt"]}, details=details)
 
 
 def _entry(
@@ -81,8 +88,8 @@ def _entry(
 
 def _picture(clips: Clips, clip: ClipResult, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     """The frames side by side in one image."""
-    if clips.settings.private or clips.is_barred(clip):
-        return {"remark": PRIVATE if clips.settings.private else BARRED}
+    if clips.is_barred(clip):
+        return {"remark": BARRED}
     if "movie" in arrays:
         shown = min(len(clips.explained), clips.settings.most or math.inf)
         frames = arrays["movie"][:: 1 if shown <= CLIPS_AT_FULL_RATE else 2]

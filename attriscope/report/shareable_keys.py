@@ -1,0 +1,108 @@
+"""The summary's keys and the settings that may be shared. What is not listed here stays at home.
+
+A key may hold a user's content, as `test/phrase:<word>/rate` and `condition/<column>/<value>/...`
+do. So a pattern has `\\w+` only where nothing but a name from code can stand.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from numbers import Real
+from typing import Any, Literal, get_args, get_origin
+
+from attriscope.runs.folder import Manifest
+from attriscope.settings import Settings
+from attriscope.settings.video_models import DEMOS, ESTIMATORS
+from attriscope.xai.audit.test import Test
+
+# What records measure, besides the run's methods and its metrics.
+SUBJECTS = r"model|mask|planted|cue|cue_test|motion cue|leakage(_top\d+)?|region/\w+"
+MEASURES = (
+    r"hr_(pred|true|error|quality)|waveform_\w+|colour|brightness|motion"
+    r"|share|share_per_area|area|(only|without)(_keeps_rate)?"
+    r"|zeros_\w+|(flow_)?restored_\w+|kept_median|flow_trivial_cut_share"
+)
+INTERVAL = "(_low|_high|_n)?"
+# Keys whose value is a number. `{method}` and `{metric}` are the run's, and `{test}` those of its
+# tests that are declared shareable.
+NUMBERS = [
+    r"format_version|epoch|step|run/unfinished",
+    r"samples/(done|skipped|groups)|inputs/skipped|model/(inputs|errors|not_a_number)",
+    r"{method}/{metric}(_margin|_over_gutek)?|{method}/checks_(passed|run)",
+    r"train/(loss|loss_time|loss_freq|learning_rate|epochs|steps|clips)",
+    r"val/(loss|accuracy|waveform_pearson|hr_\w+)",
+    r"test/(n|accuracy|micro_f1|majority_share|error|constant_error)",
+    r"test/{test}/rate|tests/\w+",
+    r"(hr|waveform|doubt|ablation|decomposition|correlation|planted)/\w+",
+    r"probe/\w+/\w+",
+    r"phrases/(tried|confirmed)",
+    r"twins/(planned|planted|proven|audit_top3|audit_clean|(lamp|nod|cheek)/proven)",
+    r"shift/texts|\w+/(wasserstein|wasserstein_without_twins|forest_random|forest_paired)",
+]
+# Keys whose value is in our own words.
+WORDS = [
+    r"task|command|run/version|train/picked_on|segments/splitter|mask/name",
+    r"model/(kind|outputs|scale)",
+    r"verdict/(text|metric|control|best)|{method}/verdict|planted/best|probe/\w+/unit",
+]
+OUR_MODELS = (*DEMOS, *ESTIMATORS)
+
+
+class ShareableKeys:
+    def __init__(self, manifest: Manifest | None = None, tests: Iterable[Test] = ()) -> None:
+        methods, metrics = (manifest.methods, manifest.metrics) if manifest else ({}, {})
+        method = "|".join([SUBJECTS, *map(re.escape, methods)])
+        metric = "|".join([MEASURES, *map(re.escape, metrics)])
+        test = "|".join(re.escape(one.id) for one in tests if one.shareable)
+        parts = {"method": f"({method})", "metric": f"({metric})", "test": f"({test})"}
+        self._names = re.compile(f"{method}|{metric}")
+        self._titles = {info.title for info in metrics.values()}
+        self._numbers, self._words = (
+            re.compile(f"({'|'.join(keys)}){end}".format(**parts))
+            for keys, end in [(NUMBERS, INTERVAL), (WORDS, "")]
+        )
+
+    def is_name(self, text: str) -> bool:
+        """Whether it names a method or a metric."""
+        return text in self._titles or bool(self._names.fullmatch(text))
+
+    def of(self, summary: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in summary.items()
+            if self._words.fullmatch(key) or (is_number(value) and self._numbers.fullmatch(key))
+        }
+
+
+def is_number(value: object) -> bool:
+    return value is None or isinstance(value, Real)
+
+
+def shareable_row(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a training's history."""
+    return ShareableKeys().of(row)
+
+
+def shareable_config(config: Mapping[str, Any], manifest: Manifest) -> dict[str, Any]:
+    """Numbers, switches, choices from a fixed list, and the names of methods and of our models."""
+    named = {"task": manifest.task, "methods": [*manifest.methods], "metrics": [*manifest.metrics]}
+    model = {"ckpt": config["ckpt"]} if config.get("ckpt") in OUR_MODELS else {}
+    return typed_settings(config) | named | model
+
+
+def typed_settings(config: Mapping[str, Any], section: Any = Settings) -> dict[str, Any]:
+    """The settings whose type leaves no room for a name, a path or a text."""
+    kept = {}
+    for field in fields(section):
+        if field.name in config and is_dataclass(field.type):
+            kept[field.name] = typed_settings(config[field.name], field.type)
+        elif field.name in config and _is_closed(field.type):
+            kept[field.name] = config[field.name]
+    return kept
+
+
+def _is_closed(annotation: Any) -> bool:
+    if annotation in (int, float, bool, type(None), ...) or get_origin(annotation) is Literal:
+        return True
+    parts = get_args(annotation)  # Of a union, a list or a tuple.
+    return bool(parts) and all(map(_is_closed, parts))
