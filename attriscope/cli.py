@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from attriscope.cache_folder import cache_command
 from attriscope.errors import InputError
 from attriscope.launchers import is_main_process
 from attriscope.settings.recipes import split_ids
@@ -27,7 +28,7 @@ REPORT_FLAGS: dict[str, dict[str, Any]] = {
         "nargs": "?",
         "const": "true",
         "choices": ["true", "false"],
-        "help": "keep faces and texts out",
+        "help": "keep faces, texts, names and paths out",
     },
 }
 
@@ -60,6 +61,9 @@ def main(arguments: list[str] | None = None) -> int:
         if arguments and arguments[0] in ("train", "evaluate"):
             return _train_or_evaluate(arguments[0], arguments[1:])
         options = _parser().parse_args(arguments)
+        if options.command == "cache":
+            print(cache_command(clear=options.action == "clear"))
+            return DONE
         if options.command != "list":
             return _from_results(options)
 
@@ -121,6 +125,8 @@ def _parser() -> argparse.ArgumentParser:
     compare = commands.add_parser("compare", help="put several runs side by side in one page")
     compare.add_argument("runs", nargs="+", type=Path, help="run folders")
     compare.add_argument("--out", type=Path, default=Path("comparison.html"), help="the page")
+    cache = commands.add_parser("cache", help="show or clear the cache of faces and texts")
+    cache.add_argument("action", nargs="?", choices=["clear"], help="delete what it holds")
     dashboards = commands.add_parser("dashboards", help="publish the W&B dashboards")
     dashboards.add_argument("--wandb.project", dest="project", help="by default attriscope")
     dashboards.add_argument("--wandb.entity", dest="entity", help="by default your own")

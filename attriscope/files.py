@@ -1,7 +1,6 @@
 """Files: listing them, telling when they change, and writing them whole or not at all."""
 
 import json
-import os
 import re
 import time
 import uuid
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from xxhash import xxh3_128
 
+from attriscope.cache_folder import private_folder
 from attriscope.errors import InputError
 
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
@@ -95,7 +95,7 @@ def _remembered(files: Sequence[Path], purpose: object, compute: Callable[[], st
     now, stamps = time.time_ns(), [_stamp(file) for file in files]
     if sum(size for size, *_ in stamps) < REMEMBERED_BYTES:
         return compute()
-    memo = cache_root() / "digests" / digest(purpose, [str(file.absolute()) for file in files])
+    memo = private_folder("digests") / digest(purpose, [str(file.absolute()) for file in files])
     with suppress(OSError, ValueError, TypeError):
         value, seal = json.loads(memo.read_bytes())
         if seal == digest(stamps, value):
@@ -136,10 +136,3 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
-
-
-def cache_root() -> Path:
-    """`ATTRISCOPE_CACHE`, or `attriscope` in the user's cache folder."""
-    if chosen := os.environ.get("ATTRISCOPE_CACHE"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "attriscope"

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from attriscope.cache_folder import OWNER_ALONE, Kind, cache_root, is_anothers, private_folder
 from attriscope.errors import InputError
-from attriscope.files import cache_root, content_digest, digest, visible_files
+from attriscope.files import content_digest, digest, visible_files
 
 SEAL = ".digest"  # Of an entry's files as they were made.
 
@@ -20,8 +21,11 @@ class CacheError(InputError):
 class Cache:
     """Folders of one kind, each under a key: JSON's values that change whenever it would."""
 
-    def __init__(self, kind: str) -> None:
-        self.root = cache_root() / kind
+    def __init__(self, kind: Kind) -> None:
+        self.root = private_folder(kind)
+        if is_anothers(self.root):
+            cause = "this cache is another user's, who could read the faces and texts put there"
+            raise CacheError(self.root, cause, "Set ATTRISCOPE_CACHE to a folder of your own")
         for partial in self.root.glob("*.partial"):
             # A lock that is free belonged to a process that was killed.
             with suppress(OSError), FileLock(partial.with_suffix(".lock"), timeout=0):
@@ -40,7 +44,7 @@ class Cache:
         folder = self.root / digest(key)
         try:
             if not self.find(key):
-                self.root.mkdir(parents=True, exist_ok=True)
+                self.root.mkdir(OWNER_ALONE, parents=True, exist_ok=True)
                 with FileLock(folder.with_suffix(".lock")):
                     if not self.find(key):
                         _fill(folder, make)
@@ -60,7 +64,7 @@ def _fill(folder: Path, make: Callable[[Path], object]) -> None:
     scratch = folder.with_suffix(".partial")
     for stale in (folder, scratch):  # Left by damage or a kill; the lock makes them ours.
         _remove(stale)
-    scratch.mkdir()
+    scratch.mkdir(OWNER_ALONE)
     try:
         make(scratch)
         (scratch / SEAL).write_bytes(_seal(scratch))

@@ -13,6 +13,8 @@ from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 
+from attriscope.compiling import compiled
+
 ONWARD, BACK = 0, 1
 ONE = np.uint64(1)
 ROUNDING = 1e-12
@@ -61,7 +63,7 @@ def terminal_cuts(capacities: np.ndarray) -> np.ndarray:
     return np.minimum(exact[0].sum(1)[:, None], exact[-1].sum(0))
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _solve(
     capacities: np.ndarray,
     first_edges: np.ndarray,

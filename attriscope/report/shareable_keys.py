@@ -6,12 +6,11 @@ do. So a pattern has `\\w+` only where nothing but a name from code can stand.
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, is_dataclass
 from numbers import Real
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from attriscope.runs.folder import Manifest
-from attriscope.settings import Settings
+from attriscope.settings.shareable import typed_settings
 from attriscope.settings.video_models import DEMOS, ESTIMATORS
 from attriscope.xai.audit.test import Test
 
@@ -88,21 +87,3 @@ def shareable_config(config: Mapping[str, Any], manifest: Manifest) -> dict[str,
     named = {"task": manifest.task, "methods": [*manifest.methods], "metrics": [*manifest.metrics]}
     model = {"ckpt": config["ckpt"]} if config.get("ckpt") in OUR_MODELS else {}
     return typed_settings(config) | named | model
-
-
-def typed_settings(config: Mapping[str, Any], section: Any = Settings) -> dict[str, Any]:
-    """The settings whose type leaves no room for a name, a path or a text."""
-    kept = {}
-    for field in fields(section):
-        if field.name in config and is_dataclass(field.type):
-            kept[field.name] = typed_settings(config[field.name], field.type)
-        elif field.name in config and _is_closed(field.type):
-            kept[field.name] = config[field.name]
-    return kept
-
-
-def _is_closed(annotation: Any) -> bool:
-    if annotation in (int, float, bool, type(None), ...) or get_origin(annotation) is Literal:
-        return True
-    parts = get_args(annotation)  # Of a union, a list or a tuple.
-    return bool(parts) and all(map(_is_closed, parts))

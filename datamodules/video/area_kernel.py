@@ -1,10 +1,12 @@
 """The compiled loop of cropping. In NumPy it would cost as much as decoding the frame does."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
+
+from attriscope.compiling import compiled
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def resize_plane(
     plane: np.ndarray,
     row_starts: np.ndarray,
@@ -37,7 +39,7 @@ def resize_plane(
                 out[channel, row, column] = total
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def moving_taps(
     start: float, length: float, size: int, pixels: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -16,10 +16,10 @@ from scipy.ndimage import gaussian_filter
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from attriscope.cache_folder import cache_root
 from attriscope.datamodules.video.faces import GROWTH, find_faces
 from attriscope.datamodules.video.frames import Box, area_resize
 from attriscope.errors import InputError
-from attriscope.files import cache_root
 from attriscope.settings.video_data import SkinSettings
 
 WEIGHTS_NAME = "parsing_bisenet.pth"

@@ -11,7 +11,9 @@ from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-kernel = numba.njit(cache=True, parallel=True, error_model="numpy")
+from attriscope.compiling import compiled
+
+kernel = compiled(parallel=True, error_model="numpy")
 # Parts of kernels. Python never calls them, and wrappers for that would double the compiling.
 part = register_jitable(error_model="numpy")
 
