@@ -3,6 +3,7 @@
 Whatever can be refused without importing torch is refused first, so that a typo costs no wait.
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from attriscope.lightning_modules.video.toolbox_config import ToolboxConfig
 from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
 from attriscope.settings.recipes import experiment_recipe, merge, read_recipe
-from attriscope.settings.video_data import FILE_SETTINGS
+from attriscope.settings.video_data import BAND, FILE_SETTINGS, stored_reading
 from attriscope.settings.video_models import DEMOS, ESTIMATORS
 
 RUNS = Path("runs")
@@ -43,6 +44,7 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
         inherited = _checkpoint_base(first)
         _check_task(first, given.get("task"), inherited["task"], source)
         inherited = merge(inherited, experiment_recipe(first.experiment, inherited["task"]))
+    inherited = merge(inherited, _reading_as_begun(inherited.get("out", first.out)))
     settings = build_settings(merge(inherited, given), source) if inherited else first
     settings.objects = objects
     check_launch(settings.trainer)
@@ -55,6 +57,14 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
     _check_data(settings, is_video=settings.task == "video")
     _check_path("--split.test_data", settings.split.test_data, may_be_name=False)
     return settings
+
+
+def _reading_as_begun(out: str | None) -> dict[str, Any]:
+    """A run that is resumed goes on reading rates as it did."""
+    with suppress(InputError):
+        if out and (Path(out) / "run.json").is_file():
+            return {"video": stored_reading(read_recipe(Path(out) / "config.yaml")["video"])}
+    return {}
 
 
 def _setting(section: object, name: str) -> object:
@@ -125,11 +135,15 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
     recipe = stamp["recipe"]
     base = {name: recipe.get(name, {}) for name in ("model", "video", "classifier")}
     base["video"] = {k: v for k, v in base["video"].items() if k not in FILE_SETTINGS}
+    # The band that a model was trained on does not bound the rates of new data.
+    low, high = base["video"].pop("band", BAND)
+    base["video"] |= {"band": [min(low, BAND[0]), max(high, BAND[1])], "estimator": "fundamental"}
     if settings.ckpt in DEMOS:  # Trained on rendered faces, which are held in place either way.
         base["video"]["track"] = True
     own_data = recipe.get("split", {}).get("test_data") or recipe.get("data")
     if own_data and settings.text is None and _is_own_data(settings.data, own_data):
         base |= {"data": own_data, **{name: recipe[name] for name in ("video", "corpus")}}
+        base["video"] = base["video"] | stored_reading(base["video"])
     return {"task": stamp["task"], **base}
 
 

@@ -113,6 +113,7 @@ class ExplainClips(Explain):
         case = case_for(self.model.seeing(clip), clip.video, self.video, self.settings)
         case.id, case.seed = clip.id, derive_seed(self.seed, clip.id)
         case.fps, case.band = self.video.fps, (self.video.band[0], self.video.band[1])
+        case.estimator = self.video.estimator
         if clip.picture.numel():
             case.picture = clip.picture
         if clip.picture.numel() and not clip.planted_area.numel():  # That face is anywhere.
@@ -132,7 +133,7 @@ class ExplainClips(Explain):
 def pulse_scores(case: ClipCase, true_rate: float) -> dict[str, Score]:
     """`true_rate` is that of a label which has only rates, or else NaN."""
     waveform, predicted = case.waveform.cpu().numpy(), case.rate(case.waveform)
-    quality = read_pulse(waveform, case.fps, case.band).quality
+    quality = read_pulse(waveform, case.fps, case.band, case.estimator).quality
     scores = {"hr_pred": Score(predicted), "hr_quality": Score(quality)}
     if case.label is None and isnan(true_rate):
         return scores

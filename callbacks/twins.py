@@ -151,7 +151,8 @@ class ExplainTwins(ExplainClips):
         return clip._replace(video=clip.video.to(self.device), picture=clip.picture.to(self.device))
 
     def _rate(self, waveform: Tensor) -> float:
-        return heart_rate(waveform.cpu().numpy(), self.video.fps, self.video.band)
+        video = self.video
+        return heart_rate(waveform.cpu().numpy(), video.fps, video.band, video.estimator)
 
 
 def _pulse(case: ClipCase) -> Tensor:

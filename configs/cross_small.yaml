@@ -4,6 +4,14 @@
 task: video
 needs: [data, split.test_data]
 model: {width: 32, heads: 2, patch: 2, top_k: 40}
-video: {size: 64, frames: 160, fps: 30, resample: true, track: false, normalise: clip}
+video:
+  size: 64
+  frames: 160
+  fps: 30
+  resample: true
+  track: false
+  normalise: clip
+  band: [45, 150]  # The paper's, as is the estimator.
+  estimator: published
 split: {validation_share: 0.2}
 optimiser: {epochs: 24, batch_size: 4, learning_rate: 9.0e-3, augment: true, time_weight: 0.2}

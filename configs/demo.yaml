@@ -1,6 +1,9 @@
 # The model that ships as `--ckpt demo`: the small RhythmFormer, on rendered video only.
 #   python train.py --config demo --data PHOTOS
 task: video
+video:
+  band: [45, 150]  # Of its loss. An evaluation reads 36 to 200.
+  estimator: published
 render:
   train_clips: 240
   train_frames: 80

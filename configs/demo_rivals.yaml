@@ -5,6 +5,8 @@ needs: [ckpt]
 seed: 1  # Other clips than the first training saw.
 video:
   normalise: steady
+  band: [45, 150]  # Of its loss. An evaluation reads 36 to 200.
+  estimator: published
 render:
   train_clips: 240
   train_frames: 80

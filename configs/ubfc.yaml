@@ -11,4 +11,6 @@ video:
   resample: false  # The protocol takes every video as 30 fps, even subjects 25 to 27 at 23.3.
   track: false  # It also keeps the first frame's box.
   normalise: clip
+  band: [45, 150]  # The paper's, as is the estimator.
+  estimator: published
 optimiser: {epochs: 30, batch_size: 4, learning_rate: 9.0e-3, augment: true, time_weight: 0.2}

@@ -10,4 +10,6 @@ video:
   resample: false  # As in the paper's protocol.
   track: false
   normalise: clip
+  band: [45, 150]  # The paper's, as is the estimator.
+  estimator: published
 optimiser: {epochs: 24, batch_size: 4, learning_rate: 9.0e-3, augment: true, time_weight: 0.2}

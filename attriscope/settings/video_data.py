@@ -1,12 +1,22 @@
 """Settings for video data. Only the standard library is imported, so that --help is quick."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from attriscope.errors import InputError
 
 # These describe one set of files, not a model, so a checkpoint must not pass them on.
 FILE_SETTINGS = ("box", "image_fps", "label_column", "label_rate")
+BAND = (36.0, 200.0)  # bpm
+RateEstimator = Literal["fundamental", "published"]
+
+
+def stored_reading(video: dict[str, Any]) -> dict[str, Any]:
+    """How a stored run or checkpoint read rates. Formats 1 and 2 knew only the papers' way."""
+    return {
+        "band": video.get("band", [45.0, 150.0]),
+        "estimator": video.get("estimator", "published"),
+    }
 
 
 def _require(holds: bool, setting: str, value: object, wanted: str) -> None:
@@ -30,8 +40,11 @@ class VideoSettings:
     normalise: Literal["clip", "recording", "steady", "none"] = "clip"
     """Z-score each clip and channel, or a whole recording at once. `steady` holds the face still
     and the light even, then does as `clip`. `none` leaves the values 0..255."""
-    band: list[float] = field(default_factory=lambda: [45.0, 150.0])
+    band: list[float] = field(default_factory=lambda: list(BAND))
     """Lowest and highest heart rate, in bpm."""
+    estimator: RateEstimator = "fundamental"
+    """How a rate is read from a pulse. `published` is the papers' highest peak after a band-pass,
+    which may be a harmonic."""
     box: list[int] | None = None
     """Crop [left, top, width, height] of the upright picture instead of looking for a face."""
     box_scale: float = 1.5
@@ -50,6 +63,8 @@ class VideoSettings:
         _require(8 <= self.size <= 512, "video.size", self.size, "8 to 512 pixels")
         _require(16 <= self.frames <= 4096, "video.frames", self.frames, "16 to 4096 frames")
         _require(5 <= self.fps <= 240, "video.fps", self.fps, "5 to 240 frames a second")
+        if self.band == list(BAND):  # Under 7 fps, the fastest rates cannot be seen.
+            self.band = [BAND[0], min(BAND[1], 29 * self.fps)]
         _require(
             len(self.band) == 2 and 0 < self.band[0] < self.band[1] - 5 < 30 * self.fps - 5,
             "video.band",

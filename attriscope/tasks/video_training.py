@@ -42,7 +42,12 @@ def train(settings: Settings) -> RunFolder:
 
     pl.seed_everything(settings.seed, verbose=False)
     module = RhythmFormerModule(
-        settings.model, video.fps, video.band, optimiser.learning_rate, optimiser.time_weight
+        settings.model,
+        video.fps,
+        video.band,
+        optimiser.learning_rate,
+        optimiser.time_weight,
+        video.estimator,
     )
     if settings.ckpt is not None:
         trained_on |= _start_from(settings.ckpt, module)

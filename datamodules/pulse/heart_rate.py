@@ -1,39 +1,64 @@
-"""The published heart-rate estimator: detrend, band-pass, and take Welch's highest peak."""
+"""A pulse's heart rate, from the peaks of Welch's spectrum.
+
+`published` is the papers' estimator: detrend, band-pass, and take the highest peak. Its filter
+favours the middle of the band, and it reads a sharp pulse at a harmonic. `fundamental` has no
+band-pass, and steps down from a harmonic to the rate at which the signal repeats.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import solveh_banded
-from scipy.signal import butter, filtfilt, get_window
+from scipy.signal import butter, filtfilt, find_peaks, get_window
 
-BAND = (45.0, 150.0)  # bpm
-SEGMENT = 256  # Welch's, in samples.
+from attriscope.settings.video_data import BAND, RateEstimator
+
+SEGMENT = 256  # Welch's, in samples: at any frame rate as published, and otherwise at 30 fps.
+STEP = 0.25  # bpm, between the rates of a spectrum.
 SHORTEST = 10  # Samples; the band-pass pads by 9.
 PEAK_HALF_WIDTH = 6.0  # bpm
+HARMONIC_WITHIN = 0.08  # Of the fundamental's rate.
 
 
-def heart_rate(signal: ArrayLike, fps: float, band: Sequence[float] = BAND) -> float:
+def heart_rate(
+    signal: ArrayLike,
+    fps: float,
+    band: Sequence[float] = BAND,
+    estimator: RateEstimator = "fundamental",
+) -> float:
     """The rate in bpm, or NaN for a signal that is flat, too short or not finite."""
-    bpm, power = spectrum(signal, fps, band)
-    return float(bpm[power.argmax()]) if power.any() else float("nan")
+    values = np.asarray(signal, dtype=np.float64)
+    if not has_signal(values):
+        return float("nan")
+    bpm, power, inside = _spectrum(values, fps, band, estimator)
+    highest = int(np.argmax(power * inside))
+    if estimator == "published":
+        return float(bpm[highest])
+    return _fundamental(bpm, power / power[highest], bpm[highest], band[0], len(values) / fps)
 
 
 def spectrum(
-    signal: ArrayLike, fps: float, band: Sequence[float] = BAND
+    signal: ArrayLike,
+    fps: float,
+    band: Sequence[float] = BAND,
+    estimator: RateEstimator = "fundamental",
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rates strictly inside the band, and the power at each: zeros where there is no signal."""
-    bpm, power = welch(_filtered(signal, fps, band), fps, SEGMENT)
-    inside = (bpm > band[0]) & (bpm < band[1])
+    """Rates inside the band, and the power at each: zeros where there is no signal."""
+    values = np.asarray(signal, dtype=np.float64)
+    values = values if has_signal(values) else np.zeros(SHORTEST)
+    bpm, power, inside = _spectrum(values, fps, band, estimator)
     return bpm[inside], power[inside]
 
 
 def snr(signal: ArrayLike, fps: float, true_bpm: float, band: Sequence[float] = BAND) -> float:
     """Power near the true rate and its double over the rest of the band, in dB."""
-    filtered = _filtered(signal, fps, band)
-    points = 1 << (len(filtered) - 1).bit_length()
-    bpm, power = 60 * np.fft.rfftfreq(points, 1 / fps), np.abs(np.fft.rfft(filtered, points)) ** 2
+    values = np.asarray(signal, dtype=np.float64)
+    if not has_signal(values):
+        return float("nan")
+    bpm, power = periodogram(band_pass(detrend(values, fps), fps, band), fps)
     near = near_rate(bpm, true_bpm) | near_rate(bpm, 2 * true_bpm)
     pulse, rest = power[near].sum(), power[~near & (bpm >= band[0]) & (bpm <= band[1])].sum()
     return float(10 * np.log10(pulse / rest)) if pulse > 0 and rest > 0 else float("nan")
@@ -62,23 +87,88 @@ def detrend(signal: np.ndarray, fps: float) -> np.ndarray:
     return centred - solveh_banded(diagonals, centred, lower=True)
 
 
+def band_pass(signal: np.ndarray, fps: float, band: Sequence[float]) -> np.ndarray:
+    """A first-order Butterworth filter, forwards and backwards."""
+    return filtfilt(*_butterworth(fps, *band), signal)
+
+
+def periodogram(signal: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
+    """Power by bpm, of the signal padded to a power of two."""
+    points = 1 << (len(signal) - 1).bit_length()
+    return 60 * np.fft.rfftfreq(points, 1 / fps), np.abs(np.fft.rfft(signal, points)) ** 2
+
+
 def welch(signal: np.ndarray, fps: float, segment: int) -> tuple[np.ndarray, np.ndarray]:
     """Welch's power by bpm, on the published grid. SciPy's own costs more to set up than to run."""
     length = min(len(signal) - 1, segment)
-    points = max(int(1e5 / fps), length)
-    pieces = np.lib.stride_tricks.sliding_window_view(signal, length)[:: length - length // 2]
+    starts = np.arange(0, len(signal) - length + 1, length - length // 2)
+    return _mean_power(signal, fps, starts, length, max(int(1e5 / fps), length))
+
+
+def _spectrum(
+    signal: np.ndarray, fps: float, band: Sequence[float], estimator: RateEstimator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """All rates, their power, and which of them are inside the band."""
+    signal = detrend(signal, fps)
+    if estimator == "published":
+        bpm, power = welch(band_pass(signal, fps, band), fps, SEGMENT)
+        return bpm, power, (bpm > band[0]) & (bpm < band[1])
+    length = min(len(signal), round(SEGMENT * fps / 30))
+    spare = len(signal) - length  # The segments are spread so that the last one reaches the end.
+    starts = np.linspace(0, spare, 1 + ceil(2 * spare / length)).astype(int)
+    bpm, power = _mean_power(signal, fps, starts, length, round(60 * fps / STEP))
+    bpm = bpm.round(6)
+    return bpm, power, (bpm >= band[0]) & (bpm <= band[1])
+
+
+def _mean_power(
+    signal: np.ndarray, fps: float, starts: np.ndarray, length: int, points: int
+) -> tuple[np.ndarray, np.ndarray]:
+    pieces = signal[starts[:, None] + np.arange(length)]
     pieces = (pieces - pieces.mean(axis=1, keepdims=True)) * get_window("hann", length)
     power = np.abs(np.fft.rfft(pieces, points)) ** 2
     return 60 * np.fft.rfftfreq(points, 1 / fps), power.mean(axis=0)
 
 
-def _filtered(signal: ArrayLike, fps: float, band: Sequence[float]) -> np.ndarray:
-    values = np.asarray(signal, dtype=np.float64)
-    if not has_signal(values):
-        return np.zeros(SHORTEST)
-    return filtfilt(*_band_pass(fps, *band), detrend(values, fps))
+def _fundamental(
+    bpm: np.ndarray, power: np.ndarray, highest: float, slowest: float, seconds: float
+) -> float:
+    """The peak that the highest is a harmonic of, or the highest. Its power is 1.
+
+    Slow noise often has a peak at half the rate, so that alone is not enough. The signal must
+    repeat almost exactly at the longer period, or far better and with a row of three harmonics.
+    """
+    segment = min(seconds, SEGMENT / 30)
+    peaks = find_peaks(power, height=0.03)[0]
+    tall = bpm[peaks[power[peaks] > 0.2]]
+    rate, repeats = highest, None
+    for order in (2, 3, 4):
+        guess = highest / order
+        near = peaks[near_rate(bpm[peaks], guess, HARMONIC_WITHIN * guess)]
+        near = near[bpm[near] >= slowest - 1]
+        if not len(near) or 60 / guess > segment / 2:
+            continue
+        repeats = _autocorrelation(bpm, power, highest, segment) if repeats is None else repeats
+        slower = _autocorrelation(bpm, power, guess, segment)
+        has_row = all(
+            near_rate(tall, one * guess, HARMONIC_WITHIN * guess * one**0.5).any()
+            for one in (1, 2, 3)
+        )
+        peak = bpm[near[power[near].argmax()]]
+        is_exact = abs(peak / guess - 1) < HARMONIC_WITHIN / 2 and slower > max(0.9, repeats + 0.15)
+        if is_exact or (has_row and slower > max(0.4, repeats + 0.4)):
+            rate, repeats = max(slowest, peak), slower
+    return float(rate)
+
+
+def _autocorrelation(bpm: np.ndarray, power: np.ndarray, rate: float, segment: float) -> float:
+    """At the lag of one beat, over that of the Hann window (Boersma 1993)."""
+    lag = 60 / rate / segment
+    turn = 2 * np.pi * lag
+    of_window = (1 - lag) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)
+    return float(np.average(np.cos(2 * np.pi * bpm / rate), weights=power) / of_window)
 
 
 @lru_cache
-def _band_pass(fps: float, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+def _butterworth(fps: float, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
     return butter(1, [low / 60, high / 60], btype="bandpass", fs=fps)

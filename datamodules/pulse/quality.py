@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import find_peaks, periodogram
 
-from attriscope.datamodules.pulse.heart_rate import BAND, detrend, heart_rate, near_rate, spectrum
+from attriscope.datamodules.pulse.heart_rate import detrend, heart_rate, near_rate, spectrum
+from attriscope.settings.video_data import BAND, RateEstimator
 
 HUMAN_RANGE = (30.0, 240.0)  # bpm
 SLOWEST_HALF = 36.0  # bpm; below it, slow drift would pass for a pulse at half the rate.
@@ -21,7 +22,7 @@ STILL = "the picture does not change, so it has no pulse to read"
 
 
 class RateReading(NamedTuple):
-    bpm: float | None  # The published estimator's, even where it is in doubt.
+    bpm: float | None  # Given even where it is in doubt.
     quality: float  # 0 for a flat spectrum, 1 if all power is at the rate and its multiples.
     confident: bool
     note: str  # Why not.
@@ -55,8 +56,13 @@ class Spectra:
         return float(excess.max(axis=1).mean().clip(0, min(1, 5 * self.share(rate))))
 
 
-def read_pulse(signal: ArrayLike, fps: float, band: Sequence[float] = BAND) -> RateReading:
-    rate = heart_rate(signal, fps, band)
+def read_pulse(
+    signal: ArrayLike,
+    fps: float,
+    band: Sequence[float] = BAND,
+    estimator: RateEstimator = "fundamental",
+) -> RateReading:
+    rate = heart_rate(signal, fps, band, estimator)
     if np.isnan(rate):
         return RateReading(
             None, 0.0, False, "The signal is flat or missing, so it has no rate.", "weak"
@@ -68,13 +74,13 @@ def read_pulse(signal: ArrayLike, fps: float, band: Sequence[float] = BAND) -> R
 
 
 def rate_over_time(
-    signal: np.ndarray, fps: float, band: Sequence[float] = BAND
+    signal: np.ndarray, fps: float, band: Sequence[float], estimator: RateEstimator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The middle of each window in seconds, and its rate."""
     length = min(len(signal), round(RATE_WINDOW * fps))
     count = min(MOST_WINDOWS, 1 + round((len(signal) - length) / fps))
     starts = np.linspace(0, len(signal) - length, count).astype(int)
-    rates = [heart_rate(signal[start : start + length], fps, band) for start in starts]
+    rates = [heart_rate(signal[start : start + length], fps, band, estimator) for start in starts]
     return (starts + length / 2) / fps, np.array(rates)
 
 

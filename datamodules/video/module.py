@@ -68,8 +68,7 @@ class LabelledClips(Dataset[LabelledBatch]):
     def _rate(self, label: Tensor) -> float:
         if not label.isfinite().all():
             return float("nan")
-        low, high = self.video.band
-        return heart_rate(label.numpy(), self.video.fps, (low, high))
+        return heart_rate(label.numpy(), self.video.fps, self.video.band, self.video.estimator)
 
 
 class VideoTraining(pl.LightningDataModule):

@@ -24,6 +24,7 @@ from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.lightning_modules.video.routed_network import RoutedNetwork
 from attriscope.settings.training import ModelSettings
+from attriscope.settings.video_data import BAND, RateEstimator
 from attriscope.xai.video.models import Precision
 
 
@@ -32,15 +33,17 @@ class RhythmFormerModule(pl.LightningModule):
         self,
         size: ModelSettings,
         fps: float = 30.0,
-        band: Sequence[float] = (45.0, 150.0),
+        band: Sequence[float] = BAND,
         learning_rate: float = 9e-3,
         time_weight: float = 0.2,
+        estimator: RateEstimator = "fundamental",
     ) -> None:
         super().__init__()
         self.size, self.network = size, RhythmFormer(size)
         self.loss = HybridLoss(fps, band, time_weight)
         self.rate_metrics = heart_rate_metrics()
         self.fps, self.band, self.learning_rate = fps, (band[0], band[1]), learning_rate
+        self.estimator = estimator
         self._folded: list[RhythmFormer] = []  # In a list, so that it is never saved or trained.
 
     @property
@@ -68,7 +71,7 @@ class RhythmFormerModule(pl.LightningModule):
                 terms = self.loss(waveform[None], label[None], bpm[None])
                 values = {"val/loss": terms.total, "val/waveform_pearson": 1 - terms.time}
                 self.log_dict(values, batch_size=1, sync_dist=True)
-                rate = heart_rate(waveform.cpu().numpy(), self.fps, self.band)
+                rate = heart_rate(waveform.cpu().numpy(), self.fps, self.band, self.estimator)
                 self.rate_metrics.update(bpm.new_tensor([rate]), bpm[None])
 
     def on_validation_epoch_end(self) -> None:

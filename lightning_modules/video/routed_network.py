@@ -18,6 +18,7 @@ from attriscope.lightning_modules.video.probe import RhythmFormerProbe
 from attriscope.lightning_modules.video.published import check_published_size
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import STEM_STRIDE, ModelSettings
+from attriscope.settings.video_data import RateEstimator
 from attriscope.xai.video.models import Loss, Precision
 
 CPU_BATCH = 2  # Clips. The later layers of one are too small to keep two threads busy.
@@ -66,11 +67,11 @@ class RoutedNetwork(RhythmFormerProbe):
         is_tokens = output.ndim == 5 and output.shape[2:4] == (self.side(clip),) * 2
         return output[0].movedim(-1, 0) if is_tokens else None
 
-    def loss(self, fps: float, band: Sequence[float]) -> Loss:
-        hybrid, (low, high) = HybridLoss(fps, band), band
+    def loss(self, fps: float, band: Sequence[float], estimator: RateEstimator) -> Loss:
+        hybrid = HybridLoss(fps, band)
 
         def papers_loss(waveforms: Tensor, target: Tensor) -> Tensor:
-            bpm = heart_rate(target.cpu().numpy(), fps, (low, high))
+            bpm = heart_rate(target.cpu().numpy(), fps, band, estimator)
             rates = target.new_full((len(waveforms),), bpm).nan_to_num()
             return hybrid(waveforms, target, rates).total
 

@@ -82,5 +82,5 @@ def case_for(
     if not clip.is_cpu:  # A CPU gains little from batches, and loses its cache.
         model.batch = max(1, settings.memory_mb * 2**20 // (BYTES_A_PIXEL * clip[:, 0].numel()))
     model.normalise = video.normalise
-    loss = model.loss(video.fps, video.band)
+    loss = model.loss(video.fps, video.band, video.estimator)
     return ClipCase(model, clip, settings=settings, side=model.side(clip), loss=loss)

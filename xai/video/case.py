@@ -11,8 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attriscope.datamodules.pulse.heart_rate import BAND, heart_rate
+from attriscope.datamodules.pulse.heart_rate import heart_rate
 from attriscope.errors import InputError
+from attriscope.settings.video_data import BAND, RateEstimator
 from attriscope.settings.video_explaining import ExplainSettings
 from attriscope.xai.case import Case, Explanation, NoExplanation
 from attriscope.xai.declarations import Method
@@ -48,6 +49,7 @@ class ClipCase(Case):
     picture: Tensor = field(default_factory=lambda: torch.empty(0))  # In 0..255; else the clip.
     fps: float = 30.0
     band: tuple[float, float] = BAND
+    estimator: RateEstimator = "fundamental"
     regions: dict[str, Tensor] = field(default_factory=dict)  # [H, W] each, bool, by name.
     regions_note: str = ""
 
@@ -68,7 +70,7 @@ class ClipCase(Case):
 
     def rate(self, waveform: Tensor) -> float:
         """In bpm; NaN for a flat waveform."""
-        return heart_rate(waveform.cpu().numpy(), self.fps, self.band)
+        return heart_rate(waveform.cpu().numpy(), self.fps, self.band, self.estimator)
 
     def require_rate(self) -> float:
         if isnan(rate := self.rate(self.waveform)):

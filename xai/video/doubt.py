@@ -19,12 +19,13 @@ LEAST_NOD = 0.09  # Pixels of 64. The pulse itself shakes a head by about 0.03.
 LEAST_LAMP = 0.4  # Percent.
 QUIETEST = 0.01  # Percent: a cell that changes less is burnt out, black or held by a codec.
 WHITE_WITHIN = 0.22  # Of green's swing. A pulse has about 0.3 of it in red, and 0.6 in blue.
+FAST = 140.0  # bpm
 SAME_RATE = 0.1  # As a share.
 
 
 def doubts(case: ClipCase, picture: Tensor, waveform: Tensor) -> dict[str, str]:
     """By cause, the foremost first, a sentence on why the rate is not to be trusted."""
-    reading = read_pulse(waveform.cpu().numpy(), case.fps, case.band)
+    reading = read_pulse(waveform.cpu().numpy(), case.fps, case.band, case.estimator)
     of_waveform = {reading.cause: reading.note} if reading.cause else {}
     if reading.bpm is None or not case.regions:
         return of_waveform
@@ -99,7 +100,7 @@ def _other_pulse(case: ClipCase, skin: Tensor, support: Tensor, rate: float) -> 
     low, high = case.band
     widest = (min(low, HUMAN_RANGE[0]), min(max(high, HUMAN_RANGE[1]), 29 * case.fps))
     # Slow changes of shading pass for a pulse in green alone, so there it counts only if fast.
-    for estimate, slowest in zip(skin, (0, 0, high), strict=True):
+    for estimate, slowest in zip(skin, (0, 0, FAST), strict=True):
         other = read_pulse(estimate.numpy(), case.fps, widest)
         if other.bpm is None or not other.confident or other.bpm < slowest:
             continue

@@ -10,7 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-BAND = (45.0, 150.0)  # In bpm.
+from attriscope.settings.video_data import BAND
+
 WINDOW_SECONDS = 1.6  # Both papers' 32 frames at 20 a second.
 FILTER_ORDER = 3
 DARKEST = 1e-3  # Black has no colour to divide by.

@@ -10,6 +10,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from attriscope.settings.video_data import RateEstimator
 from attriscope.xai.video.routed import RoutedLayer
 
 Objective = Callable[[Tensor], Tensor]  # From waveforms `[B, T]` to one number each.
@@ -62,7 +63,7 @@ class PulseNetwork:
         """Of the grid, for methods that have none of their own."""
         return SIDE
 
-    def loss(self, fps: float, band: Sequence[float]) -> Loss | None:
+    def loss(self, fps: float, band: Sequence[float], estimator: RateEstimator) -> Loss | None:
         """What it was trained on, if that is known."""
         return None
 

@@ -11,6 +11,7 @@ import numpy as np
 from attriscope.analysis.scores import Results
 from attriscope.analysis.video.published import VARIANTS
 from attriscope.runs.folder import RunFolder
+from attriscope.settings.video_data import stored_reading
 from attriscope.xai.samples import ClipSample
 
 FEWEST_CLIPS = 5  # For a distribution or a correlation to be worth drawing.
@@ -34,7 +35,8 @@ class Clips(Results):
 
     def __init__(self, run: RunFolder, **chosen: Any) -> None:
         super().__init__(run, **chosen)
-        self.band = tuple(self.config["video"]["band"])
+        reading = stored_reading(self.config["video"])
+        self.band, self.estimator = tuple(reading["band"]), reading["estimator"]
         self.recordings = {one["name"]: one for one in self.manifest.recordings}
         self.results: list[ClipResult] = []
         self.map_names: dict[str, str] = {}  # By method, the name of its array.

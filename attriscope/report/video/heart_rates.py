@@ -188,7 +188,7 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
                 start = first.position * len(signal) // one.clips_used
                 seconds = (start + np.arange(len(shown))) / first.fps
                 over_time.plot(seconds, shown, color=colour, linewidth=0.8)
-                bpm, power = spectrum(signal, first.fps, clips.band)
+                bpm, power = spectrum(signal, first.fps, clips.band, clips.estimator)
                 rate = one.hr_true if name == "label" else one.hr_pred
                 legend = f"{title}: {'no rate' if rate is None else f'{rate:.1f}'}"
                 over_rate.plot(bpm, power / (power.max() or 1), color=colour, label=legend)

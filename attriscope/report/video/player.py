@@ -109,7 +109,9 @@ def _curves(
     duration = len(arrays["waveform"]) / clip.fps
     signals = {"true": clip.label, "predicted": clip.waveform}
     waves = {name: signal for name, signal in signals.items() if signal is not None}
-    spectra = {name: spectrum(one, clip.fps, clips.band)[1] for name, one in waves.items()}
+    spectra = {
+        name: spectrum(one, clip.fps, clips.band, clips.estimator)[1] for name, one in waves.items()
+    }
     if len(np.unique(arrays.get("planted_time", []))) > 1:
         waves["planted"] = arrays["planted_time"]
     curves = {

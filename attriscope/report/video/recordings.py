@@ -79,7 +79,12 @@ def read_recordings(clips: Clips) -> list[RecordingResult]:
         members[clip.recording].append(clip)
     return [
         # A recording that was trained on may share its name with one of another data set.
-        _read(one, members[one["name"]] if one["status"] == "done" else [], clips.band)
+        _read(
+            one,
+            members[one["name"]] if one["status"] == "done" else [],
+            clips.band,
+            clips.estimator,
+        )
         for one in clips.manifest.recordings
     ]
 
@@ -100,7 +105,9 @@ def longest_stretch(clips: list[ClipResult]) -> list[ClipResult]:
     return max(([clip for _, clip in stretch] for _, stretch in stretches), key=len, default=[])
 
 
-def _read(source: dict[str, Any], clips: list[ClipResult], band: tuple) -> RecordingResult:
+def _read(
+    source: dict[str, Any], clips: list[ClipResult], band: tuple, estimator: Any
+) -> RecordingResult:
     result = RecordingResult(
         source["name"],
         *(source[key] for key in ("group", "status", "fps", "clips", "conditions", "note")),
@@ -123,22 +130,22 @@ def _read(source: dict[str, Any], clips: list[ClipResult], band: tuple) -> Recor
         result.remarks.append(f"from {span} only")
     listed = [clip.values.get(("model", "hr_true")) for clip in result.stretch]
     if (label := result.joined("label")) is not None:
-        result.hr_true = _finite(heart_rate(label, first.fps, band))
-        if doubt := read_pulse(label, first.fps, band).note:
+        result.hr_true = _finite(heart_rate(label, first.fps, band, estimator))
+        if doubt := read_pulse(label, first.fps, band, estimator).note:
             result.remarks.append(f"in the label: {doubt}")
     elif None not in listed:  # The label is a list of rates.
         result.hr_true = float(np.array(listed).mean())
     if source.get("still"):
         result.hr_quality, result.doubts["still"] = 0.0, STILL
     else:
-        _read_rate(result, band)
+        _read_rate(result, band, estimator)
     return result
 
 
-def _read_rate(result: RecordingResult, band: tuple) -> None:
+def _read_rate(result: RecordingResult, band: tuple, estimator: Any) -> None:
     first, waveform, label = result.stretch[0], result.joined("waveform"), result.joined("label")
     assert waveform is not None
-    reading = read_pulse(waveform, first.fps, band)
+    reading = read_pulse(waveform, first.fps, band, estimator)
     result.hr_pred, result.hr_quality = reading.bpm, reading.quality
     result.doubts = _from_clips(result.stretch, reading.bpm) | result.doubts
     if result.clips_used == 1 and first.doubt is not None:
@@ -147,9 +154,9 @@ def _read_rate(result: RecordingResult, band: tuple) -> None:
         result.doubts.setdefault(reading.cause, reading.note)
     if reading.bpm is None:
         return
-    seconds, rates = rate_over_time(waveform, first.fps, band)
+    seconds, rates = rate_over_time(waveform, first.fps, band, estimator)
     start = first.position * len(waveform) / result.clips_used / first.fps
-    true = None if label is None else rate_over_time(label, first.fps, band)[1]
+    true = None if label is None else rate_over_time(label, first.fps, band, estimator)[1]
     result.over_time = start + seconds, rates, true
     if reading.cause != "weak" and (note := wandering(waveform, rates, first.fps, band)):
         result.doubts["wandering"] = note

@@ -56,7 +56,8 @@ def clip():
 def arrays(published, clip, tmp_path_factory):
     methods = [name for name in VIDEO.default_methods if not name.startswith("pulse_")]
     unscored = [name for name in methods if name not in ("rollout", "beyond_intuition")]
-    video, settings = VideoSettings(size=128), ExplainSettings()
+    video = VideoSettings(size=128, band=[45, 150], estimator="published")
+    settings = ExplainSettings()
     plan = Plan.of(VIDEO, methods, ["saco"], AttentionNetwork.capabilities)
     plan.unperturbed = unscored
     store = SampleStore(tmp_path_factory.mktemp("samples"))

@@ -8,17 +8,22 @@ from attriscope.datamodules.pulse.heart_rate import detrend, heart_rate, snr, we
 from tests.support.videos import pulse
 
 NOISE = np.random.default_rng(0).standard_normal(900)
+PUBLISHED = (45, 150), "published"
 
 
 def test_published_rates(shared):
     lines = (shared / "known-answers/heart-rate/cases.jsonl").read_text().splitlines()
     for case in map(json.loads, lines):
-        assert heart_rate(case["signal"], case["fps"]) == pytest.approx(case["bpm"], abs=1e-3)
+        assert heart_rate(case["signal"], case["fps"], *PUBLISHED) == pytest.approx(
+            case["bpm"], abs=1e-3
+        )
 
 
 def test_published_rate_of_the_known_waveform(shared):
     expected = np.load(shared / "known-answers/rhythmformer/expected.npz")
-    assert heart_rate(expected["waveform"], 30) == pytest.approx(expected["hr_pred"], abs=1e-3)
+    assert heart_rate(expected["waveform"], 30, *PUBLISHED) == pytest.approx(
+        expected["hr_pred"], abs=1e-3
+    )
 
 
 def test_detrending_equals_the_dense_formula():
@@ -41,8 +46,34 @@ def test_a_slow_pulse_is_not_read_at_its_harmonic_at_any_frame_rate(fps):
     assert heart_rate(pulse(times, 52) + 0.5 * pulse(times, 104), fps) == pytest.approx(52, abs=2)
 
 
+def test_a_sharp_real_pulse_is_read_at_its_fundamental(shared):
+    lines = (shared / "known-answers/heart-rate/cases.jsonl").read_text().splitlines()
+    for case in map(json.loads, lines):
+        values = np.array(case["signal"])
+        beats = signal.find_peaks(values, prominence=np.ptp(values) / 3, distance=15)[0]
+        counted = 60 * case["fps"] / np.median(np.diff(beats))
+        assert heart_rate(values, case["fps"]) == pytest.approx(counted, abs=5)
+
+
+@pytest.mark.parametrize("bpm", [36, 40, 52, 80, 120, 165, 200])
+@pytest.mark.parametrize("harmonics", [(), (0.5, 0.2), (1.3,), (1, 1.2, 0.5)])
+def test_any_rate_of_the_band_is_read_as_it_is(bpm, harmonics):
+    for fps, seconds in [(30, 16 / 3), (30, 30), (60, 10)]:
+        times = np.arange(round(seconds * fps)) / fps
+        wave = pulse(times, bpm) + 0.1 * np.resize(NOISE, len(times))
+        wave += sum(size * pulse(times + 0.1, n * bpm) for n, size in enumerate(harmonics, 2))
+        assert heart_rate(wave, fps) == pytest.approx(bpm, abs=1.5)
+
+
+def test_slow_noise_is_not_taken_for_the_fundamental():
+    times, random = np.arange(160) / 30, np.random.default_rng(0)
+    drifts = 0.15 * random.standard_normal((50, 160)).cumsum(axis=1)
+    rates = [heart_rate(pulse(times, 150) + drift, 30) for drift in drifts]
+    assert rates == pytest.approx([150] * 50, abs=2)
+
+
 def test_the_band_is_a_setting():
-    assert heart_rate(pulse(np.arange(600) / 30, 180), 30, (45, 200)) == pytest.approx(180, abs=1)
+    assert heart_rate(pulse(np.arange(600) / 30, 230), 30, (45, 250)) == pytest.approx(230, abs=1)
 
 
 @pytest.mark.parametrize("values", [np.zeros(160), np.full(160, 0.1), [np.nan] * 160, [1, 2], []])

@@ -45,7 +45,8 @@ def test_the_filter_is_butterworths():
     noise = np.random.default_rng(0).normal(size=900)
     expected = signal.filtfilt(*signal.butter(3, [0.75, 2.5], "bandpass", fs=FPS), noise)
     assert (
-        np.abs(band_passed(torch.from_numpy(noise), FPS).numpy() - expected)[150:-150].max() < 0.02
+        np.abs(band_passed(torch.from_numpy(noise), FPS, BAND).numpy() - expected)[150:-150].max()
+        < 0.02
     )
 
 

@@ -88,8 +88,9 @@ def test_a_model_that_reads_through_a_flicker_is_not_doubted():
 @pytest.mark.parametrize(
     ("true", "read", "cause"),
     [
-        (185, 92.5, "out of band"),
-        (40, 80, "out of band"),
+        (220, 110, "out of band"),
+        (185, 92.5, "harmonic"),
+        (40, 80, "harmonic"),
         (130, 65, "harmonic"),
         (55, 110, "harmonic"),
         (70, 100, "disagreement"),

@@ -1,0 +1,31 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from attriscope.resolve import resolve
+
+FORMATS = Path(__file__).parents[1] / "formats"
+WIDE, PAPERS = ([36, 200], "fundamental"), ([45, 150], "published")
+
+
+def reading(command, **flags):
+    video = resolve(command, flags).video
+    return video.band, video.estimator
+
+
+@pytest.mark.parametrize("ckpt", ["demo", "demo_rivals", "pos"])
+def test_an_evaluation_reads_36_to_200_whatever_the_model_was_trained_on(ckpt):
+    assert reading("evaluate", ckpt=ckpt) == WIDE
+
+
+@pytest.mark.parametrize("recipe", ["ubfc", "ubfc_small", "cross", "cross_small"])
+def test_the_papers_recipes_pin_the_papers_estimator(recipe, tmp_path):
+    split = {"test_data": str(tmp_path)}
+    assert reading("train", config=recipe, data=str(tmp_path), split=split) == PAPERS
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_run_goes_on_as_it_began(version, tmp_path):
+    out = shutil.copytree(FORMATS / version / "video-evaluate", tmp_path / "run")
+    assert reading("evaluate", ckpt="demo", out=str(out)) == PAPERS
