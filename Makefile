@@ -20,8 +20,6 @@ install: .venv/installed
 		$(PIP) install -q 'torch==$(TORCH)' --index-url https://download.pytorch.org/whl/cpu; \
 	fi
 	$(PIP) install -q -e '.[dev]'
-# Version 0.1's editable install leaves this folder behind, and it would hide the checkout.
-	rm -rf .venv/lib/python*/site-packages/attriscope
 # Its own requirements would replace the headless OpenCV and pin torch; the face parser needs neither.
 	$(PIP) install -q --no-deps facexlib
 	touch $@

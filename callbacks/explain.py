@@ -45,7 +45,7 @@ class SampleWriter(pl.Callback, ABC):
 
 
 class Explain(SampleWriter):
-    """Carries out a plan on each sample. A domain says only how its batches become cases."""
+    """Runs a plan on each sample. A domain says only how its batches become cases."""
 
     def __init__(self, store: SampleStore, plan: Plan) -> None:
         super().__init__(store)

@@ -7,18 +7,10 @@ import numpy as np
 
 from attriscope.callbacks.explain import Explained, SampleWriter
 from attriscope.datamodules.text.examples import TextExample, fingerprint
-from attriscope.runs.samples import Record, SampleStore
+from attriscope.runs.samples import SampleStore
 from attriscope.xai.samples import ShiftSample
-from attriscope.xai.score import MetricInfo
 from attriscope.xai.seeds import derive_seed
-from attriscope.xai.text.shift.alterations import ORIGINAL, alter
-
-DISTANCE = MetricInfo(
-    "Distance moved",
-    "The Euclidean distance from a text's embedding to its altered copy's, in the first encoder.",
-    None,
-    "mean",
-)
+from attriscope.xai.text.shift.alterations import alter, distances_moved
 
 
 class ShiftEmbeddings(SampleWriter):
@@ -41,14 +33,6 @@ class ShiftEmbeddings(SampleWriter):
                 embeddings = dict(zip(texts, encoder.embed(list(texts.values())), strict=True))
                 arrays |= {f"{place}_{name}": vector for name, vector in embeddings.items()}
                 if place == 0:
-                    sample.records = _distances(embeddings)
+                    sample.records = distances_moved(embeddings)
                     del texts["matched_words"]  # Only the first encoder's experiment needs it.
             yield sample, arrays
-
-
-def _distances(embeddings: dict[str, np.ndarray]) -> list[Record]:
-    return [
-        Record(name, "distance", float(np.linalg.norm(vector - embeddings[ORIGINAL])))
-        for name, vector in embeddings.items()
-        if name != ORIGINAL
-    ]

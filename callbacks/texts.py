@@ -5,22 +5,10 @@ from typing import Any
 
 from attriscope.callbacks.explain import Explain, Prepared
 from attriscope.datamodules.text.examples import TextExample
-from attriscope.errors import InputError
-from attriscope.lightning_modules.text.access import case_of, lacks_question
-from attriscope.lightning_modules.text.model import ModelError, TextModel, as_input
-from attriscope.lightning_modules.text.truth import judge
-from attriscope.runs.samples import Record, SampleStore
+from attriscope.lightning_modules.text.prediction import Predictor
+from attriscope.runs.samples import SampleStore
 from attriscope.settings.text_explaining import SegmentSettings
 from attriscope.xai.plan import Plan
-from attriscope.xai.samples import TextSample
-from attriscope.xai.text.case import TextCase
-from attriscope.xai.text.segments import SEPARATOR
-
-NO_ANSWER = "the question has no answer"
-
-
-class Skip(Exception):
-    """A text is left out; the message is the reason by which such texts are counted."""
 
 
 class ExplainTexts(Explain):
@@ -35,56 +23,8 @@ class ExplainTexts(Explain):
     ) -> None:
         """`classes` gives the model's class for each label of the data that has one."""
         super().__init__(store, plan)
-        self.segments, self.seed, self.classes, self.by_word = segments, seed, classes, by_word
-        self.needs_gold = plan.needs("answers")
+        self.predictor = Predictor(segments, seed, classes, by_word, plan.needs("answers"))
 
     def cases(self, module: Any, batch: list[TextExample], outputs: Any) -> Iterator[Prepared]:
         for example in batch:
-            sample = TextSample(example.id, example.group, source=example.source)
-            case = None
-            try:
-                case = self._case(sample, module, example)
-            except Skip as reason:
-                sample.skipped = str(reason)
-            except ModelError:
-                raise
-            except InputError as error:
-                sample.skipped = error.reason
-            yield Prepared(sample, case, {})
-
-    def _case(self, sample: TextSample, model: TextModel, example: TextExample) -> TextCase:
-        if example.skipped or not example.text.strip():
-            raise Skip(example.skipped or "the text is empty")
-        if lacks_question(model, bool(example.question)):
-            raise Skip("the model needs a question, and there is none")
-        windowed = model.window_note(as_input(example.text, example.question))
-        if self.needs_gold and not example.answer_starts:
-            raise Skip(NO_ANSWER)
-        if self.needs_gold and windowed:
-            raise Skip("the question and its text are longer than the model's limit")
-
-        case = case_of(model, example, self.segments, self.seed)
-        case.by_word = self.by_word
-        [outputs], [log_odds] = case.box.answers([case.text])
-        if self.needs_gold and not case.gold:
-            raise Skip(NO_ANSWER)
-        if self.needs_gold and log_odds[case.label] <= 0:
-            raise Skip("the model calls the question unanswerable")
-
-        verdict, marks = judge(model, example, log_odds, self.classes)
-        is_binary = len(model.labels) == 2 and model.kind == "classes"
-        sample.text, sample.question = case.text.replace(SEPARATOR, "\n"), case.question
-        sample.side, sample.columns, sample.note = self.segments.side, example.columns, windowed
-        sample.label = model.labels[case.label]
-        sample.against = model.labels[1 - case.label] if is_binary else ""
-        sample.output, sample.prediction = model.scale, float(outputs[case.label])
-        sample.outputs, sample.log_odds = outputs.tolist(), log_odds.tolist()
-        sample.spans, sample.gold = case.spans, case.gold
-        for name, value in verdict.items():
-            setattr(sample, name, value)
-        if self.segments.side == "both":
-            sample.second_starts = case.text.index(SEPARATOR) + 1
-        sample.records.append(Record("model", model.scale, sample.prediction, windowed))
-        if not self.needs_gold:  # QUACKIE keeps only the right predictions.
-            sample.records += [Record("model", name, value) for name, value in marks.items()]
-        return case
+            yield Prepared(*self.predictor(module, example), {})

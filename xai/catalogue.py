@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
+from inspect import signature
 from pkgutil import iter_modules
 from typing import Any
 
@@ -33,11 +34,11 @@ class Catalogue:
     packages: Sequence[str]  # Their modules hold the declarations, and load on first use.
     default_methods: Sequence[str]  # In the report's order. Those that a model cannot have go.
     default_metrics: Sequence[str]
-    costs: dict[str, MetricInfo] = field(
-        default_factory=dict
-    )  # What explanations say of themselves.
+    costs: dict[str, MetricInfo] = field(default_factory=dict)  # An explanation's own measures.
     method_sets: dict[str, Sequence[str]] = field(default_factory=dict)  # Like the defaults.
     reserved: Collection[str] = ()  # Names that a run's records or arrays already use.
+    parts: Collection[str] = ()  # Stages of other methods. By default no metric perturbs for them.
+    timeless: Collection[str] = ()  # Methods whose maps over time must not be read as saying when.
     _declared: list[Method | Metric | Inspection] = field(default_factory=list)
 
     def method(
@@ -116,7 +117,7 @@ class Catalogue:
             raise refusal(f"there is no {self.domain} method {name!r}")
         family = self.methods[parts["family"]]
         samples = int(parts["samples"] or family.samples)
-        if parts["samples"] and not (family.samples or family.grows):
+        if parts["samples"] and "samples" not in signature(family.function).parameters:
             raise refusal(f"{family.name} takes no number of samples")
         if parts["samples"] and not family.fewest <= samples <= MAX_SAMPLES:
             raise refusal(f"{name} is outside {family.fewest} to {MAX_SAMPLES:,} samples")

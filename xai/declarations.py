@@ -18,20 +18,16 @@ class Method:
     name: str
     function: Callable[..., Any]  # From a case, and its `samples` if it has any.
     meaning: str = ""
-    needs: Collection[str] = ()  # What the model or the data must offer, such as "gradients".
+    needs: Collection[str] = ()  # What the model or the data must have, such as "gradients".
     control: bool = False  # It never looks at the model.
-    unless: str = ""  # A control that gives way to another where this is offered.
+    unless: str = ""  # It gives way to another method where the model or data has this.
     signed: bool = False  # A score's sign says which way the part moves the model's answer.
-    timeless: bool = False  # Its map over time must not be read as saying when.
-    side: bool = False  # As a default, it gets no metric that runs the model again.
     package: str = ""  # One of the `baselines` extra that it imports.
-    array: str = ""  # Its name in a sample's arrays, where that differs.
-    samples: int = 0  # Its budget, which a name such as `gutek_100` sets; 0 if it has none.
+    samples: int = 0  # Its budget, which a name such as `gutek_100` sets; 0 if it has no default.
     fewest: int = 3  # The least budget that a name may set.
-    grows: bool = False  # With no budget in its name, it chooses one to suit the input.
     pooling: str = ""  # How finer pieces become parts: "sum", or "max" as in `lime_max`.
-    zooms: bool = False
-    variant_of: str = ""
+    zooms: bool = False  # It can go on to score the words of one segment.
+    variant_of: str = ""  # `gutek`, for `gutek_100`.
 
     @property
     def family(self) -> str:
@@ -87,7 +83,7 @@ def method(
 
     Args:
         meaning: One sentence for the report. By default the docstring's first line.
-        signed: Whether a negative score means that the part speaks against the answer.
+        signed: Whether a negative score means that the part pushes away from the answer.
         control: Whether it never looks at the model, so that the methods must beat it.
     """
 

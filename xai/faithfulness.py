@@ -16,7 +16,7 @@ def levelled(scores: np.ndarray) -> np.ndarray:
 
 
 def salience_agreement(salience: ArrayLike, impacts: ArrayLike) -> Score:
-    """Eq. 4, SaCo (Wu et al. 2024), from each group's salience and the impact of masking it.
+    """Eq. 4, SaCo, from each group's salience and the impact of masking it.
 
     Equal impacts count neither for nor against, so that a constant model scores 0 and not 1.
     """
@@ -30,6 +30,10 @@ def salience_agreement(salience: ArrayLike, impacts: ArrayLike) -> Score:
 
 
 def saco(case: Case, explanation: Explanation) -> Score:
+    """Returns from -1 to 1 how well the groups' scores are ordered as their impacts are.
+
+    Wu et al. 2024, https://arxiv.org/abs/2404.01415
+    """
     scores = explanation.scores
     if obstacle := case.obstacle(scores):
         return Score(None, obstacle)
@@ -40,12 +44,18 @@ def saco(case: Case, explanation: Explanation) -> Score:
 
 
 def deletion(case: Case, explanation: Explanation) -> Score:
-    """The area under the curve as groups go, from the highest down (Petsiuk et al. 2018)."""
+    """Returns the area under the model's answer as groups are removed, the highest first.
+
+    Petsiuk, Das and Saenko 2018, https://arxiv.org/abs/1806.07421
+    """
     return _cumulative(case, explanation.scores, deleting=True)
 
 
 def insertion(case: Case, explanation: Explanation) -> Score:
-    """Likewise as they come."""
+    """Returns the area under the model's answer as groups are put back, the highest first.
+
+    Petsiuk, Das and Saenko 2018, https://arxiv.org/abs/1806.07421
+    """
     return _cumulative(case, explanation.scores, deleting=False)
 
 
@@ -73,4 +83,5 @@ def forecast_agreement(foreseen: ArrayLike, measured: ArrayLike) -> Score:
 
 
 def random(case: Case) -> Explanation:
+    """Returns seeded random scores: what chance gives."""
     return case.adopt(case.random_scores(), "random")

@@ -66,7 +66,7 @@ class Plan:
             _once_each("--methods", chosen),
             _once_each("--metrics", scores),
             _once_each("--metrics", [one for one in measures if isinstance(one, Inspection)]),
-            [one.name for one in chosen if one.side and methods is None],
+            list(catalogue.parts) if methods is None else [],
             dict(code_digest(one) for one in own if not isinstance(one, str) or names_code(one)),
         )
 
@@ -86,7 +86,7 @@ class Plan:
             "methods": {one.name: one.description for one in self.methods},
             "controls": [one.name for one in self.methods if one.control],
             "signed": [one.name for one in self.methods if one.signed],
-            "timeless": [one.name for one in self.methods if one.timeless],
+            "timeless": [one.name for one in self.methods if one.name in self.catalogue.timeless],
             "metrics": infos | self.catalogue.costs,
             "identity": {f"code of {name}": digest for name, digest in self.own_code.items()},
         }

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from attriscope.callbacks.shift import DISTANCE, ShiftEmbeddings
+from attriscope.callbacks.shift import ShiftEmbeddings
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.errors import InputError
@@ -13,7 +13,13 @@ from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.trainers import predict
 from attriscope.xai.text.segments import splitter_name
-from attriscope.xai.text.shift.alterations import ALTERATIONS, FEW, can_alter, search_space
+from attriscope.xai.text.shift.alterations import (
+    ALTERATIONS,
+    DISTANCE,
+    FEW,
+    can_alter,
+    search_space,
+)
 
 MAX_TEXTS = 20_000  # From one data set. Exact transport holds several n × n matrices.
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from attriscope.callbacks.texts import NO_ANSWER
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import Corpus
 from attriscope.datamodules.text.examples import as_number
@@ -14,6 +13,7 @@ from attriscope.errors import InputError
 from attriscope.lightning_modules.text.access import spans_of
 from attriscope.lightning_modules.text.labels import match_labels
 from attriscope.lightning_modules.text.model import Input, TextModel, as_input
+from attriscope.lightning_modules.text.prediction import NO_ANSWER
 from attriscope.settings.text_explaining import SegmentSettings
 
 FIRST_TEXTS, FIRST_CHARACTERS = 16, 10_000

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from attriscope.callbacks.clips import ArtefactAblation, ExplainClips, lowest_saco
+from attriscope.callbacks.clips import ArtefactAblation, ExplainClips
 from attriscope.datamodules.video.clips import clip_id
 from attriscope.datamodules.video.module import VideoPrediction
 from attriscope.datamodules.video.skin import SkinMasker
@@ -21,6 +21,7 @@ from attriscope.settings.video_models import PulseModel
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
 from attriscope.trainers import predict
 from attriscope.xai.plan import Plan
+from attriscope.xai.video.ablation import lowest_saco
 from attriscope.xai.video.case import standardise
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.methods.layers import chosen_layer

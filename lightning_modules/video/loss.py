@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -34,6 +35,13 @@ class HybridLoss(nn.Module):
             # Shares of power serve as logits, so this term stays near the log of their number.
             frequency = F.cross_entropy(self.power_shares(centred), classes, reduction="none")
         return LossTerms(self.time_weight * (1 - pearson) + frequency, 1 - pearson, frequency)
+
+    def of_clip(self, waveform: Tensor, label: Tensor, bpm: float | None) -> dict[str, np.ndarray]:
+        """One clip's terms, as they are saved."""
+        rate = torch.tensor([bpm])
+        terms = self(waveform[None].cpu(), label.cpu(), rate.nan_to_num())
+        names = ("hr_label", "loss", "loss_time", "loss_freq")
+        return {name: one[0].numpy() for name, one in zip(names, (rate, *terms), strict=True)}
 
     def power_shares(self, waveform: Tensor) -> Tensor:
         """Each whole rate's share of the band's power."""

@@ -1,9 +1,12 @@
 """Artefact ablation (section 5.6): finding outlying frames, and replacing them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
+
+from attriscope.xai.score import Sample
 
 OUTLYING = 3.5  # Robust deviations (Iglewicz and Hoaglin's rule).
 MAD_TO_DEVIATION = 1.4826
@@ -24,3 +27,13 @@ def replace_frames(clip: Tensor, frames: Sequence[int]) -> Tensor:
     kept = torch.tensor(sorted(set(range(len(clip))) - set(frames)))
     nearest = (torch.arange(len(clip))[:, None] - kept).abs().argmin(1)
     return clip[kept[nearest]]
+
+
+def lowest_saco(samples: Iterable[Sample], count: int, controls: Sequence[str]) -> list[str]:
+    """The clips with the lowest SaCo under any one method, which is how the paper picks."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    for sample in samples:
+        for method, metric, value, _ in sample.records:
+            if metric == "saco" and method not in controls and value is not None:
+                scores[sample.id].append(value)
+    return sorted(scores, key=lambda name: min(scores[name]))[:count]

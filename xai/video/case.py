@@ -26,6 +26,7 @@ from attriscope.xai.video.routed import RoutedLayer
 
 Stage = Literal["refined", "pre"]
 FRAMES_A_BIN = 8
+ARRAY_NAMES = {name: f"{name}_refined" for name in ("raw", "rollout", "flow")}  # As in the paper.
 
 
 def standardise(waveform: Tensor) -> Tensor:
@@ -154,9 +155,8 @@ class ClipCase(Case):
             raise InputError(name, cause, "Return a map [h, w], or [time, h, w], of any size")
         values = torch.from_numpy(scores).view(-1, *scores.shape[-2:])
         rows, columns = np.minimum(values.shape[1:], self.clip.shape[-2:]).tolist()
-        values = F.adaptive_avg_pool3d(values[None], (min(len(values), self.bins), rows, columns))[
-            0
-        ]
+        size = min(len(values), self.bins), rows, columns
+        values = F.adaptive_avg_pool3d(values[None], size)[0]
         if (values >= 0).all():
             return Map.of(values)
         found, signed = Map.of(values.relu(), "the map is its positive part"), values.float()
@@ -181,12 +181,12 @@ class ClipCase(Case):
     def keep(self, sample: ClipSample, explanation: Explanation) -> Arrays:
         assert isinstance(explanation, Map)
         method, levels = explanation.method, explanation.levels
-        array = sample.maps[method.name] = method.array or method.name
+        array = sample.maps[method.name] = ARRAY_NAMES.get(method.name, method.name)
         whole = explanation.map if levels is None else levels
         return {array: whole, f"{array}_time": explanation.in_time}
 
     def keep_curve(self, sample: ClipSample, method: Method, metric: str, score: Score) -> Arrays:
-        name = f"{metric}_{method.array or method.name}"
+        name = f"{metric}_{sample.maps[method.name]}"
         if metric == "saco":
             return {name: np.float32(score.value), f"{name}_impacts": score.curve}
         return {name: score.curve}

@@ -3,6 +3,7 @@
 from attriscope.xai.catalogue import Catalogue
 from attriscope.xai.score import MetricInfo
 
+PARTS = ("raw_pre", "rollout_pre", "flow_pre", "bi_perception", "bi_feedback")
 VIDEO = Catalogue(
     "video",
     [f"attriscope.xai.video.{kind}" for kind in ("methods", "metrics", "inspections")],
@@ -10,7 +11,7 @@ VIDEO = Catalogue(
         "timing_share",
         *("raw", "rollout", "flow", "beyond_intuition", "pulse_evidence", "pulse_gradient"),
         *("grad_cam", "gutek"),
-        *("raw_pre", "rollout_pre", "flow_pre", "bi_perception", "bi_feedback"),
+        *PARTS,
         *("random", "centre"),
     ],
     default_metrics=["saco", "skin_coverage", "leakage", "cues", "regions"],
@@ -23,6 +24,8 @@ VIDEO = Catalogue(
             kind="cost",
         )
     },
+    parts=PARTS,
+    timeless=["pulse_evidence"],
     reserved=[
         *("model", "mask", "planted", "leakage", "cue", "cue_test", "cue_time"),
         *("waveform", "label", "face", "movie", "file", "loss"),

@@ -26,9 +26,7 @@ NUISANCES = (1e-8, 0.03, 0.3, 1.0, 3.0)  # Factors on the last two, of which the
 ROUNDS = 4
 
 
-@TEXT.method(
-    "A fit of the log-odds to random halves of the text", signed=True, unless="gates", grows=True
-)
+@TEXT.method("A fit of the log-odds to random halves of the text", signed=True, unless="gates")
 def surrogate(case: TextCase, samples: int = 0) -> Attribution:
     parts = case.words if case.by_word else case.spans
     calls = samples or min(max(FEWEST_CALLS, round(8 * sqrt(len(parts)))), MOST_CALLS)

@@ -4,8 +4,10 @@ import random
 from collections.abc import Iterable
 from statistics import fmean
 
+import numpy as np
 from nltk.tokenize import NLTKWordTokenizer
 
+from attriscope.xai.score import MetricInfo, Record
 from attriscope.xai.text.segments import Span, split
 
 BUDGET = 20  # Samples, as in the paper's example.
@@ -17,6 +19,12 @@ ALTERATIONS = {
     "rejoined": "Nothing is removed: the text is only split into NLTK's tokens and joined again.",
 }
 FEW = 5  # Words, as in the paper.
+DISTANCE = MetricInfo(
+    "Distance moved",
+    "The Euclidean distance from a text's embedding to its altered copy's, in the first encoder.",
+    None,
+    "mean",
+)
 
 
 def can_alter(text: str) -> bool:
@@ -80,3 +88,11 @@ def search_space(texts: Iterable[str]) -> dict[str, float]:
 def explored(segments: float) -> float:
     """The share of all 2^n removals that the budget covers."""
     return min(1.0, BUDGET * 2.0**-segments)
+
+
+def distances_moved(embeddings: dict[str, np.ndarray]) -> list[Record]:
+    return [
+        Record(name, "distance", float(np.linalg.norm(vector - embeddings[ORIGINAL])))
+        for name, vector in embeddings.items()
+        if name != ORIGINAL
+    ]

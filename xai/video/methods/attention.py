@@ -1,4 +1,7 @@
-"""Raw attention, rollout and flow (Abnar and Zuidema 2020), and their gradient-weighted kin."""
+"""Attention as a map. Equations are those of "Explaining RhythmFormer" (Chen and Nordling 2026).
+
+https://arxiv.org/abs/2606.13839
+"""
 
 from typing import Literal
 
@@ -37,17 +40,13 @@ def attention_matrices(case: ClipCase, stage: Stage, bins: int) -> list[Tensor]:
     return [pooled_in_time(one, bins) for one in layers]
 
 
-@VIDEO.method(
-    "Raw attention between regions, before top-k.",
-    name="raw_pre",
-    given=PRE,
-    needs=ROUTING,
-    side=True,
-)
-@VIDEO.method(
-    "The attention that each cell receives.", given=REFINED, needs=ATTENTION, array="raw_refined"
-)
+@VIDEO.method("Raw attention between regions, before top-k.", "raw_pre", PRE, needs=ROUTING)
+@VIDEO.method("The attention that each cell receives.", given=REFINED, needs=ATTENTION)
 def raw(case: ClipCase, stage: Stage) -> Map:
+    """Returns the attention that each cell receives: the mean over layers, and a map a level.
+
+    Abnar and Zuidema 2020, https://arxiv.org/abs/2005.00928
+    """
     layers = torch.stack(attention_matrices(case, stage, case.bins))
     if "routing" not in case.model.capabilities:
         return Map.of_columns(layers.mean(0), case.bins)
@@ -58,26 +57,22 @@ def raw(case: ClipCase, stage: Stage) -> Map:
     return explanation
 
 
-@VIDEO.method(
-    "Rollout between regions, before top-k.",
-    name="rollout_pre",
-    given=PRE,
-    needs=ROUTING,
-    side=True,
-)
-@VIDEO.method(
-    "Attention multiplied through all the layers.",
-    given=REFINED,
-    needs=ATTENTION,
-    array="rollout_refined",
-)
+@VIDEO.method("Rollout between regions, before top-k.", "rollout_pre", PRE, needs=ROUTING)
+@VIDEO.method("Attention multiplied through all the layers.", given=REFINED, needs=ATTENTION)
 def rollout(case: ClipCase, stage: Stage) -> Map:
+    """Returns each cell's share of the product of all the layers' attention.
+
+    Abnar and Zuidema 2020, https://arxiv.org/abs/2005.00928
+    """
     return Map.of_columns(attention.rollout(attention_matrices(case, stage, case.bins)), case.bins)
 
 
 @VIDEO.method("Rollout of the attention that strengthens the pulse.", needs=ROUTING_AND_GRADIENTS)
 def gradient_rollout(case: ClipCase) -> Map:
-    """R ← R + Ā R from R = I (Chefer, Gur and Wolf 2021), with the amplitude as the logit."""
+    """Returns each cell's share of R ← R + Ā R from R = I, with the amplitude as the logit.
+
+    Chefer, Gur and Wolf 2021, https://arxiv.org/abs/2103.15679
+    """
     shape = standardise(case.waveform)
     layers = case.attentive.weighted_by_gradient(case.clip, lambda y: (y * shape).mean(-1))
     matrices = [layer.refined(case.bins) for layer in layers]
@@ -108,16 +103,17 @@ def pair_flows(case: ClipCase, stage: Stage) -> Tensor:
     )
 
 
-@VIDEO.method(
-    "Flow between regions, before top-k.", name="flow_pre", given=PRE, needs=ROUTING, side=True
-)
+@VIDEO.method("Flow between regions, before top-k.", "flow_pre", PRE, needs=ROUTING)
 @VIDEO.method(
     "The most attention that can flow from each cell to the outputs.",
     given=REFINED,
     needs=ATTENTION,
-    array="flow_refined",
 )
 def flow(case: ClipCase, stage: Stage) -> Map:
+    """Returns each cell's maximum flow to the outputs, with attention as the capacities.
+
+    Abnar and Zuidema 2020, https://arxiv.org/abs/2005.00928
+    """
     pairs = pair_flows(case, stage)
     explanation = Map.of_columns(pairs.T, bins=1)
     explanation.arrays[f"flow_{stage}_pairs"] = pairs
@@ -167,7 +163,10 @@ def _with_target_note(case: ClipCase, matrix: Tensor) -> Map:
     needs=ROUTING_AND_GRADIENTS,
 )
 def beyond_intuition(case: ClipCase, level: int = LAST_LEVEL, baseline: Baseline = "mean") -> Map:
-    """Eq. 2: T = P ⊙ F (Chen et al. 2023)."""
+    """Returns each cell's share of T = P ⊙ F (Eq. 2).
+
+    Chen et al. 2023, https://openreview.net/forum?id=rm0zIzlhcX
+    """
     product = perception_matrix(case, level) * feedback_matrix(case, level, baseline)
     return _with_target_note(case, product)
 
@@ -186,11 +185,13 @@ for _variant, _given, _meaning in (
     )(beyond_intuition)
 
 
-@VIDEO.method("Beyond Intuition's P alone.", needs=ROUTING, side=True)
+@VIDEO.method("Beyond Intuition's P alone.", needs=ROUTING)
 def bi_perception(case: ClipCase) -> Map:
+    """Returns the map of P, the perception half of `beyond_intuition`."""
     return Map.of_columns(perception_matrix(case, LAST_LEVEL), case.bins)
 
 
-@VIDEO.method("Beyond Intuition's F alone.", needs=ROUTING_AND_GRADIENTS, side=True)
+@VIDEO.method("Beyond Intuition's F alone.", needs=ROUTING_AND_GRADIENTS)
 def bi_feedback(case: ClipCase) -> Map:
+    """Returns the map of F, the feedback half of `beyond_intuition`."""
     return _with_target_note(case, feedback_matrix(case, LAST_LEVEL, "mean"))

@@ -1,4 +1,4 @@
-"""Grad-CAM (Selvaraju et al. 2017), at any layer whose output is still a picture."""
+"""Grad-CAM, at any layer whose output is still a picture."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -57,10 +57,12 @@ def chosen_layer(model: PulseNetwork, clip: Tensor, name: str | None) -> str:
     unless="routing",
 )
 def grad_cam(case: ClipCase) -> Map:
-    """ReLU(Σₖ αₖ Aᵏ) in each frame, with the waveform's amplitude as the class score.
+    """Returns the map ReLU(Σₖ αₖ Aᵏ) in each frame, with the amplitude as the class score.
 
     A pulse swings both ways, so over a whole clip α would be zero, and what never changes in A
     adds nothing to it. So α is a mean over space alone, and A is taken from its mean over time.
+
+    Selvaraju et al. 2017, https://arxiv.org/abs/1610.02391
     """
     name = chosen_layer(case.model, case.clip, case.settings.layer)
     layer, shape = case.model.network.get_submodule(name), standardise(case.waveform)

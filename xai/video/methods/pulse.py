@@ -23,7 +23,11 @@ INCOMPLETE = "its total is far from 1, so the gradient describes the model poorl
     signed=True,
 )
 def timing_share(case: ClipCase) -> Map:
-    """The map is the positive part of the signed shares. Their total checks the explanation."""
+    """Returns the positive part of each cell's signed share of the waveform's timing.
+
+    The shares should total 1, which checks the explanation. It is this project's own method, with
+    no paper: docs/video-audit.md defines it.
+    """
     share = timing(case).share
     signed, total = summed(share, case.bins, case.side, case.side).cpu(), float(share.sum())
     note = INCOMPLETE if abs(total - 1) > FAR_FROM_ONE else ""
@@ -43,7 +47,7 @@ def beat_amplitude(case: ClipCase) -> Tensor:
 
 @VIDEO.method("Where the video beats with the waveform, whether used or not.")
 def pulse_correlation(case: ClipCase) -> Map:
-    """The power of that beat. It says where the pulse is, not whether the model reads it there."""
+    """Returns the power of that beat by cell: where the pulse is, whether or not it is read."""
     amplitude = torch.nn.functional.adaptive_avg_pool2d(beat_amplitude(case), case.side)
     return Map.of(amplitude.square().sum(0, keepdim=True))
 
@@ -68,6 +72,10 @@ def input_gradients(case: ClipCase, count: int) -> list[Tensor]:
 
 @VIDEO.method("Where a change to the video would change the waveform most.", needs=("gradients",))
 def pulse_gradient(case: ClipCase) -> Map:
+    """Returns the size of the waveform's gradient by cell: a saliency map.
+
+    Simonyan, Vedaldi and Zisserman 2014, https://arxiv.org/abs/1312.6034
+    """
     (gradient,) = input_gradients(case, 1)
     return Map.of(case.pool(gradient.abs().mean(1)))
 
@@ -75,13 +83,13 @@ def pulse_gradient(case: ClipCase) -> Map:
 @VIDEO.method(
     "Where the video beats with the waveform and the model responds. It does not show when.",
     needs=("gradients",),
-    timeless=True,
 )
 def pulse_evidence(case: ClipCase) -> Map:
-    """The power of each cell's first-order effect on the waveform, frame by frame.
+    """Returns the power of each cell's first-order effect on the waveform, frame by frame.
 
     A gradient alone shows where a pulse would matter, which may be where there is none. This is
-    gradient times input, for the part of the input that beats with the predicted waveform.
+    gradient times input, for the part of the input that beats with the predicted waveform. It is
+    this project's own, with no paper.
     """
     beat = standardise(case.waveform)[:, None, None, None] * beat_amplitude(case)
     effects = torch.stack([(one * beat).sum(1) for one in input_gradients(case, PROJECTIONS)])
@@ -90,7 +98,10 @@ def pulse_evidence(case: ClipCase) -> Map:
 
 @VIDEO.method("How much hiding each of 16 regions changes the waveform.", unless="gradients")
 def gutek(case: ClipCase) -> Map:
-    """With regions of the face crop in place of sentences."""
+    """Returns each region's positive effect in a linear fit, with regions in place of sentences.
+
+    Rychener et al. 2020, https://arxiv.org/abs/2012.13189
+    """
     regions, shape = REGIONS_A_SIDE**2, (-1, REGIONS_A_SIDE, REGIONS_A_SIDE)
     kept = neighbourhood(regions, 1 + regions, case.seed)
     closeness = -case.impacts(~kept.reshape(shape))

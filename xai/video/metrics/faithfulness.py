@@ -52,6 +52,7 @@ VIDEO.metric(
     runs_model=True,
 )
 def forecast(case: ClipCase, explanation: Map) -> Score:
+    """Returns Pearson's r between the regions' shares of the map and the delays that they cause."""
     size, count = case.picture.shape[-2:], FORECAST_SIDE**2
     masks = F.interpolate(torch.eye(count).view(1, count, FORECAST_SIDE, -1), size)[0]
     try:

@@ -1,4 +1,4 @@
-"""Checks that explain again: with randomised weights (Adebayo et al. 2018), flipped, with noise."""
+"""Checks that explain again: with randomised weights, mirrored, or with noise."""
 
 from collections.abc import Callable
 
@@ -26,6 +26,10 @@ def similarity(original: Tensor, other: Tensor) -> Score:
 
 
 def randomised(case: ClipCase, explanation: Map, stage: str) -> Score:
+    """Returns the rank correlation of the map with that of a model with shuffled weights.
+
+    Adebayo et al. 2018, https://arxiv.org/abs/1810.03292
+    """
     model = case.model.randomised(stage, SHUFFLE_SEED)
     if model is None:
         return Score(None, "this model has no levels; see randomised_all")
@@ -59,12 +63,15 @@ def _stability(title: str, change: str) -> Callable[[Function], Function]:
 
 @_stability("Flip stability", "the mirrored clip, mirrored back")
 def flip_stability(case: ClipCase, explanation: Map) -> Score:
+    """Returns the rank correlation of the map with the mirrored clip's, mirrored back."""
     mirrored = case.varied("flip", lambda: case.showing(case.picture.flip(-1)))
     return similarity(explanation.map, mirrored.explain(explanation.method).map.flip(-1))
 
 
 @_stability("Noise stability", "the clip with slight noise")
 def noise_stability(case: ClipCase, explanation: Map) -> Score:
+    """Returns the rank correlation of the map with that of the clip with slight noise."""
+
     def add_noise() -> dict[str, Tensor]:
         frames, generator = case.picture, torch.Generator().manual_seed(case.seed + 1)
         noise = torch.randn(frames.shape, generator=generator).to(frames)

@@ -28,6 +28,10 @@ def coverage(salience: Tensor, skin: Tensor) -> float:
     )
 )
 def skin_coverage(case: ClipCase, explanation: Map) -> Score:
+    """Returns the share of the map that lies on skin, from 0 to 1.
+
+    Chen and Nordling 2026, https://arxiv.org/abs/2606.13839
+    """
     maps = explanation.map[None] if explanation.levels is None else explanation.levels
     if case.skin is None or not case.skin.any():
         return Score(None, "there is no skin mask, or it is empty")
@@ -42,17 +46,19 @@ def _planted_cells(shares: Tensor) -> np.ndarray:
 
 
 def mass(salience: Tensor, shares: Tensor) -> float:
-    """`shares` is how much of each cell has the pulse, so a uniform map scores the area's share."""
+    """Returns the map's share in the planted part. `shares` is each cell's part in it."""
     return float((salience * shares).sum())
 
 
 def iou(salience: Tensor, shares: Tensor) -> float:
+    """Returns the intersection over union of the planted cells and as many top cells."""
     planted = _planted_cells(shares)
     hits = planted[ranked_cells(salience)[: planted.sum()]].sum()
     return float(hits / (2 * planted.sum() - hits))
 
 
 def rank(salience: Tensor, shares: Tensor) -> float:
+    """Returns how often a planted cell outranks another: the area under the ROC curve."""
     planted = _planted_cells(shares)
     inside, outside = planted.sum(), (~planted).sum()
     wins = rankdata(salience.flatten().numpy())[planted].sum() - inside * (inside + 1) / 2
@@ -97,6 +103,7 @@ for _score, _title, _meaning in (
     among="planted",
 )
 def planted_time_mass(case: ClipCase, explanation: Map) -> Score | None:
+    """Returns the map's share in the planted stretch of time; None for a pulse throughout."""
     if case.planted_time is None or case.planted_time.min() > 0.5 or explanation.in_time is None:
         return None
     shares = F.adaptive_avg_pool1d(case.planted_time[None], len(explanation.in_time))[0]
