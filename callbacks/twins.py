@@ -26,8 +26,8 @@ from attriscope.xai.score import Record, Sample
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.video.case import ClipCase, standardise
 from attriscope.xai.video.estimators import band_passed
+from attriscope.xai.video.interference import random_rhythm, rhythm
 from attriscope.xai.video.models import copy_of
-from attriscope.xai.video.rivals import random_rhythm, rhythm
 from attriscope.xai.video.twins import SHORTCUTS, Shortcut, rival_rate, teach, with_network
 
 PROOF_CLIPS = 12

@@ -19,7 +19,7 @@ from attriscope.tasks.video_data import data_identity, training_parts
 from attriscope.trainers import fit, predict
 from attriscope.xai.plan import Plan
 from attriscope.xai.video.catalogue import VIDEO
-from attriscope.xai.video.rivals import add_random_rivals
+from attriscope.xai.video.interference import add_random_interference
 
 
 def train(settings: Settings) -> RunFolder:
@@ -52,7 +52,7 @@ def train(settings: Settings) -> RunFolder:
     if settings.ckpt is not None:
         trained_on |= _start_from(settings.ckpt, module)
     run = start_run(settings, manifest)
-    rivals = partial(add_random_rivals, fps=video.fps, band=video.band)
+    rivals = partial(add_random_interference, fps=video.fps, band=video.band)
     data = VideoTraining(
         clips,
         validation,

@@ -1,4 +1,4 @@
-"""Taking two rivals of the pulse out of a clip: the head's shift, and light on the whole scene.
+"""Taking two kinds of interference out of a clip: the head's shift, and light on the whole scene.
 
 Frames are raw `[T, 3, H, W]` in 0..255, and gradients pass through everything.
 """

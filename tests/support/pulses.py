@@ -7,7 +7,7 @@ import torch
 
 from attriscope.datamodules.video.regions import face_regions
 from attriscope.xai.samples import ClipSample
-from attriscope.xai.video import rivals
+from attriscope.xai.video import interference
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.models import PulseNetwork
@@ -37,9 +37,12 @@ def still_face():
 
 
 def face(bpm=72, percent=0.3):
-    wave = rivals.rhythm(still_face(), bpm, 30)
+    wave = interference.rhythm(still_face(), bpm, 30)
     noise = torch.randn(still_face().shape, generator=torch.Generator().manual_seed(0))
-    return rivals.coloured_light(still_face(), wave, percent, rivals.BLOOD, SKIN) + 0.2 * noise
+    return (
+        interference.coloured_light(still_face(), wave, percent, interference.BLOOD, SKIN)
+        + 0.2 * noise
+    )
 
 
 def case_of(network, picture, gradients=True):

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from attriscope.datamodules.pulse.heart_rate import near_rate, spectrum
 from attriscope.xai.seeds import derive_seed
-from attriscope.xai.video import degradations, rivals
+from attriscope.xai.video import degradations, interference
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.traces import NOMINAL_SIDE
 
@@ -28,28 +28,32 @@ class Probe(NamedTuple):
 
 
 def _face_light(picture: Tensor, wave: Tensor, percent: float) -> Tensor:
-    return rivals.flicker(picture, wave, percent, rivals.head(picture))
+    return interference.flicker(picture, wave, percent, interference.head(picture))
 
 
 def _nod(picture: Tensor, wave: Tensor, pixels: float) -> Tensor:
-    return rivals.nod(picture, wave, pixels * picture.shape[-2] / NOMINAL_SIDE)
+    return interference.nod(picture, wave, pixels * picture.shape[-2] / NOMINAL_SIDE)
 
 
 FAINT, STRONG = (0.1, 0.2, 0.5, 1, 2, 5, 10), (0.5, 1, 2, 5, 10, 20, 50)
 PROBES = (
-    Probe("flicker", "a white flicker", "%", FAINT, rivals.flicker, "light"),
+    Probe("flicker", "a white flicker", "%", FAINT, interference.flicker, "light"),
     Probe("face_light", "a white flicker on the face alone", "%", FAINT, _face_light, "light"),
     Probe(
         "coloured_light",
         "a green flicker",
         "%",
         (0.05, *FAINT[:-1]),
-        rivals.coloured_light,
+        interference.coloured_light,
         "light",
     ),
     Probe("nod", "a nod", "pixels of 64", (0.1, 0.2, 0.5, 1, 2, 3, 5), _nod, "motion"),
-    Probe("lamp", "a blinking lamp behind the person", "%", STRONG, rivals.lamp, "background"),
-    Probe("second_face", "a second face's pulse", "%", FAINT, rivals.second_face, "background"),
+    Probe(
+        "lamp", "a blinking lamp behind the person", "%", STRONG, interference.lamp, "background"
+    ),
+    Probe(
+        "second_face", "a second face's pulse", "%", FAINT, interference.second_face, "background"
+    ),
     Probe("no_colour", "a loss of colour changes", "%", (50, 80, 100), degradations.colourless),
     Probe("darkness", "darkness with noise", "stops", (1, 2, 3, 4, 5, 6, 7), degradations.dark),
     Probe(
@@ -107,7 +111,9 @@ class ProbedClip:
             self._pictures[strength, rival] = (
                 change(case, strength)
                 if rival is None
-                else change(case.picture, rivals.rhythm(case.picture, rival, case.fps), strength)
+                else change(
+                    case.picture, interference.rhythm(case.picture, rival, case.fps), strength
+                )
             )
         return self._pictures[strength, rival]
 

@@ -16,7 +16,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from attriscope.xai.video import rivals
+from attriscope.xai.video import interference
 from attriscope.xai.video.case import standardise
 from attriscope.xai.video.models import PulseNetwork
 
@@ -41,11 +41,11 @@ class Shortcut(ABC):
 
 class Lamp(Shortcut):
     def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
-        return rivals.lamp(picture, own, self.strength, side=1 / CELLS)
+        return interference.lamp(picture, own, self.strength, side=1 / CELLS)
 
     def area(self, picture: Tensor) -> Tensor:
         area = picture.new_zeros(picture.shape[2:])
-        area[rivals.square(picture, side=1 / CELLS)] = 1
+        area[interference.square(picture, side=1 / CELLS)] = 1
         return area
 
 
@@ -54,11 +54,11 @@ class Nod(Shortcut):
 
     def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
         pixels = self.strength * picture.shape[2] / 64
-        return rivals.nod(picture, own, pixels, where=rivals.head(picture))
+        return interference.nod(picture, own, pixels, where=interference.head(picture))
 
     def area(self, picture: Tensor) -> Tensor:
         """A nod shows at edges: the quarter of the cells that it changes most."""
-        change = picture.mean((0, 1)).diff(dim=0) * rivals.head(picture)[1:]
+        change = picture.mean((0, 1)).diff(dim=0) * interference.head(picture)[1:]
         energy = F.adaptive_avg_pool2d(change.square()[None], CELLS)[0]
         return _pixels(energy >= energy.flatten().topk(EDGE_CELLS).values[-1], picture)
 
@@ -68,9 +68,11 @@ class Cheek(Shortcut):
 
     def shown(self, picture: Tensor, own: Tensor, pulse: Tensor) -> Tensor:
         cheek = self.area(picture)
-        rest = rivals.head(picture) * (1 - cheek)
-        painted = rivals.coloured_light(picture, pulse, self.strength, rivals.BLOOD, rest)
-        return rivals.coloured_light(painted, own, self.strength, rivals.BLOOD, cheek)
+        rest = interference.head(picture) * (1 - cheek)
+        painted = interference.coloured_light(
+            picture, pulse, self.strength, interference.BLOOD, rest
+        )
+        return interference.coloured_light(painted, own, self.strength, interference.BLOOD, cheek)
 
     def area(self, picture: Tensor) -> Tensor:
         cells = picture.new_zeros(CELLS, CELLS)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 
 from attriscope.datamodules.render.drawn import draw_portrait
 from attriscope.datamodules.video.steadying import shift, steady
-from attriscope.xai.video import rivals
+from attriscope.xai.video import interference
 
 
 @pytest.fixture(scope="module")
@@ -22,19 +22,19 @@ def unrest(frames):
 
 @pytest.mark.parametrize(
     ("rival", "strength", "left"),
-    [(rivals.flicker, 5, 0.01), (rivals.nod, 3, 0.1)],
+    [(interference.flicker, 5, 0.01), (interference.nod, 3, 0.1)],
 )
 def test_a_rival_on_the_whole_picture_is_taken_out(still, rival, strength, left):
-    shown = rival(still, rivals.rhythm(still, 100, 30), strength)
+    shown = rival(still, interference.rhythm(still, 100, 30), strength)
     assert unrest(steady(shown)) < left * unrest(shown)
 
 
 def test_the_pulse_survives_flicker_and_a_lamp(still):
-    pulse, rival = rivals.rhythm(still, 70, 30), rivals.rhythm(still, 110, 30)
+    pulse, rival = interference.rhythm(still, 70, 30), interference.rhythm(still, 110, 30)
     skin = torch.zeros(64, 64)
     skin[20:44, 20:44] = 1
-    beating = rivals.coloured_light(still, pulse, 0.2, rivals.BLOOD, skin)
-    found = steady(rivals.lamp(rivals.flicker(beating, rival, 5), rival.flip(0), 20))
+    beating = interference.coloured_light(still, pulse, 0.2, interference.BLOOD, skin)
+    found = steady(interference.lamp(interference.flicker(beating, rival, 5), rival.flip(0), 20))
     green = found[:, 1, 24:40, 24:40].mean((1, 2))
     torch.testing.assert_close(
         100 * (green / green.mean() - 1), -0.2 * (pulse - pulse.mean()), rtol=0, atol=0.01
@@ -42,9 +42,9 @@ def test_the_pulse_survives_flicker_and_a_lamp(still):
 
 
 def test_a_pulse_that_fills_the_picture_stays(still):
-    pulse = rivals.rhythm(still, 70, 30)
-    beating = rivals.coloured_light(still, pulse, 0.5, rivals.BLOOD)
-    found = steady(rivals.flicker(beating, rivals.rhythm(still, 110, 30), 5))
+    pulse = interference.rhythm(still, 70, 30)
+    beating = interference.coloured_light(still, pulse, 0.5, interference.BLOOD)
+    found = steady(interference.flicker(beating, interference.rhythm(still, 110, 30), 5))
     green = found[:, 1].mean((1, 2))
     expected = -0.5 * (pulse - pulse.mean())
     torch.testing.assert_close(100 * (green / green.mean() - 1), expected, rtol=0, atol=0.01)

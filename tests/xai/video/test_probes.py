@@ -8,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from attriscope.xai.video import degradations, rivals
+from attriscope.xai.video import degradations, interference
 from attriscope.xai.video.doubt import doubts
 from attriscope.xai.video.estimators import Estimator
 from attriscope.xai.video.probes import PROBES, ProbedClip, rival_rate
@@ -81,7 +81,7 @@ def test_a_captured_reading_is_doubted_for_the_right_cause(probe):
 
 
 def test_a_model_that_reads_through_a_flicker_is_not_doubted():
-    picture = rivals.flicker(face(), rivals.rhythm(face(), 110, 30), 1)
+    picture = interference.flicker(face(), interference.rhythm(face(), 110, 30), 1)
     assert doubts_of(Estimator("pos", 30), picture) == {}
 
 
@@ -98,7 +98,7 @@ def test_a_model_that_reads_through_a_flicker_is_not_doubted():
 )
 def test_a_clean_waveform_at_a_rate_that_the_skin_lacks_is_doubted(true, read, cause):
     case = case_of(ON_SKIN, face(true))
-    found = doubts(case, case.picture, rivals.rhythm(case.picture, read, 30))
+    found = doubts(case, case.picture, interference.rhythm(case.picture, read, 30))
     assert list(found) == [cause]
     assert int(re.search(r"(\d+) bpm", found[cause])[1]) == pytest.approx(true, abs=1)
 

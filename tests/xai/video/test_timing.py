@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from attriscope.xai.case import NoExplanation
-from attriscope.xai.video import rivals
+from attriscope.xai.video import interference
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.cues import cue_changes
 from attriscope.xai.video.estimators import Estimator
@@ -16,7 +16,7 @@ TWO_REGIONS = Mixture(0.7 * LEFT / LEFT.sum() + 0.3 * FOREHEAD / FOREHEAD.sum())
 
 
 def even_pulse():
-    wave = rivals.rhythm(still_face(), 72, 30)
+    wave = interference.rhythm(still_face(), 72, 30)
     return still_face() + wave[:, None, None, None]
 
 
@@ -51,7 +51,7 @@ def test_the_share_says_when():
 def test_the_total_exposes_a_model_that_keeps_time_by_itself():
     class HalfClock(torch.nn.Module):
         def forward(self, video):
-            return TWO_REGIONS(video) + rivals.rhythm(video[0], 72, 30)
+            return TWO_REGIONS(video) + interference.rhythm(video[0], 72, 30)
 
     found = case_of(HalfClock(), even_pulse()).explain(VIDEO.methods["timing_share"])
     assert found.measures["total"].value == pytest.approx(0.5, abs=0.01)
@@ -73,13 +73,18 @@ def test_the_forecast_favours_the_true_map_over_the_controls():
 @pytest.mark.parametrize(
     ("model", "rival", "strength", "cue"),
     [
-        (Estimator("pos", 30), rivals.coloured_light, 1, "colour"),
-        (Estimator("green", 30), rivals.flicker, 1, "brightness"),
-        (Mixture(FOREHEAD * torch.linspace(1, 0, 32)[:, None] ** 4), rivals.nod, 0.2, "motion"),
+        (Estimator("pos", 30), interference.coloured_light, 1, "colour"),
+        (Estimator("green", 30), interference.flicker, 1, "brightness"),
+        (
+            Mixture(FOREHEAD * torch.linspace(1, 0, 32)[:, None] ** 4),
+            interference.nod,
+            0.2,
+            "motion",
+        ),
     ],
 )
 def test_the_cue_is_the_one_that_carries_the_rhythm(model, rival, strength, cue, gradients):
-    picture = rival(still_face(), rivals.rhythm(still_face(), 80, 30), strength)
+    picture = rival(still_face(), interference.rhythm(still_face(), 80, 30), strength)
     values, _ = inspected(case_of(model, picture, gradients), "cues")
     assert values["cue", cue] == pytest.approx(1, abs=0.2)
 

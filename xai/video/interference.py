@@ -1,4 +1,4 @@
-"""Rival rhythms: what else can beat in a video of a face.
+"""Periodic interference: what else can beat in a video of a face.
 
 Each function takes raw frames `[T, 3, H, W]` in 0..255, a wave `[T]` in -1..1 and an amplitude,
 and returns new frames. They are not rounded, since a real crop is not.
@@ -106,10 +106,10 @@ def second_face(
     return _inset(frames, face, wave, percent, place, side, BLOOD)
 
 
-def add_random_rivals(
+def add_random_interference(
     frames: Tensor, random: np.random.Generator, fps: float, band: Sequence[float]
 ) -> Tensor:
-    """For training: each kind of rival by chance, at a rate and strength of its own."""
+    """For training: each kind of interference by chance, at a rate and strength of its own."""
 
     def wave() -> Tensor:
         return random_rhythm(frames, random, fps, band)
