@@ -129,10 +129,10 @@ def _checkpoint_base(settings: Settings) -> dict[str, Any]:
     if path is None:
         return {"task": "text"}
 
-    from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+    from attriscope.lightning_modules.checkpoints import KEY, own_recipe, read_checkpoint
 
     stamp = read_checkpoint(path)[KEY]
-    recipe = stamp["recipe"]
+    recipe = own_recipe(path, stamp["recipe"])
     base = {name: recipe.get(name, {}) for name in ("model", "video", "classifier")}
     base["video"] = {k: v for k, v in base["video"].items() if k not in FILE_SETTINGS}
     # The band that a model was trained on does not bound the rates of new data.

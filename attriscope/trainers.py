@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -29,6 +29,7 @@ from attriscope.errors import InputError
 from attriscope.files import atomic_path
 from attriscope.launchers import is_main_process, srun_tasks
 from attriscope.lightning_modules.checkpoints import read_checkpoint, stamp
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.report.tracking import Tracked, open_wandb
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.identity import recipe_of
@@ -67,6 +68,27 @@ class _SafeCheckpointIO(TorchCheckpointIO):
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return read_checkpoint(path, mapped=False)
+
+
+class _Saver(ModelCheckpoint):
+    """Names its files from their own folder, since a checkpoint is shared, and a folder moves."""
+
+    @property
+    def state_key(self) -> str:
+        return super().state_key.replace(type(self).__qualname__, ModelCheckpoint.__qualname__)
+
+    def state_dict(self) -> dict[str, Any]:
+        return _with_paths(super().state_dict(), lambda path: os.path.relpath(path, self.dirpath))
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        folder = Path(str(self.dirpath))
+        super().load_state_dict(_with_paths(state_dict, lambda path: str(folder / path)))
+
+
+def _with_paths(state: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    paths = {key: change(one) for key, one in state.items() if key.endswith("path") and one}
+    best = {change(path): score for path, score in state["best_k_models"].items()}
+    return state | paths | {"best_k_models": best}
 
 
 class _WandbCurves(Logger):
@@ -161,16 +183,16 @@ def fit(
     datamodule: pl.LightningDataModule,
     settings: Settings,
     run: RunFolder,
-    trained_on: Sequence[str],
+    trained_on: TrainedOn,
     monitor: str | None = None,
 ) -> pl.Trainer:
     """Train, from `last.ckpt` if it exists. `best.ckpt` is the epoch with the lowest `monitor`.
 
     The datamodule shares its batches between devices itself, as `SharedBatches` does.
     """
-    record = TrainingRecord(run, stamp(settings.task, recipe_of(settings), sorted(trained_on)))
+    record = TrainingRecord(run, stamp(settings.task, recipe_of(settings), trained_on))
     savers = [
-        ModelCheckpoint(
+        _Saver(
             run.checkpoint_path.parent,
             name,
             monitor=key,

@@ -1,7 +1,7 @@
 """Which texts of a corpus a run covers, with a note on all that it leaves out."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Container
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -93,7 +93,7 @@ class Selection:
         self.indices = [index for index in self.indices if bool(questions[index]) == with_questions]
         self.notes.append("The texts are the built-in ones. Give your own with --data or --text.")
 
-    def keep_unseen(self, trained_on: Collection[str]) -> None:
+    def keep_unseen(self, trained_on: Container[str]) -> None:
         unseen = set(self.corpus.unseen(trained_on))
         self._leave_out(
             lambda index: "" if index in unseen else "the checkpoint was trained on them",

@@ -18,6 +18,7 @@ from attriscope.lightning_modules.text.fine_tuning import FineTuningModule
 from attriscope.lightning_modules.text.labels import match_labels
 from attriscope.lightning_modules.text.model import TextModel
 from attriscope.lightning_modules.text.truth import model_metrics
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.format_1 import format_1_identity
 from attriscope.runs.start import is_main_process, start_run
@@ -57,8 +58,8 @@ def train(settings: Settings) -> RunFolder:
     run = start_run(settings, manifest)
 
     batches = TextTraining(windows, settings.optimiser.batch_size, settings.trainer.workers)
-    trained_on = {corpus.fingerprints[index] for index in split.train}
-    fit(module, batches, settings, run, trained_on=sorted(trained_on))
+    trained_on = TrainedOn.of(corpus.fingerprints[index] for index in split.train)
+    fit(module, batches, settings, run, trained_on)
     if split.test:
         # Saved a text at a time, so that no process counts one twice and a rerun resumes.
         classes = {} if scores else match_labels(split.labels, split.labels)

@@ -1,5 +1,6 @@
 """Which clips a video task gets: real recordings, or rendered ones."""
 
+from collections.abc import Container
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -111,21 +112,21 @@ def _keep_labelled(clips: ClipSet, role: str, settings: Settings, manifest: Mani
         )
 
 
-def evaluation_clips(settings: Settings, trained_on: list[str], manifest: Manifest) -> ClipSet:
+def evaluation_clips(settings: Settings, trained_on: Container[str], manifest: Manifest) -> ClipSet:
     if is_rendered(settings):
         manifest.notes.append(_rendering_note(settings))
         clips = _rendered(settings, "test")
-        if seen := _subjects(clips) & set(trained_on):  # Another folder deals its faces otherwise.
+        if seen := {one for one in _subjects(clips) if one in trained_on}:  # In another folder.
             manifest.notes.append(f"The model was trained on faces of these names: {_list(seen)}.")
     else:
         assert settings.data is not None
-        clips = _unseen_clips(settings.data, set(trained_on), settings, manifest)
+        clips = _unseen_clips(settings.data, trained_on, settings, manifest)
     list_recordings(clips, manifest)
     return clips
 
 
 def _unseen_clips(
-    data: str, trained_on: set[str], settings: Settings, manifest: Manifest
+    data: str, trained_on: Container[str], settings: Settings, manifest: Manifest
 ) -> ClipSet:
     sources = _sources(data, settings, manifest)
     subjects = {source.group for source in sources}

@@ -9,6 +9,7 @@ from attriscope.callbacks.clips import ExplainClips
 from attriscope.datamodules.video.module import VideoPrediction, VideoTraining
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import read_checkpoint
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.lightning_modules.video.module import RhythmFormerModule
 from attriscope.resolve import checkpoint_file
@@ -27,7 +28,7 @@ def train(settings: Settings) -> RunFolder:
     settings.model.check_clip(video.size, video.frames)
     plan = Plan(VIDEO)
     manifest = Manifest("video", "train")
-    clips, validation, test, trained_on = training_parts(settings, manifest)
+    clips, validation, test, seen = training_parts(settings, manifest)
     manifest.identity |= data_identity(settings)
 
     picked = "validation" if validation is not None and settings.split.validation_share else "last"
@@ -49,6 +50,7 @@ def train(settings: Settings) -> RunFolder:
         optimiser.time_weight,
         video.estimator,
     )
+    trained_on = TrainedOn.of(seen)
     if settings.ckpt is not None:
         trained_on |= _start_from(settings.ckpt, module)
     run = start_run(settings, manifest)
@@ -63,7 +65,7 @@ def train(settings: Settings) -> RunFolder:
         workers=settings.trainer.workers,
         alter=rivals if optimiser.rivals else None,
     )
-    fit(module, data, settings, run, list(trained_on), None if picked == "last" else "val/loss")
+    fit(module, data, settings, run, trained_on, None if picked == "last" else "val/loss")
     if test is not None:
         module.load_state_dict(read_checkpoint(run.picked_checkpoint())["state_dict"])
         writer = ExplainClips(run.samples, plan, video, settings.explain, None, settings.seed)
@@ -71,7 +73,7 @@ def train(settings: Settings) -> RunFolder:
     return run
 
 
-def _start_from(ckpt: str, module: RhythmFormerModule) -> set[str]:
+def _start_from(ckpt: str, module: RhythmFormerModule) -> TrainedOn:
     """Take over a checkpoint's weights, and give what they were trained on."""
     path = checkpoint_file(ckpt)
     if path is None:
@@ -81,4 +83,4 @@ def _start_from(ckpt: str, module: RhythmFormerModule) -> set[str]:
         flags = " ".join(f"--model.{name} {one}" for name, one in asdict(earlier.size).items())
         raise InputError(ckpt, "its network has another size", f"Give {flags}")
     module.load_state_dict(earlier.state_dict())
-    return set(stamp["trained_on"])
+    return TrainedOn(stamp["trained_on"])

@@ -52,7 +52,7 @@ class Corpus:
         self.notes = [*reading.notes, *self.labelling.notes]
         self.skipped_inputs = reading.skipped_inputs
         self.ids = self.column("id")
-        self.fingerprints = self.column("fingerprint")  # What a checkpoint's `trained_on` lists.
+        self.fingerprints = self.column("fingerprint")  # What a checkpoint's `trained_on` is asked.
         self.groups = _split_lone_articles(
             self.column("group"), self.column("source"), self.fingerprints
         )
@@ -98,10 +98,9 @@ class Corpus:
         """Changes whenever a text, a label or any other cell does."""
         return digest(*(digest(batch.to_pydict()) for batch in self.rows.to_batches()))
 
-    def unseen(self, trained_on: Collection[str]) -> list[int]:
+    def unseen(self, trained_on: Container[str]) -> list[int]:
         """Indices of the texts that a checkpoint was not trained on, in this or any other file."""
-        seen = set(trained_on)
-        return [index for index, text in enumerate(self.fingerprints) if text not in seen]
+        return [index for index, text in enumerate(self.fingerprints) if text not in trained_on]
 
     def _restored(self, name: str, value: Any) -> Any:
         match name:

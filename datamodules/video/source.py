@@ -1,7 +1,7 @@
 """One recording on disk, and a user's own. A data set subclasses it where it differs."""
 
 import hashlib
-from collections.abc import Collection, Generator
+from collections.abc import Container, Generator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,7 +51,7 @@ class Source:
         """What a checkpoint remembers of having been trained on it."""
         return self.group
 
-    def is_among(self, trained_on: Collection[str]) -> bool:
+    def is_among(self, trained_on: Container[str]) -> bool:
         return self.known_as() in trained_on
 
     def format_1_group(self) -> str:
@@ -91,7 +91,7 @@ class OwnVideo(Source):
         """Its content: its subject's name may be another's, or change with the folder given."""
         return f"video-{content_digest(self.parts or [self.path], named=False)}"
 
-    def is_among(self, trained_on: Collection[str]) -> bool:
+    def is_among(self, trained_on: Container[str]) -> bool:
         in_format_1 = f"video-{_mark(self.parts[0] if self.parts else self.path)}"
         return in_format_1 in trained_on or super().is_among(trained_on)
 

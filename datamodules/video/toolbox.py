@@ -5,7 +5,7 @@ Only the name that the Toolbox gives the folder tells what the arrays hold.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -147,7 +147,7 @@ class ToolboxCache(Source):
     def files(self) -> list[Path]:
         return [*self.parts, *self._labels()]
 
-    def is_among(self, trained_on: Collection[str]) -> bool:
+    def is_among(self, trained_on: Container[str]) -> bool:
         return self.group in trained_on or self.format_1_group() in trained_on
 
     def format_1_group(self) -> str:

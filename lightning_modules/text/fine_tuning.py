@@ -20,14 +20,19 @@ from transformers import (
 
 from attriscope.datamodules.text.training import LabelledTokens
 from attriscope.errors import InputError
-from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.checkpoints import (
+    KEY,
+    TEXT_MODEL,
+    read_checkpoint,
+    without_origin,
+)
 from attriscope.lightning_modules.text.heads import ClassifierModule, ZeroShotModule
 from attriscope.lightning_modules.text.network import NetworkModule
 from attriscope.lightning_modules.text.pretrained import read_config, read_network, read_tokenizer
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.settings.text_data import LabelKind
 from attriscope.settings.text_explaining import ClassifierSettings
 
-DESCRIPTION = "text_model"  # The checkpoint's key for the configuration and the tokenizer.
 WARM_UP = 0.1  # Of the steps.
 MAX_GRADIENT_NORM = 1.0
 # The head starts from noise. At a rate that is safe for the encoder, a short run hardly moves it.
@@ -97,8 +102,8 @@ class FineTuningModule(ClassifierModule):
         self.clip_gradients(optimizer, MAX_GRADIENT_NORM, "norm")
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[DESCRIPTION] = {
-            "config": self.network.config.to_json_string(use_diff=False),
+        checkpoint[TEXT_MODEL] = {
+            "config": without_origin(self.network.config.to_json_string(use_diff=False)),
             "tokenizer": self.windower.backend.to_str(),
             "pad_token": str(self.tokenizer.pad_token),
             "input_names": self.windower.input_names,
@@ -109,10 +114,10 @@ class FineTuningModule(ClassifierModule):
 
 def restore_classifier(path: str, settings: ClassifierSettings) -> NetworkModule:
     checkpoint = read_checkpoint(path)
-    if DESCRIPTION not in checkpoint:
+    if TEXT_MODEL not in checkpoint:
         raise InputError(path, "this is no text model", "Give a checkpoint trained on texts")
     try:
-        saved = checkpoint[DESCRIPTION]
+        saved = checkpoint[TEXT_MODEL]
         # These keys can name code to import, which a checkpoint may never do.
         config = {
             key: value
@@ -145,5 +150,5 @@ def restore_classifier(path: str, settings: ClassifierSettings) -> NetworkModule
     else:
         module = ClassifierModule(network, tokenizer, settings)
         module.centre, module.spread = saved.get("standardised", (0.0, 1.0))
-    module.trained_on = checkpoint[KEY]["trained_on"]
+    module.trained_on = TrainedOn(checkpoint[KEY]["trained_on"])
     return module.eval()

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from attriscope.errors import InputError
 from attriscope.xai.case import NoExplanation
@@ -28,7 +28,7 @@ class TextModel(ABC):
     takes_pairs = True
     seeks_match = False  # Whether its last output says that a pair matches.
     finds_spans = False
-    trained_on: Collection[str] = ()  # For `Corpus.unseen`; known only for our checkpoints.
+    trained_on: Container[str] = ()  # For `Corpus.unseen`; known only for our checkpoints.
     notes: Sequence[str] = ()  # How its outputs are read, where that is not plain.
     inputs_sent = 0  # Since it was opened: every input, in checks, retries and gradient passes too.
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.lightning_modules.video.adapter import AdaptedModule, AdaptedNetwork
 from attriscope.lightning_modules.video.module import RhythmFormerModule
 from attriscope.lightning_modules.video.routed_network import RoutedNetwork
@@ -38,7 +39,7 @@ class Loaded:
     module: pl.LightningModule
     network: PulseNetwork
     notes: list[str] = field(default_factory=list)
-    trained_on: list[str] = field(default_factory=list)
+    trained_on: TrainedOn = field(default_factory=TrainedOn)
     checkpoint: bool = False  # Whether a file pins down all that it does.
 
 
@@ -63,7 +64,7 @@ def load_pulse_model(settings: Settings, path: Path | None) -> Loaded:
     is_published = stamp.get("published", False)
     network = RoutedNetwork(module.network, module.size, nullcontext, is_published)
     notes += [UNKNOWN_SUBJECTS] * is_published
-    return Loaded(module, network, notes, stamp["trained_on"], checkpoint=True)
+    return Loaded(module, network, notes, TrainedOn(stamp["trained_on"]), checkpoint=True)
 
 
 def _adapted(network: AdaptedNetwork, video: VideoSettings, notes: list[str]) -> Loaded:

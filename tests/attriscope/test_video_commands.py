@@ -9,6 +9,7 @@ from PIL import Image
 
 import attriscope
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.runs.samples import SampleStore
 from tests.support import videos
 from tests.support.tiny import (
@@ -58,7 +59,8 @@ def test_evaluation_leaves_out_the_subjects_that_were_trained_on(command, ubfc, 
     best = tmp_path / "t/checkpoints/best.ckpt"
     history = [json.loads(line) for line in (tmp_path / "t/history.jsonl").read_text().splitlines()]
     assert read_checkpoint(best)["global_step"] == min(history, key=lambda r: r["val/loss"])["step"]
-    assert read_checkpoint(best)[KEY]["trained_on"] == ["subject1", "subject3", "subject4"]
+    known = TrainedOn(read_checkpoint(best)[KEY]["trained_on"])
+    assert (len(known), [n for n in range(9) if f"subject{n}" in known]) == (3, [1, 3, 4])
 
     assert command("evaluate", "--ckpt", best, "--out", tmp_path / "e", *PREDICT) == 0
     assert "trained on them: subject1, subject3, subject4" in capsys.readouterr().out

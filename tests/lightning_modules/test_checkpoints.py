@@ -1,11 +1,18 @@
+import re
+import zipfile
+
 import pytest
 import torch
 
 import attriscope
+from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, export_weights, read_checkpoint
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.resolve import resolve
+from attriscope.settings.text_data import CorpusSettings
+from attriscope.settings.video_models import DEMOS
 from tests.known_answers.rhythmformer import recipe
 from tests.support.tiny import write_tiny_checkpoint
 
@@ -90,3 +97,41 @@ def test_an_export_keeps_the_weights_and_no_path(path, tmp_path):
     assert b"/private" not in (tmp_path / "small.ckpt").read_bytes()
     exported = load_video_module(tmp_path / "small.ckpt")[0].state_dict()
     torch.testing.assert_close(exported, read_checkpoint(path)["state_dict"])
+
+
+def pickled(path):
+    """All of a checkpoint but its tensors."""
+    with zipfile.ZipFile(path) as archive:
+        return archive.read(next(one for one in archive.namelist() if one.endswith("data.pkl")))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_older_formats_and_their_exports_know_what_they_were_trained_on(request, tmp_path, version):
+    texts = open_corpus(None, CorpusSettings(), for_training=True).fingerprints
+    for task, others in [("text", texts), ("video", ["drawn03", "subject1"])]:
+        old = (
+            request.config.rootpath / f"tests/formats/v{version}/{task}-train/checkpoints/last.ckpt"
+        )
+        listed = set(torch.load(old, weights_only=True)[KEY]["trained_on"])
+        export_weights(old, new := tmp_path / "new.ckpt")
+        for path in (old, new):
+            known = TrainedOn(read_checkpoint(path)[KEY]["trained_on"])
+            assert {one for one in {*others, *listed} if one in known} == listed
+        assert not [one for one in ["/example", *listed] if one.encode() in pickled(new)]
+        export_weights(old, new, forget=True)
+        assert not TrainedOn(read_checkpoint(new)[KEY]["trained_on"])
+
+
+def test_two_trainings_share_no_hash_and_a_later_one_knows_both():
+    first, second = TrainedOn.of(["ann", "bob"]), TrainedOn.of(["ann", "cy"])
+    both = TrainedOn((first | second).saved())
+    assert len({one for hashes in both.saved().values() for one in hashes}) == 4
+    assert [name in both for name in ("ann", "bob", "cy", "dee")] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("name", DEMOS)
+def test_a_demo_holds_no_path_and_names_only_its_public_photographs(name):
+    saved = torch.load(DEMOS[name], weights_only=True)
+    assert not re.search(r"'(/|~|[A-Z]:)", repr(saved[KEY]))
+    assert set(saved) == {KEY, "state_dict"}
+    assert all(re.fullmatch(r"\d{3}\.jpg", one) for one in saved[KEY]["trained_on"])

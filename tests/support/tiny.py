@@ -5,6 +5,7 @@ from dataclasses import asdict
 import torch
 
 from attriscope.lightning_modules.checkpoints import KEY, stamp
+from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.lightning_modules.video.module import RhythmFormerModule
 from attriscope.lightning_modules.video.wrapping import case_for, wrap
 from attriscope.settings.training import ModelSettings
@@ -50,5 +51,5 @@ def tiny_case(module=None, clip=None, **settings):
 def write_tiny_checkpoint(path, seed=0, trained_on=()):
     recipe = {"model": asdict(MODEL), "video": asdict(VIDEO)}
     state = tiny_module(seed).state_dict()
-    torch.save({KEY: stamp("video", recipe, list(trained_on)), "state_dict": state}, path)
+    torch.save({KEY: stamp("video", recipe, TrainedOn.of(trained_on)), "state_dict": state}, path)
     return path

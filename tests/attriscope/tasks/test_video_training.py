@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
+from attriscope.lightning_modules.trained_on import TrainedOn
 from tests.support.tiny import TRAIN_FLAGS, write_tiny_checkpoint
 
 FLAGS = [*TRAIN_FLAGS, "--optimiser.epochs=1", "--wandb.mode=disabled"]
@@ -25,7 +26,7 @@ def test_training_goes_on_from_a_checkpoint_and_rivals_change_what_it_sees(
     plain, with_rivals = (one["state_dict"] for one in found)
     torch.testing.assert_close(plain[head], read_checkpoint(start)["state_dict"][head])
     assert not torch.equal(plain[norm], with_rivals[norm])
-    assert "someone" in found[0][KEY]["trained_on"]
+    assert "someone" in TrainedOn(found[0][KEY]["trained_on"])
 
 
 def test_a_checkpoint_of_another_size_is_refused(command, start, tmp_path, capsys):
