@@ -6,7 +6,11 @@ from typing import Any, Literal
 from attriscope.errors import InputError
 
 # These describe one set of files, not a model, so a checkpoint must not pass them on.
-FILE_SETTINGS = ("box", "image_fps", "label_column", "label_rate")
+FILE_SETTINGS = (
+    *("box", "image_fps", "label_column", "label_rate"),
+    *("metadata", "cache_frames", "cache_labels"),
+)
+CACHE_TYPES = ("Raw", "Standardized", "DiffNormalized")
 BAND = (36.0, 200.0)  # bpm
 RateEstimator = Literal["fundamental", "published"]
 
@@ -58,6 +62,12 @@ class VideoSettings:
     """Name or number (from 1) of the pulse's column, where a label file leaves it unclear."""
     label_rate: float | None = None
     """Samples a second of label files that have no times."""
+    metadata: str | None = None
+    """A table with a row a recording: `recording`, `subject`, and any conditions such as light."""
+    cache_frames: list[str] | None = None
+    """DATA_TYPE of a Toolbox cache whose folder's name lacks it, such as Raw."""
+    cache_labels: Literal["Raw", "Standardized", "DiffNormalized"] | None = None
+    """LABEL_TYPE of such a cache."""
 
     def __post_init__(self) -> None:
         _require(8 <= self.size <= 512, "video.size", self.size, "8 to 512 pixels")
@@ -78,6 +88,12 @@ class VideoSettings:
             "[left, top, width, height] in pixels",
         )
         _require(0.5 <= self.box_scale <= 4, "video.box_scale", self.box_scale, "0.5 to 4")
+        _require(
+            set(self.cache_frames or ()) <= set(CACHE_TYPES),
+            "video.cache_frames",
+            self.cache_frames,
+            f"one or more of {', '.join(CACHE_TYPES)}",
+        )
         for name, rate in (("image_fps", self.image_fps), ("label_rate", self.label_rate)):
             _require(rate is None or 1 <= rate <= 1e5, f"video.{name}", rate, "a rate in Hz")
 
@@ -92,6 +108,9 @@ class SplitSettings:
     """Share of the training subjects to hold out for validation."""
     test_data: str | None = None
     """Test on all of this path, and train on all of --data."""
+    by_folder: bool = False
+    """Say that each folder of your own videos, or without folders each video, is another person.
+    Otherwise --video.metadata must say who is who."""
 
     def __post_init__(self) -> None:
         for name in ("test_share", "validation_share"):

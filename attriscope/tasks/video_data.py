@@ -11,11 +11,11 @@ from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.video.clips import ClipSet
 from attriscope.datamodules.video.layouts import find_sources
 from attriscope.datamodules.video.prepare import open_sources
-from attriscope.datamodules.video.source import Source
-from attriscope.datamodules.video.splits import split_subjects
+from attriscope.datamodules.video.source import Source, all_of
+from attriscope.datamodules.video.splits import check_who_is_who, split_subjects
 from attriscope.errors import InputError
 from attriscope.files import content_digest, digest
-from attriscope.runs.folder import Manifest
+from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.format_1 import format_1_digest, format_1_identity
 from attriscope.settings import Settings
 
@@ -62,7 +62,9 @@ def training_parts(settings: Settings, manifest: Manifest) -> Parts:
             _keep_labelled(clips, role, settings, manifest)
     parts.train.entries = [parts.train.entries[i] for i in chosen_clips(parts.train, settings)]
     if data := settings.split.test_data:
-        parts = parts._replace(test=_unseen_clips(data, parts.trained_on, settings, manifest))
+        people = _stated_subjects(settings)
+        test = _unseen_clips(data, parts.trained_on, settings, manifest, people)
+        parts = parts._replace(test=test)
     if parts.test is not None:
         list_recordings(parts.test, manifest)
     return parts
@@ -72,10 +74,19 @@ def _subjects(clips: ClipSet) -> set[str]:
     return {recording.group for recording, _ in clips.entries}
 
 
+def _stated_subjects(settings: Settings) -> set[str]:
+    """The people whom --video.metadata names in --data. Other videos of them are no test."""
+    if is_rendered(settings) or not settings.data:
+        return set()
+    return {one.group.casefold() for one in _find(settings.data, settings) if one.layout_group}
+
+
 def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
     """Only usable subjects are dealt out, so that a bad video cannot empty a part."""
     assert settings.data is not None
     sources = _sources(settings.data, settings, manifest)
+    if not (settings.out and RunFolder(settings.out).manifest_path.exists()):
+        check_who_is_who(sources, settings.split)  # A run that has begun keeps its split.
     clips = open_sources(sources, settings.data, settings.video)
     usable = _subjects(clips)
     sources = [one for one in sources if one.group in usable]
@@ -126,19 +137,25 @@ def evaluation_clips(settings: Settings, trained_on: Container[str], manifest: M
 
 
 def _unseen_clips(
-    data: str, trained_on: Container[str], settings: Settings, manifest: Manifest
+    data: str,
+    trained_on: Container[str],
+    settings: Settings,
+    manifest: Manifest,
+    people: Container[str] = (),
 ) -> ClipSet:
     sources = _sources(data, settings, manifest)
     subjects = {source.group for source in sources}
     seen = {source.group for source in sources if source.is_among(trained_on)}
+    seen |= {subject for subject in subjects if subject.casefold() in people}
     if seen and settings.include_trained:
         manifest.notes.append(f"The model was trained on these subjects: {_list(seen)}.")
         return open_sources(sources, data, settings.video)
     offer = ", or add --include_trained" if manifest.command == "evaluate" else ""
     if seen == subjects:
-        raise InputError(
-            data, "the model is trained on every subject there", f"Give other data{offer}"
-        )
+        cause = "the model is trained on every subject there"
+        if all_of(name := sources[0].data_set()) in trained_on:
+            cause = f"these weights were trained on {name}, so their errors there would be too low"
+        raise InputError(data, cause, f"Give other data{offer}")
     if seen:
         manifest.notes.append(f"Left out, since the model was trained on them: {_list(seen)}.")
     return open_sources([one for one in sources if one.group not in seen], data, settings.video)
@@ -152,7 +169,7 @@ def list_recordings(clips: ClipSet, manifest: Manifest) -> None:
 def data_identity(settings: Settings) -> dict[str, str]:
     """A single video's label lies beside `--data`, and the test data apart from it."""
     paths = [settings.split.test_data, None if is_rendered(settings) else settings.data]
-    sources = [source for path in paths if path for source in find_sources(path)]
+    sources = [source for path in paths if path for source in _find(path, settings)]
     if not sources:
         return {}
     content = content_digest([file for one in sources for file in one.files()])
@@ -163,10 +180,16 @@ def data_identity(settings: Settings) -> dict[str, str]:
     return identity
 
 
+def _find(data: str, settings: Settings) -> list[Source]:
+    """With two paths of data, the metadata may be for only one of them."""
+    return find_sources(data, settings.video.metadata, settings.split.test_data is None)
+
+
 def _sources(data: str, settings: Settings, manifest: Manifest) -> list[Source]:
-    sources = find_sources(data)
+    sources = _find(data, settings)
     if format_1_identity(settings):  # It goes on with the crop and the split that it began with.
-        manifest.notes += [FIXED_CROP] * settings.video.track
+        if settings.video.track:
+            manifest.notes.append(FIXED_CROP)
         settings.video.track = False
         return [replace(source, group=source.format_1_group()) for source in sources]
     return sources

@@ -16,7 +16,7 @@ from attriscope.datamodules.encoding import read_text
 from attriscope.datamodules.pulse.labels import Pulse, read_label, rising_times
 from attriscope.datamodules.video.decoding import decode_images
 from attriscope.datamodules.video.frames import Frame, rgb_frame
-from attriscope.datamodules.video.source import Source, file_named, videos_in
+from attriscope.datamodules.video.source import NUMBERED_PERSON, Source, file_named, videos_in
 from attriscope.errors import InputError
 from attriscope.files import natural_order
 from attriscope.settings.video_data import VideoSettings
@@ -32,6 +32,9 @@ class UbfcRppg2(Source):
 
     always_resampled = False
 
+    def data_set(self) -> str:
+        return "UBFC-rPPG"
+
     def pulse(self, settings: VideoSettings) -> Pulse | None:
         if self.label_path is None:
             return None
@@ -44,8 +47,10 @@ def find_ubfc_rppg_2(folder: Path, files: list[Path]) -> list[Source]:
     label, videos = file_named("ground_truth.txt", files), videos_in(files)
     videos = [video for video in videos if video.stem == "vid"][:1] or videos
     if not SUBJECT.fullmatch(folder.name):
-        is_alike = label is not None and len(videos) == 1
-        return [Source(folder.name, f"own-{folder.name}", videos[0], label)] if is_alike else []
+        if label is None or len(videos) != 1:
+            return []
+        name, is_guessed = folder.name, not NUMBERED_PERSON.fullmatch(folder.name)
+        return [Source(name, f"own-{name}", videos[0], label, subject_is_guessed=is_guessed)]
     lost_label = [file.stem for file in files] == ["vid"] and videos
     if len(videos) > 1 or not (label or lost_label):
         return []
@@ -73,6 +78,9 @@ PHYS_TASKS = {"T1": "rest", "T2": "speech", "T3": "arithmetic"}
 
 class UbfcPhys(Source):
     """UBFC-Phys (Meziati Sabour et al. 2021): sN/vid_sN_TK.avi, with bvp_sN_TK.csv."""
+
+    def data_set(self) -> str:
+        return "UBFC-PHYS"
 
     def pulse(self, settings: VideoSettings) -> Pulse | None:
         return read_label(self.label_path, rate=PHYS_LABEL_RATE) if self.label_path else None
@@ -109,6 +117,9 @@ PURE_MOTIONS = {
 
 class Pure(Source):
     """PURE (Stricker, Müller and Gross 2014): SS-TT/SS-TT/Image<ns>.png, with SS-TT/SS-TT.json."""
+
+    def data_set(self) -> str:
+        return "PURE"
 
     def frames(self, settings: VideoSettings) -> Generator[Frame]:
         return decode_images(self.parts, self._seconds([_stamp(part) for part in self.parts]))
@@ -167,6 +178,9 @@ MAT_REMEDY = "Copy the file again, in MATLAB's format 7 or earlier"
 class Mmpd(Source):
     """MMPD (Tang et al. 2023): subjectN/pN_K.mat, with the video, its pulse and conditions."""
 
+    def data_set(self) -> str:
+        return "MMPD"
+
     def frames(self, settings: VideoSettings) -> Generator[Frame]:
         video = self._load("video")["video"]  # The format cannot be read in parts.
         if video.ndim != 4 or video.shape[-1] != 3 or not np.isfinite(video.sum()):
@@ -204,6 +218,9 @@ def find_mmpd(folder: Path, files: list[Path]) -> list[Source]:
 
 class Cohface(Source):
     """COHFACE (Heusch, Anjos and Marcel 2017): <subject>/<0-3>/data.avi, with data.hdf5."""
+
+    def data_set(self) -> str:
+        return "COHFACE"
 
     def pulse(self, settings: VideoSettings) -> Pulse | None:
         assert self.label_path is not None

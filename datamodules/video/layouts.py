@@ -14,6 +14,7 @@ from attriscope.datamodules.video.datasets import (
     find_ubfc_rppg_1,
     find_ubfc_rppg_2,
 )
+from attriscope.datamodules.video.metadata import with_metadata
 from attriscope.datamodules.video.source import Source, find_own, own_video, place
 from attriscope.datamodules.video.toolbox import find_toolbox
 from attriscope.errors import InputError
@@ -34,8 +35,15 @@ MOST_FOLDERS = 20_000
 DEEPEST = 16
 
 
-def find_sources(path: str | Path) -> list[Source]:
+def find_sources(
+    path: str | Path, metadata: str | None = None, must_match: bool = True
+) -> list[Source]:
     """Every recording at or under `path`, in natural order, each with a name of its own."""
+    sources = _find(path)
+    return with_metadata(sources, Path(metadata).expanduser(), must_match) if metadata else sources
+
+
+def _find(path: str | Path) -> list[Source]:
     root = Path(abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its own name)
     if root.is_file():
         beside = _sources_in(root.parent, entries(root.parent)[1])

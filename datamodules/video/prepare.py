@@ -70,7 +70,7 @@ class Footage:
             fps=round(mean_rate(frame_times), 3),
             labelled=labelled > 0,
             note=" ".join(notes),
-            conditions=source.conditions(),
+            conditions=source.conditions() | source.stated_conditions,
             still=self.crops.still,
             lost_clips=int(self.lost.sum()),
         )
@@ -204,7 +204,7 @@ class VideoClips(ClipSet):
 
 
 def open_clips(path: str | Path, settings: VideoSettings) -> VideoClips:
-    return open_sources(find_sources(path), path, settings)
+    return open_sources(find_sources(path, settings.metadata), path, settings)
 
 
 def open_sources(sources: list[Source], path: str | Path, settings: VideoSettings) -> VideoClips:

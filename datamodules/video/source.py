@@ -1,11 +1,12 @@
 """One recording on disk, and a user's own. A data set subclasses it where it differs."""
 
 import hashlib
+import re
 from collections.abc import Container, Generator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from attriscope.datamodules.pulse.labels import LABEL_SUFFIXES, Pulse, read_label
 from attriscope.datamodules.video.crops import Crops, cached_crops
@@ -23,6 +24,7 @@ from attriscope.files import content_digest, file_digest
 from attriscope.settings.video_data import VideoSettings
 
 PICTURES = VIDEO_SUFFIXES | IMAGE_SUFFIXES
+NUMBERED_PERSON = re.compile(r"(sub|subj|subject|participant|person|patient)[ _-]?\d+", re.I)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Source:
     label_path: Path | None = None
     parts: tuple[Path, ...] = ()  # Its files, if the frames are in several.
     notes: tuple[str, ...] = ()  # On what lies beside it.
+    subject_is_guessed: bool = False  # From folders and names, which may mean something else.
+    layout_group: str = ""  # The group that it had before --video.metadata gave it another.
+    stated_conditions: dict[str, str] = field(default_factory=dict, hash=False)  # By that table.
 
     always_resampled: ClassVar[bool] = True
 
@@ -49,10 +54,17 @@ class Source:
 
     def known_as(self) -> str:
         """What a checkpoint remembers of having been trained on it."""
-        return self.group
+        return self.layout_group or self.group
 
     def is_among(self, trained_on: Container[str]) -> bool:
-        return self.known_as() in trained_on
+        return self.known_as() in trained_on or all_of(self.data_set()) in trained_on
+
+    def data_set(self) -> str:
+        """The public data set that it belongs to, as rPPG-Toolbox spells it."""
+        return ""
+
+    def of_subject(self, subject: str) -> Self:
+        return replace(self, group=subject, layout_group=self.group, subject_is_guessed=False)
 
     def format_1_group(self) -> str:
         """The subject's name in runs and checkpoints of format 1."""
@@ -74,6 +86,11 @@ class Source:
     def own_settings(self, settings: VideoSettings) -> VideoSettings:
         """A model trained without resampling must still read a 50 fps video at its true rate."""
         return replace(settings, resample=settings.resample or self.always_resampled)
+
+
+def all_of(data_set: str) -> str:
+    """Among what a model was trained on, this stands for every recording of a data set."""
+    return f"all of {data_set}"
 
 
 def videos_in(files: list[Path]) -> list[Path]:
@@ -98,16 +115,14 @@ class OwnVideo(Source):
 
 class OwnImages(OwnVideo):
     def frames(self, settings: VideoSettings) -> Generator[Frame]:
-        fps = settings.image_fps or settings.fps
-        return decode_images(self.parts, frame_places(self.parts) / fps)
+        assert settings.image_fps is not None
+        return decode_images(self.parts, frame_places(self.parts) / settings.image_fps)
 
     def crops(self, settings: VideoSettings) -> Crops:
-        crops = super().crops(settings)
         if settings.image_fps is None:
-            crops.notes.append(
-                f"Images have no timestamps; {settings.fps:g} fps was assumed. "
-                "If that is wrong, so is the heart rate: set --video.image_fps."
-            )
+            cause = "its images have no timestamps, and the heart rate depends on their rate"
+            raise InputError(self.path, cause, "Give the camera's frame rate: --video.image_fps")
+        crops = super().crops(settings)
         if missing := int(frame_places(self.parts)[-1]) + 1 - len(self.parts):
             crops.notes.append(f"By their numbers, {missing} images are missing and bridged.")
         return crops
@@ -133,25 +148,33 @@ def find_own(folder: Path, files: list[Path]) -> list[Source]:
 
 
 def _own_images(path: Path, images: list[Path], label: Path | None) -> Source:
-    return OwnImages(path.name, f"{path.name}-{_mark(images[0])[:6]}", path, label, tuple(images))
+    group = f"{path.name}-{_mark(images[0])[:6]}"
+    return OwnImages(path.name, group, path, label, tuple(images), subject_is_guessed=True)
 
 
 def own_video(video: Path, label: Path | None = None, namesake: Path | None = None) -> Source:
     notes: tuple[str, ...] = ()
     if namesake and not label:
         notes = (f"{namesake.name} was not read: if it is the label, save it as .csv or .xlsx.",)
-    return OwnVideo(video.stem, f"{video.stem}-{_mark(video)[:6]}", video, label, notes=notes)
+    group = f"{video.stem}-{_mark(video)[:6]}"
+    return OwnVideo(video.stem, group, video, label, notes=notes, subject_is_guessed=True)
 
 
 def place(sources: list[Source], root: Path) -> list[Source]:
-    """Where own recordings lie in several folders under `root`, each folder is one subject."""
+    """Where own recordings lie in several folders under `root`, each folder is one subject.
+
+    That is a guess, unless the name says so, as `subject3` does.
+    """
     folders = {source.path.parent for source in sources if isinstance(source, OwnVideo)}
 
     def placed(source: Source) -> Source:
-        if not isinstance(source, OwnVideo) or len(folders) < 2 or source.path.parent == root:
+        if not isinstance(source, OwnVideo):
             return source
-        subject = "-".join(source.path.parent.relative_to(root).parts)
-        return replace(source, name=f"{subject}-{source.name}", group=f"own-{subject}")
+        subject = source.name
+        if len(folders) > 1 and source.path.parent != root:
+            subject = "-".join(source.path.parent.relative_to(root).parts)
+            source = replace(source, name=f"{subject}-{source.name}", group=f"own-{subject}")
+        return replace(source, subject_is_guessed=not NUMBERED_PERSON.fullmatch(subject))
 
     return [placed(source) for source in sources]
 

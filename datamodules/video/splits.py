@@ -1,10 +1,11 @@
 """Splits by subject, so that no face is both trained and tested on."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from attriscope.datamodules.video.datasets import SUBJECT, SUBJECTS, TEST_SUBJECTS
+from attriscope.datamodules.video.metadata import first_names
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import SplitSettings
@@ -16,15 +17,31 @@ class Split(NamedTuple):
     test: set[str]  # Empty if the test is on `test_data`, or if there is one subject.
 
 
-def split_subjects(sources: Iterable[Source], settings: SplitSettings, seed: int) -> Split:
+def check_who_is_who(sources: Sequence[Source], settings: SplitSettings) -> None:
+    """rest/ann.mp4 and talk/ann.mp4 lie just as ann/rest.mp4 and bo/rest.mp4 do."""
+    draws = settings.validation_share or (settings.test_share and settings.test_data is None)
+    guessed = [one for one in sources if one.subject_is_guessed]
+    if draws and guessed and not settings.by_folder and len({one.group for one in sources}) > 1:
+        raise InputError(
+            "--data",
+            f"nothing says who is in {first_names(guessed)}, so one person could be both trained "
+            "and tested on",
+            "Give --video.metadata FILE, a table with the columns recording and subject. Or, if "
+            "each folder (without folders, each video) is another person, --split.by_folder true",
+        )
+
+
+def split_subjects(sources: Sequence[Source], settings: SplitSettings, seed: int) -> Split:
     subjects = {source.group for source in sources}
     test: set[str] = set()
     if settings.test_data is None and settings.test_share > 0:
         # By the protocol's list, so that a partial copy keeps each subject on its side.
-        listed = set(filter(SUBJECT.fullmatch, subjects))
-        if not listed <= set(SUBJECTS):  # Only the folder names are UBFC-rPPG's.
-            listed = set()
-        test = (listed & TEST_SUBJECTS) | _draw(subjects - listed, settings.test_share, seed)
+        groups = {one.layout_group or one.group: one.group for one in sources}
+        listed = {name: group for name, group in groups.items() if SUBJECT.fullmatch(name)}
+        if not listed.keys() <= set(SUBJECTS):  # Only the folder names are UBFC-rPPG's.
+            listed = {}
+        test = {listed[name] for name in listed.keys() & TEST_SUBJECTS}
+        test |= _draw(subjects - set(listed.values()), settings.test_share, seed)
     if test == subjects:
         raise InputError(
             "--data",

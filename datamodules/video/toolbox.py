@@ -1,12 +1,12 @@
 """An rPPG-Toolbox cache (Liu et al. 2023): NAME_inputK.npy, with NAME_labelK.npy.
 
-Only the name that the Toolbox gives the folder tells what the arrays hold.
+Only the name that the Toolbox gives the folder tells what the arrays hold, and at what rate.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +52,13 @@ ORIGINS = {
     "SCAMPS": Origin(r"(.+?)(?:\.mat)?", "scamps-{}"),
     "PhysDrive": Origin(r"(.+)_[^_]+", "physdrive-{}"),
 }
+UBFC_RATES = dict.fromkeys(("subject25", "subject26", "subject27"), 23.3)  # Not 30, as the rest.
+
+
+class Contents(NamedTuple):
+    frames: list[str]  # The Toolbox's DATA_TYPE: three channels each.
+    labels: str | None  # Its LABEL_TYPE.
+    fps: float
 
 
 @dataclass
@@ -88,25 +95,22 @@ class ToolboxCache(Source):
     origin: str = ""  # A key of `ORIGINS`, if it is known.
 
     def crops(self, settings: VideoSettings) -> Crops:
-        kinds = self._stated("DataType") or ["Raw"]
+        kinds, _, fps = self._described(settings)
         if set(kinds) == {DIFFERENCES}:
             cause = f"its frames are {DIFFERENCES}, and differences do not give back the picture"
             raise InputError(self.path.parent, cause, REMEDY)
         first = 3 * kinds.index("Raw" if "Raw" in kinds else "Standardized")
         channels, shape = slice(first, first + 3), _load(self.path).shape
         mean, deviation, lowest, highest = self._figures(shape, 3 * len(kinds), channels)
-        fps, notes = self._rate(settings)
+        notes = []
+        if not settings.image_fps:
+            notes.append(f"The cache has no timestamps; {self.origin} was filmed at {fps:g} fps.")
         black, gain = 0.0, 1.0
         if lowest < 0:  # Standardised, over a recording that included the dropped tail.
             black, gain, mean, deviation = lowest, 255 / (highest - lowest or 1), 0.0, 1.0
             notes.append("Its frames are standardised, so their range was taken as 0 to 255.")
         if shape[1:3] != (settings.size, settings.size):
             notes.append(f"Its {shape[2]}x{shape[1]} crops were resized to {settings.size} pixels.")
-        if not self._stated("LabelType"):
-            notes.append(
-                f"The folder's name does not state its types: if frames or labels are {DIFFERENCES}"
-                ", the results are wrong. Keep the name that the Toolbox gave it."
-            )
         if self.origin == "PhysDrive":
             notes.append("The Toolbox drops PhysDrive's poor chunks, so time may jump between two.")
         count = shape[0] * len(self.parts)
@@ -130,7 +134,7 @@ class ToolboxCache(Source):
         if not any(label.exists() for label in self._labels()):
             return None
         values = np.concatenate([_load(one).ravel() for one in self._labels()], dtype=float)
-        if self._stated("LabelType") == [DIFFERENCES]:  # Each is the change to the next frame.
+        if self._described(settings).labels == DIFFERENCES:  # Each is the step to the next.
             values = np.r_[0, np.nancumsum(values[:-1])]
         return Pulse(self._labels()[0], values)
 
@@ -148,7 +152,10 @@ class ToolboxCache(Source):
         return [*self.parts, *self._labels()]
 
     def is_among(self, trained_on: Container[str]) -> bool:
-        return self.group in trained_on or self.format_1_group() in trained_on
+        return super().is_among(trained_on) or self.format_1_group() in trained_on
+
+    def data_set(self) -> str:
+        return self.origin
 
     def format_1_group(self) -> str:
         return _any_subject(self.path.name.rpartition("_input")[0])
@@ -160,13 +167,27 @@ class ToolboxCache(Source):
         found = re.search(rf"{field}({TYPE}(?:_{TYPE})*)", _folder_names(self.path.parent))
         return found[1].split("_") if found else []
 
-    def _rate(self, settings: VideoSettings) -> tuple[float, list[str]]:
-        if settings.image_fps:
-            return settings.image_fps, []
-        fps = ORIGINS[self.origin].fps if self.origin else settings.fps
-        whose = f"{self.origin}'s " if self.origin else ""
-        remedy = "If that is wrong, so is the heart rate: set --video.image_fps."
-        return fps, [f"A Toolbox cache has no timestamps; {whose}{fps:g} fps was assumed. {remedy}"]
+    def _described(self, settings: VideoSettings) -> Contents:
+        """All that neither the folder's name nor a flag tells is asked for at once."""
+        frames = self._stated("DataType") or settings.cache_frames
+        labels = self._stated("LabelType")[:1] or [settings.cache_labels]
+        fps = settings.image_fps
+        if fps is None and self.origin in _named_origins(self.path.parent):
+            fps = ORIGINS[self.origin].fps
+            if self.origin == "UBFC-rPPG" and settings.resample:
+                fps = UBFC_RATES.get(self.known_as(), fps)
+        unknown = {}
+        if not fps:
+            unknown["its frame rate"] = "--video.image_fps RATE"
+        if not frames:
+            unknown["its DATA_TYPE"] = "--video.cache_frames (such as Raw)"
+        if not labels[0] and any(label.exists() for label in self._labels()):
+            unknown["its LABEL_TYPE"] = f"--video.cache_labels (such as {DIFFERENCES})"
+        if unknown:
+            cause = f"the name of this Toolbox cache does not tell {' or '.join(unknown)}"
+            raise InputError(self.path.parent, cause, f"Give {', '.join(unknown.values())}")
+        assert frames and fps
+        return Contents(list(frames), labels[0], fps)
 
     def _figures(self, shape: tuple[int, ...], depth: int, channels: slice) -> list[float]:
         """The mean, deviation, lowest and highest value, with every chunk checked on the way."""
@@ -203,11 +224,14 @@ def _folder_names(folder: Path) -> str:
     return f"{folder.name}/{folder.resolve().name}"
 
 
+def _named_origins(folder: Path) -> list[str]:
+    names = _folder_names(folder)
+    return [key for key in ORIGINS if re.search(rf"(?i:(^|/){key}(Plus)?)(?![a-z])", names)]
+
+
 def _origin(folder: Path, name: str) -> tuple[str, str]:
     """The data set that the folder or else the recording's name gives, and the subject."""
-    names = _folder_names(folder)
-    stated = [key for key in ORIGINS if re.search(rf"(?i:(^|/){key}(Plus)?)(?![a-z])", names)]
-    for key in [*stated, *(key for key, origin in ORIGINS.items() if origin.is_distinct)]:
+    for key in [*_named_origins(folder), *(key for key in ORIGINS if ORIGINS[key].is_distinct)]:
         if match := re.fullmatch(ORIGINS[key].recording, name):
             return key, ORIGINS[key].subject.format(match[1])
     return "", _any_subject(name)
@@ -231,5 +255,6 @@ def find_toolbox(folder: Path, files: list[Path]) -> list[Source]:
     sources: list[Source] = []
     for name, parts in chunks.items():
         origin, subject = _origin(folder, name)
-        sources.append(ToolboxCache(name, subject, parts[0], parts=tuple(parts), origin=origin))
+        cache = ToolboxCache(name, subject, parts[0], parts=tuple(parts), origin=origin)
+        sources.append(replace(cache, subject_is_guessed=not origin))
     return sources

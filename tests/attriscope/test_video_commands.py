@@ -10,6 +10,7 @@ from PIL import Image
 import attriscope
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
 from attriscope.lightning_modules.trained_on import TrainedOn
+from attriscope.runs.folder import RunFolder
 from attriscope.runs.samples import SampleStore
 from tests.support import videos
 from tests.support.tiny import (
@@ -212,9 +213,29 @@ def test_own_videos_count_as_trained_on_by_their_content(command, tmp_path, caps
 def test_a_bad_video_cannot_empty_the_test_set(command, tmp_path, faceless):
     folder = study(tmp_path / "study", "abc")
     videos.write_faceless_video(folder / faceless / "rest.mp4", seconds=2)
-    assert command("train", "--data", folder, "--out", tmp_path / "run", *QUICK) == 3
+    flags = ["--data", folder, "--out", tmp_path / "run", "--split.by_folder=true"]
+    assert command("train", *flags, *QUICK) == 3
     statuses = sorted(row["status"] for row in rows(tmp_path / "run/recordings.csv"))
     assert statuses == ["done", "skipped", "training"]
+
+
+def test_a_training_asks_who_is_who_and_metadata_answers(command, tmp_path, capsys):
+    table = ["recording,subject,task"]
+    for seed, (task, name) in enumerate((t, n) for t in ("rest", "talk") for n in ("ann", "bo")):
+        videos.write_video(tmp_path / f"in/{task}/{name}.mp4", seconds=2, seed=seed, label=True)
+        table.append(f"{task}/{name}.mp4,{name},{task}")
+    (tmp_path / "who.csv").write_text("\n".join(table))
+    flags = ["train", *QUICK, "--out", tmp_path / "run", "--data"]
+    assert command(*flags, tmp_path / "in") == 2
+    assert "--video.metadata" in capsys.readouterr().err
+    told = ["--video.metadata", tmp_path / "who.csv"]
+    assert command(*flags, tmp_path / "in", *told) == 0
+    listed = RunFolder(tmp_path / "run").manifest().recordings
+    assert len({(one["group"], one["status"]) for one in listed}) == 2
+    assert {one["conditions"]["task"] for one in listed} == {"rest", "talk"}
+    elsewhere = ["--split.test_data", tmp_path / "in/talk", "--out", tmp_path / "other"]
+    assert command(*flags, tmp_path / "in/rest", *told, *elsewhere) == 2
+    assert "trained on every subject" in capsys.readouterr().err
 
 
 def test_a_corrected_label_is_other_data(command, ckpt, tmp_path, capsys):

@@ -76,6 +76,8 @@ def cohface(root):
 
 
 def toolbox(root):
+    root = root / "UBFC-rPPG_DataTypeStandardized_LabelTypeRaw"
+    root.mkdir()
     frames = pictures(times(30))[:, :32, :32].astype(float)
     for k, chunk in enumerate(np.split((frames - frames.mean()) / frames.std(), 15)):
         np.save(root / f"subject4_input{k}.npy", chunk)
@@ -119,13 +121,13 @@ def test_the_papers_protocol_takes_slow_ubfc_video_as_30_fps(tmp_path):
 def test_a_standardised_toolbox_cache_is_served_as_it_is(tmp_path):
     toolbox(tmp_path)
     clip = open_clips(tmp_path, VideoSettings(32, frames=18, normalise="recording"))[0]
-    chunk = np.load(tmp_path / "subject4_input1.npy")
+    chunk = np.load(next(tmp_path.rglob("subject4_input1.npy")))
     np.testing.assert_allclose(clip.video[6:12].permute(0, 2, 3, 1), chunk, atol=1e-6)
 
 
 def test_a_missing_toolbox_chunk_is_not_closed_over(tmp_path):
     toolbox(tmp_path)
-    for path in tmp_path.glob("*[tl]2.npy"):
+    for path in tmp_path.rglob("*[tl]2.npy"):
         path.unlink()
     with pytest.raises(InputError, match="chunk 2 of this recording is missing"):
         open_clips(tmp_path, SETTINGS)

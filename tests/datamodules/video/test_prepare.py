@@ -84,7 +84,8 @@ def test_a_folder_of_images(tmp_path):
     (tmp_path / "take").mkdir()
     for index, picture in enumerate(pictures(np.arange(120) / 20)):
         Image.fromarray(picture).save(tmp_path / f"take/frame{index}.bmp")
-    assert "30 fps was assumed" in clips_of(tmp_path / "take", frames=64).recordings[0].note
+    with pytest.raises(InputError, match=r"no timestamps.*--video.image_fps"):
+        clips_of(tmp_path / "take", frames=64)
     videos.write_label(tmp_path / "take.csv")
     clips = clips_of(tmp_path / "take", image_fps=20)
     assert_shows_the_pulse(clips)

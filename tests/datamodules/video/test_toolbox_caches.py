@@ -65,7 +65,26 @@ def test_the_frame_rate_is_the_given_one_or_the_data_sets(tmp_path, origin, name
     clips = open_clips(folder, VideoSettings(8, image_fps=given, resample=False))
     for signal in (clips[0].label, green_trace(clips)):
         assert heart_rate(signal, 30) == pytest.approx(72, abs=1)
-    assert ("was assumed" in clips.recordings[0].note) == (given is None)
+    assert ("was filmed at" in clips.recordings[0].note) == (given is None)
+
+
+def test_ubfc_s_slower_subjects_keep_their_rate(tmp_path):
+    folder = write_cache(tmp_path, "UBFC-rPPG", "subject26")
+    assert open_clips(folder, VideoSettings(8)).recordings[0].fps == 23.3
+    assert open_clips(folder, VideoSettings(8, resample=False)).recordings[0].fps == 30
+
+
+def test_what_the_name_does_not_tell_is_asked_for(tmp_path):
+    folder = write_cache(tmp_path, "Mine", "subject1", label="DiffNormalized", fps=25, seconds=8)
+    with pytest.raises(InputError, match=r"its frame rate\. Give --video.image_fps RATE\.$"):
+        open_clips(folder, VideoSettings(8))
+    folder = folder.rename(tmp_path / "cache")
+    with pytest.raises(InputError, match=r"image_fps.*cache_frames.*cache_labels"):
+        open_clips(folder, VideoSettings(8))
+    told = VideoSettings(8, image_fps=25, cache_frames=["Raw"], cache_labels="DiffNormalized")
+    clips = open_clips(folder, told)
+    for signal in (clips[0].label, green_trace(clips)):
+        assert np.corrcoef(signal, pulse(np.arange(160) / 30))[0, 1] > 0.99
 
 
 def test_subjects_and_conditions_are_those_of_the_raw_files(tmp_path):
