@@ -35,6 +35,7 @@ class Clip(NamedTuple):
     true_rate: float = nan  # In bpm, where the label is a list of rates and no waveform.
     identity: str = ""  # The same in two runs only for the same footage, however it was cropped.
     next_picture: Tensor = torch.empty(0)  # [3, H, W], if any; with `normalise: none` only.
+    head_turned: bool = False  # It is read and scored, with a doubt.
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Recording:
     conditions: dict[str, str] = field(default_factory=dict)  # Such as skin tone or light.
     still: bool = False  # A photograph: whatever rate a model reads from it is no pulse.
     lost_clips: int = 0  # Of its clips, those without the face.
+    turned_clips: int = 0  # Those in which the head turns away.
 
 
 def clip_id(recording: str, position: int) -> str:

@@ -22,14 +22,16 @@ from attriscope.datamodules.video.frames import (
     area_resize,
     one_blas_thread,
 )
+from attriscope.datamodules.video.pixels import with_white
 from attriscope.datamodules.video.tracking import Shot, Tracker, shots
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
-VERSION = 2  # Raise it when the same source and settings would give other crops.
+VERSION = 3  # Raise it when the same source and settings would give other crops.
 FACE_SIZE = 128  # Of the picture that skin masks and reports use, whatever the model's size.
-LEVELS = 256  # Steps a grey level, in 16 bits.
+LEVELS = 257  # Steps a grey level, so that white fills 16 bits.
 BATCH = 16  # Frames; it stays in the processor's cache.
+MOST_NOTES = 3  # Of a decoder's.
 
 STILLNESS_FRAMES = 9000  # Enough to tell, and a bound on memory.
 GRID = 4
@@ -44,6 +46,7 @@ class Crops(ABC):
     times: np.ndarray  # Of every frame of the source, in seconds.
     first: int  # The first frame with a face; crops count from it.
     lost: np.ndarray  # For each crop, whether the face is missing from it.
+    turned: np.ndarray  # Likewise, whether it is turned away.
     mean: float  # Over every crop and channel.
     deviation: float
     still: bool
@@ -66,7 +69,7 @@ class CachedCrops(Crops):
 
     def read(self, start: int, stop: int) -> np.ndarray:
         crops = _read(self.folder / "crops", np.uint16, (3, self.size, self.size), start, stop)
-        return np.multiply(crops, 1 / LEVELS, dtype=np.float32)
+        return np.divide(crops, LEVELS, dtype=np.float32)
 
     def face(self, index: int) -> np.ndarray:
         nearest = int(np.abs(np.subtract(self.faces, index)).argmin())
@@ -86,7 +89,7 @@ def cached_crops(
     """The crops of the source at `path`, which is decoded only if they are not there yet."""
 
     def make(folder: Path) -> None:
-        with closing(frames()) as stream, one_blas_thread():
+        with closing(with_white(frames)) as stream, one_blas_thread():
             facts = write_crops(stream, folder, path, settings)
         (folder / "facts.json").write_text(json.dumps(facts))
 
@@ -95,15 +98,17 @@ def cached_crops(
     key += [settings.track, settings.image_fps]
     folder = Cache("video").get(key, make)
     facts = json.loads((folder / "facts.json").read_text())
-    times, lost = np.fromfile(folder / "times"), np.fromfile(folder / "lost", bool)
-    return CachedCrops(times, lost=lost, **facts, folder=folder, size=settings.size)
+    facts |= {name: np.fromfile(folder / name, bool) for name in ("lost", "turned")}
+    return CachedCrops(np.fromfile(folder / "times"), **facts, folder=folder, size=settings.size)
 
 
 def write_crops(
     frames: Iterator[Frame], folder: Path, source: Path, settings: VideoSettings
 ) -> dict[str, Any]:
-    """Write `crops`, `faces`, `times` and `lost`, and give the plain fields of `CachedCrops`."""
-    times, lost = array("d"), bytearray()
+    """Write `crops`, `faces`, `times`, `lost` and `turned`, and give the other fields."""
+    times, lost, turned = array("d"), bytearray(), bytearray()
+    on_reading: list[str] = []
+    frames = _collecting_notes(frames, on_reading)
     first, box, found, notes = _find_face(frames, times, source, settings)
     frames, following = chain([first], frames), False
     taken = (
@@ -112,7 +117,7 @@ def write_crops(
     with (folder / "crops").open("wb") as crop_file, (folder / "faces").open("wb") as face_file:
         crops = CropFile(crop_file, Cropper(first.layout, box, (settings.size, settings.size)))
         faces = FaceFile(face_file, Cropper(first.layout, box, (FACE_SIZE, FACE_SIZE)))
-        for frame, window, is_lost in taken:
+        for frame, window, is_lost, is_turned in taken:
             if frame.layout.shape != first.layout.shape:
                 cause = f"the picture changes size at {frame.time:.1f} s"
                 raise InputError(source, cause, "Re-encode it at one size")
@@ -120,6 +125,7 @@ def write_crops(
                 notes.append(f"The face moves, and from {frame.time:.1f} s on the crop follows it.")
                 following = True
             lost.append(is_lost)
+            turned.append(is_turned)
             elapsed = (frame.time - first.time) * settings.fps if settings.resample else crops.count
             if not is_lost and elapsed + 0.5 >= faces.next_clip * settings.frames:
                 faces.add(frame, window, crops.count)
@@ -131,6 +137,7 @@ def write_crops(
     ordered = np.sort(times)  # AVI stores the times of reordered frames in decoding order.
     (folder / "times").write_bytes(ordered.data)
     (folder / "lost").write_bytes(lost)
+    (folder / "turned").write_bytes(turned)
     mean = crops.means / crops.count
     return {
         "first": len(times) - crops.count,
@@ -138,8 +145,15 @@ def write_crops(
         "mean": mean,
         "deviation": max(crops.mean_squares / crops.count - mean**2, 0) ** 0.5,
         "still": is_still(np.concatenate(crops.cells), len(times) / max(np.ptp(ordered), 1e-3)),
-        "notes": notes,
+        "notes": on_reading + notes,
     }
+
+
+def _collecting_notes(frames: Iterator[Frame], notes: list[str]) -> Iterator[Frame]:
+    for frame in frames:
+        if frame.note and len(notes) < MOST_NOTES:
+            notes.append(frame.note)
+        yield frame
 
 
 def _find_face(

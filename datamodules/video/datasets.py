@@ -5,17 +5,24 @@ import re
 import zlib
 from collections.abc import Generator
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 
 import h5py
 import numpy as np
-from scipy.io import loadmat
+from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
 from attriscope.datamodules.encoding import read_text
 from attriscope.datamodules.pulse.labels import Pulse, read_label, rising_times
-from attriscope.datamodules.video.decoding import decode_images
 from attriscope.datamodules.video.frames import Frame, rgb_frame
+from attriscope.datamodules.video.images import decode_images
+from attriscope.datamodules.video.limits import (
+    LARGEST_ARRAY,
+    LARGEST_LABEL,
+    check_unpacked,
+    check_video,
+)
 from attriscope.datamodules.video.source import NUMBERED_PERSON, Source, file_named, videos_in
 from attriscope.errors import InputError
 from attriscope.files import natural_order
@@ -185,6 +192,7 @@ class Mmpd(Source):
         video = self._load("video")["video"]  # The format cannot be read in parts.
         if video.ndim != 4 or video.shape[-1] != 3 or not np.isfinite(video.sum()):
             raise InputError(self.path, "its `video` is not [T, H, W, 3] numbers", MAT_REMEDY)
+        check_video(self.path, len(video) / MMPD_FPS, max(video.shape[1:]))
         white = 255 if video.max(initial=0) > 2 else 1
         for index, picture in enumerate(video):
             yield rgb_frame(index / MMPD_FPS, picture, white)
@@ -203,12 +211,27 @@ class Mmpd(Source):
 
     def _load(self, *names: str, required: bool = True) -> dict[str, np.ndarray]:
         try:
+            for name, shape, kind in whosmat(self.path, chars_as_strings=False):
+                if name in names:
+                    self._check(name, shape, kind)
             found = loadmat(self.path, variable_names=names)
             return {name: found[name] for name in names if required or name in found}
+        except InputError:
+            raise
+        except MemoryError as error:
+            raise InputError(self.path, "it does not fit in memory", "Free some") from error
         except KeyError as error:
             raise InputError(self.path, f"has no variable {error}", MAT_REMEDY) from error
         except (*MAT_DAMAGE, NotImplementedError) as error:
             raise InputError(self.path, f"cannot be read ({error})", MAT_REMEDY) from error
+
+    def _check(self, name: str, shape: tuple[int, ...], kind: str) -> None:
+        """By its header. That of a cell or a struct would not tell what it unpacks to."""
+        if kind in ("cell", "struct", "object", "sparse", "function", "opaque", "unknown"):
+            raise InputError(self.path, f"its `{name}` is a {kind}", "Save it as a plain array")
+        item = np.dtype({"char": "U1", "logical": "bool"}.get(kind, kind)).itemsize
+        limit = LARGEST_ARRAY if name == "video" else LARGEST_LABEL
+        check_unpacked(self.path, f"`{name}`", prod(shape) * item, limit)
 
 
 def find_mmpd(folder: Path, files: list[Path]) -> list[Source]:
@@ -226,11 +249,24 @@ class Cohface(Source):
         assert self.label_path is not None
         try:
             with h5py.File(self.label_path) as file:
-                values, times = np.array([np.ravel(file[key]) for key in ("pulse", "time")], float)
+                values, times = np.array([self._column(file, n) for n in ("pulse", "time")], float)
+        except InputError:
+            raise
         except (OSError, KeyError, ValueError) as error:
             cause = "has no readable `pulse` and `time` of one length"
             raise InputError(self.label_path, cause, "Copy the file again") from error
         return Pulse(self.label_path, values, rising_times(times, self.label_path))
+
+    def _column(self, file: h5py.File, name: str) -> np.ndarray:
+        if not isinstance(file.get(name, getlink=True), h5py.HardLink):
+            raise KeyError(name)  # A file must not make us open others.
+        column = file[name]
+        is_plain = isinstance(column, h5py.Dataset) and column.dtype.kind in "fiu"
+        if not is_plain or column.external or column.is_virtual:
+            raise KeyError(name)
+        size = max(column.size or 0, prod(column.chunks or ()))
+        check_unpacked(Path(file.filename), f"`{name}`", 8 * size, LARGEST_LABEL)
+        return np.ravel(column)
 
     def conditions(self) -> dict[str, str]:
         with h5py.File(self.label_path) as file:

@@ -12,8 +12,6 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-LARGEST_SIDE = 8192
-
 
 class Layout(NamedTuple):
     """How a frame's planes hold its picture."""
@@ -23,6 +21,8 @@ class Layout(NamedTuple):
     to_rgb: np.ndarray  # [3, 4]: RGB in 0..255 from (channel 1, channel 2, channel 3, 1).
     subsampling: tuple[int, int] = (1, 1)  # Of the second and third planes, down and across.
     turns: int = 0  # Quarter turns anticlockwise that make it upright.
+    mirrored: bool = False  # From left to right, before those turns.
+    needs_white: bool = False  # The file does not tell it, and `to_rgb` does not scale yet.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -34,13 +34,15 @@ class Frame(NamedTuple):
     time: float  # Seconds.
     planes: tuple[np.ndarray, ...]  # Three, or one interleaved: contiguous lines, maybe padded.
     layout: Layout
+    note: str = ""  # On how it was read.
 
 
-def rgb_frame(time: float, picture: np.ndarray, white: float = 255) -> Frame:
-    """From [H, W, 3] with values up to `white`."""
+def rgb_frame(time: float, picture: np.ndarray, white: float | None = 255) -> Frame:
+    """From [H, W, 3] with values up to `white`, if that is known."""
     height, width, _ = picture.shape
     plane = np.ascontiguousarray(picture).reshape(height, 3 * width)
-    return Frame(time, (plane,), Layout(height, width, np.eye(3, 4) * 255 / white))
+    to_rgb = np.eye(3, 4) * 255 / (white or 255)
+    return Frame(time, (plane,), Layout(height, width, to_rgb, needs_white=white is None))
 
 
 def yuv_to_rgb(red: float, blue: float, full_range: bool, bits: int) -> np.ndarray:
@@ -73,13 +75,13 @@ class Box(NamedTuple):
         top = int(np.clip(self.top - (height - self.height) / 2, 0, shape[0] - height))
         return Box(left, top, width, height)
 
-    def before_turning(self, turns: int, shape: tuple[int, int]) -> "Box":
+    def as_stored(self, layout: Layout) -> "Box":
         """Where this box of an upright picture lies in the picture as it is stored."""
-        box, (height, width) = self, shape
-        for _ in range(turns):
+        box, (height, width) = self, layout.shape
+        for _ in range(layout.turns):
             box = Box(height - box.top - box.height, box.left, box.height, box.width)
             height, width = width, height
-        return box
+        return box._replace(left=width - box.left - box.width) if layout.mirrored else box
 
 
 class MovingBox(NamedTuple):
@@ -112,7 +114,7 @@ class Cropper:
 
     def __init__(self, layout: Layout, box: Box, shape: tuple[int, int]) -> None:
         self.layout = layout
-        box = box.before_turning(layout.turns, layout.shape)
+        box = box.as_stored(layout)
         rows, columns = shape[::-1] if layout.turns % 2 else shape
         self.stored_shape = (3, rows, columns)
         self.taps: list[tuple[np.ndarray, ...]] = [
@@ -141,7 +143,8 @@ class Cropper:
         matrix = self.layout.to_rgb.astype(np.float32)
         rgb = matrix[:, :3] @ cuts.reshape(len(cuts), 3, -1)
         rgb += matrix[:, 3:]
-        return np.rot90(rgb.clip(0, 255, out=rgb).reshape(cuts.shape), self.layout.turns, (2, 3))
+        rgb = rgb.clip(0, 255, out=rgb).reshape(cuts.shape)
+        return np.rot90(rgb[..., ::-1] if self.layout.mirrored else rgb, self.layout.turns, (2, 3))
 
     def picture(self, frame: Frame) -> np.ndarray:
         """The crop as [height, width, 3] bytes."""

@@ -1,4 +1,4 @@
-"""`--video.metadata`: a table with a row a recording, which says whose it is and how it was made."""
+"""`--video.metadata`: a table with a row a recording, which gives its subject and conditions."""
 
 import unicodedata
 from collections import defaultdict

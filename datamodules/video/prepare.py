@@ -26,7 +26,7 @@ from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
-LONGEST_PAUSE = 0.5  # Seconds between two frames that pass without a note.
+LONGEST_PAUSE = 0.5  # Seconds between two frames that are bridged. More could hide a beat.
 LOST_SECONDS = 0.5  # A hand that passes the face takes less.
 LOST_SHARE = 0.25  # Of a short clip's frames.
 
@@ -52,7 +52,14 @@ class Footage:
         self.first_crops = indices[:, 0]
         bearable = min(LOST_SECONDS * settings.fps, LOST_SHARE * settings.frames)
         self.lost = self.crops.lost[indices].sum(axis=1) > bearable
-        notes += self._lost_notes(source, clip_times) + self._timing_notes(tail)
+        notes += self._lost_notes(source, clip_times)
+        if settings.resample:
+            paused = (np.diff(self.crop_times, append=0) > LONGEST_PAUSE)[indices]
+            notes += self._leave_out_pauses(source, paused.sum(axis=1) > bearable)
+        self.turned = (self.crops.turned[indices].sum(axis=1) > bearable) & ~self.lost
+        if self.turned.any():
+            notes.append(f"The head turns away in {self.turned.sum()} of {clips} clips.")
+        notes += self._timing_notes(tail)
         self.labels = np.full(clip_times.shape, np.nan, np.float32)
         self.true_rates = np.full(clips, np.nan)
         if pulse is not None:
@@ -67,12 +74,13 @@ class Footage:
             source.group,
             "done",
             clips,
-            fps=round(mean_rate(frame_times), 3),
+            fps=round(frame_rate(frame_times), 3),
             labelled=labelled > 0,
             note=" ".join(notes),
             conditions=source.conditions() | source.stated_conditions,
             still=self.crops.still,
             lost_clips=int(self.lost.sum()),
+            turned_clips=int(self.turned.sum()),
         )
 
     def clip(self, position: int) -> Clip:
@@ -93,6 +101,7 @@ class Footage:
             true_rate=float(self.true_rates[position]),
             identity=f"{self.content}:{start:.2f}-{end:.2f}",
             face_lost=bool(self.lost[position]),
+            head_turned=bool(self.turned[position]),
             difference_deviation=self.difference_deviation,
             **picture_fields(frames.transpose(0, 2, 3, 1), *figures),
         )
@@ -133,7 +142,7 @@ class Footage:
             return times[:1]
         if not self.settings.resample:
             return times
-        seconds = times[-1] - times[0] + 1 / mean_rate(times)
+        seconds = times[-1] - times[0] + 1 / frame_rate(times)
         # Containers round their timestamps, which must not cost a whole clip.
         return times[0] + np.arange(int(seconds * self.settings.fps + 0.1)) / self.settings.fps
 
@@ -145,7 +154,7 @@ class Footage:
                 f"is too short: it shows a face for {len(times) / fps:.1f} s",
                 f"Give at least one clip of {frames / fps:.1f} s ({frames} frames at {fps:g} fps)",
             )
-        rate, needed = mean_rate(self.crop_times), 2 * self.settings.band[1] / 60
+        rate, needed = frame_rate(self.crop_times), 2 * self.settings.band[1] / 60
         if rate < needed:
             cause = f"{rate:.1f} frames a second are too few to show a pulse"
             raise InputError(source.path, cause, f"Record at {needed:g} fps or more")
@@ -170,19 +179,37 @@ class Footage:
             f"and no scores; the first starts at {clip_times[self.lost][0, 0]:.1f} s. {remedy}."
         ]
 
+    def _leave_out_pauses(self, source: Source, paused: np.ndarray) -> list[str]:
+        """Frames that are made up hold no pulse, so a clip with many of them counts as lost."""
+        if not paused.any():
+            return []
+        self.lost |= paused
+        pause = f"no frame for as long as {np.diff(self.crop_times).max():.1f} s"
+        if self.lost.all():
+            cause = f"it has {pause}, which leaves no whole clip"
+            raise InputError(source.path, cause, "Give a recording without such pauses")
+        return [f"The video has {pause}, so {paused.sum()} of {len(paused)} clips get no rate."]
+
     def _timing_notes(self, tail: int) -> list[str]:
-        notes, rate, fps = [], mean_rate(self.crop_times), self.settings.fps
+        notes, rate, fps = [], frame_rate(self.crop_times), self.settings.fps
         if abs(rate / fps - 1) > 1e-3:
             notes.append(
                 f"Resampled from {rate:.2f} to {fps:g} fps."
                 if self.settings.resample
                 else f"Its {rate:.2f} fps were taken as {fps:g}, as in the paper's protocol."
             )
-        if (pause := np.diff(self.crop_times).max()) > LONGEST_PAUSE:
-            notes.append(f"The video has no frame for as long as {pause:.1f} s.")
         if tail:
             notes.append(f"The last {tail} frames fill no clip and were left out.")
         return notes
+
+
+def frame_rate(times: np.ndarray) -> float:
+    """Pauses are left out, unless there is little else."""
+    steps = np.diff(times)
+    filming = steps[steps <= LONGEST_PAUSE]
+    if 2 * len(filming) <= len(steps) or not filming.any():
+        return mean_rate(times)
+    return float(1 / filming.mean())
 
 
 MOST_REASONS = 10  # In one message.

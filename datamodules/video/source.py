@@ -10,14 +10,14 @@ from typing import ClassVar, Self
 
 from attriscope.datamodules.pulse.labels import LABEL_SUFFIXES, Pulse, read_label
 from attriscope.datamodules.video.crops import Crops, cached_crops
-from attriscope.datamodules.video.decoding import (
+from attriscope.datamodules.video.decoding import decode_video
+from attriscope.datamodules.video.frames import Frame
+from attriscope.datamodules.video.images import (
     LAST_NUMBER,
     decode_images,
-    decode_video,
     frame_places,
     image_sequences,
 )
-from attriscope.datamodules.video.frames import Frame
 from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from attriscope.errors import InputError
 from attriscope.files import content_digest, file_digest

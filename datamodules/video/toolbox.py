@@ -16,6 +16,12 @@ from attriscope.datamodules.pulse.labels import Pulse
 from attriscope.datamodules.video.crops import FACE_SIZE, Crops
 from attriscope.datamodules.video.datasets import PHYS_TASKS, PURE_MOTIONS, SUBJECT
 from attriscope.datamodules.video.frames import area_resize
+from attriscope.datamodules.video.limits import (
+    LARGEST_ARRAY,
+    LARGEST_LABEL,
+    check_unpacked,
+    check_video,
+)
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
@@ -101,6 +107,8 @@ class ToolboxCache(Source):
             raise InputError(self.path.parent, cause, REMEDY)
         first = 3 * kinds.index("Raw" if "Raw" in kinds else "Standardized")
         channels, shape = slice(first, first + 3), _load(self.path).shape
+        if len(shape) == 4:
+            check_video(self.path, shape[0] * len(self.parts) / fps, max(shape[1:3]))
         mean, deviation, lowest, highest = self._figures(shape, 3 * len(kinds), channels)
         notes = []
         if not settings.image_fps:
@@ -118,6 +126,7 @@ class ToolboxCache(Source):
             times=np.arange(count) / fps,
             first=0,
             lost=np.zeros(count, bool),
+            turned=np.zeros(count, bool),
             mean=(mean - black) * gain,
             deviation=deviation * gain,
             still=False,
@@ -133,6 +142,8 @@ class ToolboxCache(Source):
     def pulse(self, settings: VideoSettings) -> Pulse | None:
         if not any(label.exists() for label in self._labels()):
             return None
+        size = sum(_load(one).size for one in self._labels())
+        check_unpacked(self._labels()[0], "label", 8 * size, LARGEST_LABEL)
         values = np.concatenate([_load(one).ravel() for one in self._labels()], dtype=float)
         if self._described(settings).labels == DIFFERENCES:  # Each is the step to the next.
             values = np.r_[0, np.nancumsum(values[:-1])]
@@ -156,6 +167,10 @@ class ToolboxCache(Source):
 
     def data_set(self) -> str:
         return self.origin
+
+    def own_settings(self, settings: VideoSettings) -> VideoSettings:
+        follows_protocol = self.origin == "UBFC-rPPG" and not settings.image_fps
+        return settings if follows_protocol else super().own_settings(settings)
 
     def format_1_group(self) -> str:
         return _any_subject(self.path.name.rpartition("_input")[0])
@@ -200,9 +215,11 @@ class ToolboxCache(Source):
             if chunk.shape != shape or len(shape) != 4 or shape[-1] != depth or not chunk.size:
                 cause = f"has shape {list(chunk.shape)}, where each must be one [T, H, W, {depth}]"
                 raise InputError(part, cause, f"{REMEDY}, and keep its folder's name")
-            chunk = chunk[..., channels].astype(float)
-            rows.append((chunk.mean(), np.square(chunk).mean(), chunk.min(), chunk.max()))
-            if not np.isfinite(rows[-1]).all():
+            check_unpacked(part, "array", chunk.nbytes, LARGEST_ARRAY)
+            for frame in chunk:  # One at a time, since a chunk may be a whole recording.
+                frame = frame[..., channels].astype(float)
+                rows.append((frame.mean(), np.square(frame).mean(), frame.min(), frame.max()))
+            if not np.isfinite(rows[-len(chunk) :]).all():
                 raise InputError(part, "holds values that are not finite", REMEDY)
         means, squares, lows, highs = np.transpose(rows)
         deviation = max(squares.mean() - means.mean() ** 2, 0) ** 0.5

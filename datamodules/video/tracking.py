@@ -3,6 +3,8 @@
 A detector's box jitters by several pixels, which would add a rhythm of its own. So the face is
 matched against a picture of itself, to a fraction of a pixel (Lucas and Kanade 1981), and the
 detector is asked only when that picture no longer fits. Places are in the picture as it is stored.
+
+A head in profile fits neither. It is told from a face that is gone by its colours, which stay.
 """
 
 import math
@@ -13,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import correlate
+from scipy.spatial.distance import cdist
 
 from attriscope.datamodules.video.faces import faces_of_size
 from attriscope.datamodules.video.frames import Box, Cropper, Frame, MovingBox, brightness
@@ -20,11 +23,14 @@ from attriscope.datamodules.video.frames import Box, Cropper, Frame, MovingBox, 
 SIDE = 24  # Of the picture that is matched.
 INNER = 0.8  # Of the detector's box, whose corners hold background.
 REACH = SIDE  # How far a face that has jumped is sought.
-SURE, UNSURE = 0.75, 0.45  # Correlations with the picture. Below the second the face is lost.
+SURE, UNSURE = 0.75, 0.45  # Correlations with the picture. Below the second nothing matches.
 SUDDEN = 0.1  # A fall in correlation that suggests a jump.
 SAME_BRIGHTNESS, SAME_HUE = 0.25, 0.08  # As logarithms of ratios.
+COLOUR_STEPS = np.array([0.25, 0.05, 0.05])  # Brightness, redness and blueness that look alike.
+LEAST_COLOURS = 0.3  # The share of a face's colours that a profile still shows.
+LEAST_CONTRAST = 0.3  # Of the face's. A card or a wall of its colour has less.
 IN_PLACE = 0.15  # In face widths.
-LARGEST_SHARE_OUTSIDE = 0.3  # Of the face, beyond the picture or a fixed crop.
+LARGEST_SHARE_OUTSIDE = 0.3  # Of the face, beyond the picture.
 SLACK = 1.08  # A turning head seems to change its size by this much.
 HELD_BYTES = 100e6  # Of frames that wait for their crop.
 # In seconds:
@@ -72,6 +78,13 @@ class Place(NamedTuple):
         cropper = Cropper(frame.layout, Box(0, 0, 1, 1), (1, 1))
         cropper.move(self.window())
         return np.log(cropper.picture(frame).ravel() + 10.0)  # 10 tames noise in the dark.
+
+    def colours(self, frame: Frame) -> np.ndarray:
+        """[pixels, 3]: brightness, redness and blueness, in `COLOUR_STEPS`."""
+        cropper = Cropper(frame.layout, Box(0, 0, 1, 1), (SIDE // 2, SIDE // 2))
+        cropper.move(self.window())
+        red, green, blue = np.log(cropper.picture(frame).reshape(-1, 3).T + 10.0)
+        return np.c_[(red + green + blue) / 3, red - green, blue - green] / COLOUR_STEPS
 
     def share_outside(self, window: MovingBox) -> float:
         across = min(self.x - window.left, window.left + window.width - self.x)
@@ -126,9 +139,28 @@ class Template:
         return self.fit(frame, place.moved(int(across) - REACH, int(down) - REACH))
 
 
+class Palette:
+    """A face's colours, wherever in it they lie."""
+
+    def __init__(self, frame: Frame, place: Place) -> None:
+        self.colours = place.colours(frame)
+        self.density, self.contrast = self._density(self.colours), self.colours[:, 0].std()
+
+    def share_at(self, frame: Frame, place: Place) -> float:
+        """The intersection of the two histograms (Swain and Ballard 1991), smoothed."""
+        seen = place.colours(frame)
+        if seen[:, 0].std() < LEAST_CONTRAST * self.contrast:
+            return 0.0
+        return float(np.minimum(1, self._density(seen) / self.density).mean())
+
+    def _density(self, seen: np.ndarray) -> np.ndarray:
+        return np.exp(-cdist(self.colours, seen, "sqeuclidean") / 2).mean(axis=1)
+
+
 class TrackState(NamedTuple):
     place: Place  # Where the face is lost, the last that it had.
-    lost: bool
+    lost: bool  # Covered, or out of the picture.
+    turned: bool  # In view, but not from the front.
     leap: tuple[float, float] = (0.0, 0.0)  # The part of its move that was only a correction.
 
 
@@ -136,8 +168,10 @@ class Tracker:
     """Where one face is in each frame of a stream."""
 
     confirmed: Template  # From when the detector last saw the face.
+    palette: Palette  # Likewise.
     template: Template
     correlation: float
+    unmatched: bool  # The template fits nowhere.
     lost: bool
 
     def __init__(self, frame: Frame, faces: list[Box]) -> None:
@@ -148,42 +182,61 @@ class Tracker:
         self._confirm(frame)
 
     def update(self, frame: Frame) -> TrackState:
-        if self.lost and frame.time < self.time + SEEKING_STEP:
-            return TrackState(self.place, True)
-        last, was_lost, self.time = self.place, self.lost, frame.time
+        if self.unmatched and frame.time < self.time + SEEKING_STEP:
+            return TrackState(self.place, self.lost, not self.lost)
+        last, was_unmatched, self.time = self.place, self.unmatched, frame.time
         guess = Place(last.x + self.stride[0], last.y + self.stride[1], last.side)
         place, correlation = self.template.fit(frame, guess)
-        if self.lost or correlation < self.correlation - SUDDEN:
+        if self.unmatched or correlation < self.correlation - SUDDEN:
             far = self.template.seek(frame, last)
             if far[1] > max(correlation, SURE - SUDDEN):
                 place, correlation = far
         picture = MovingBox(0, 0, frame.layout.width, frame.layout.height)
-        self.lost = (
-            correlation < (SURE if self.lost else UNSURE)
-            or place.share_outside(picture) > LARGEST_SHARE_OUTSIDE
-        )
-        if self.lost:
+        is_outside = place.share_outside(picture) > LARGEST_SHARE_OUTSIDE
+        self.unmatched = is_outside or correlation < (SURE if self.unmatched else UNSURE)
+        if self.unmatched:
             self.template = self.confirmed
         else:
             self.place, self.correlation, self.seen = place, correlation, frame.time
-        self.stride = (0.0, 0.0) if was_lost else (self.place.x - last.x, self.place.y - last.y)
+        self.stride = (
+            (0.0, 0.0) if was_unmatched else (self.place.x - last.x, self.place.y - last.y)
+        )
 
-        if not self.lost and correlation < SURE and self.confirmed.has_colour(frame, place):
+        if not self.unmatched and correlation < SURE and self.confirmed.has_colour(frame, place):
             # The head turns or tilts, where the detector sees no face.
             self.template, self.correlation = Template(frame, place), 1.0
-        is_sure = not self.lost and correlation >= SURE and self.template is self.confirmed
+        is_sure = not self.unmatched and correlation >= SURE and self.template is self.confirmed
         place = self.place
-        pause = ASKING_STEP / 2 + (frame.time - self.seen) / 20 if self.lost else ASKING_STEP
+        has_left = is_outside and correlation >= UNSURE
+        self.lost = self.unmatched and (has_left or not self._follow_colours(frame, picture))
+        pause = ASKING_STEP / 2 + (frame.time - self.seen) / 20 if self.unmatched else ASKING_STEP
         if not is_sure and frame.time > self.asked + min(pause, SLOWEST_ASKING):
             self._ask_detector(frame)
-        return TrackState(self.place, self.lost, (self.place.x - place.x, self.place.y - place.y))
+        leap = (self.place.x - place.x, self.place.y - place.y)
+        return TrackState(self.place, self.lost, not self.lost and self._is_turned(frame), leap)
+
+    def _follow_colours(self, frame: Frame, picture: MovingBox) -> bool:
+        """Whether the face's colours are here or just beside. Not below, where the neck is."""
+        step = (0, SIDE / 3) if frame.layout.turns % 2 else (SIDE / 3, 0)
+        places = [self.place.moved(way * step[0], way * step[1]) for way in (0, -1, 1)]
+        shares = [self.palette.share_at(frame, place) for place in places]
+        best = int(np.argmax(shares)) if max(shares) > shares[0] + SUDDEN else 0
+        is_inside = places[best].share_outside(picture) <= LARGEST_SHARE_OUTSIDE
+        if is_there := is_inside and shares[best] >= LEAST_COLOURS:
+            self.place, self.seen = places[best], frame.time
+        return is_there
+
+    def _is_turned(self, frame: Frame) -> bool:
+        if self.unmatched or self.template is self.confirmed:
+            return self.unmatched
+        return self.confirmed.fit(frame, self.place)[1] < UNSURE
 
     def _ask_detector(self, frame: Frame) -> None:
-        self.asked, side = frame.time, self.place.side * (next(self.sizes) if self.lost else 1)
+        self.asked, side = frame.time, self.place.side * (next(self.sizes) if self.unmatched else 1)
         found = [Place.of(box, frame) for box in faces_of_size(frame, side)]
         found = [one for one in found if all(one.distance(b) > 0.5 for b in self.bystanders)]
         nearest = min(found, key=lambda one: one.distance(self.place), default=None)
-        if nearest is None or (not self.lost and nearest.distance(self.place) > 0.5):
+        if nearest is None or (not self.unmatched and nearest.distance(self.place) > 0.5):
             return
         known, correlation = self.confirmed.fit(frame, nearest)
         if correlation >= SURE:  # More exact than the detector's box, and free of any drift.
@@ -194,13 +247,15 @@ class Tracker:
 
     def _confirm(self, frame: Frame) -> None:
         self.template = self.confirmed = Template(frame, self.place)
-        self.correlation, self.lost = 1.0, False
+        self.palette = Palette(frame, self.place)
+        self.correlation, self.unmatched, self.lost = 1.0, False, False
 
 
 class Shot(NamedTuple):
     frame: Frame
     window: MovingBox | None = None  # None for the fixed crop.
     lost: bool = False
+    turned: bool = False
 
 
 def shots(frames: Iterable[Frame], tracker: Tracker, box: Box, may_follow: bool) -> Iterator[Shot]:
@@ -218,9 +273,10 @@ def shots(frames: Iterable[Frame], tracker: Tracker, box: Box, may_follow: bool)
         frame, seen = waiting.popleft()
         if moves:
             smoother = smoother or CropSmoother(_stored(box, frame), seen, frame.time)
-            return Shot(frame, smoother.window(seen, frame.time), seen.lost)
-        has_left = seen.place.share_outside(_stored(box, frame)) > LARGEST_SHARE_OUTSIDE
-        return Shot(frame, None, seen.lost or (has_left and seen.place.distance(home) > IN_PLACE))
+            return Shot(frame, smoother.window(seen, frame.time), seen.lost, seen.turned)
+        has_left = seen.place.share_outside(_stored(box, frame)) > 1 / 2
+        is_lost = seen.lost or (has_left and seen.place.distance(home) > IN_PLACE)
+        return Shot(frame, None, is_lost, seen.turned)
 
     for frame in frames:
         waiting.append((frame, tracker.update(frame)))
@@ -257,4 +313,4 @@ class CropSmoother:
 
 
 def _stored(box: Box, frame: Frame) -> MovingBox:
-    return MovingBox(*box.before_turning(frame.layout.turns, frame.layout.shape))
+    return MovingBox(*box.as_stored(frame.layout))

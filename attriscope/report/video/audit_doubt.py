@@ -18,6 +18,7 @@ CAUSES = {
     "harmonic": "the model seems to be reading a multiple or a half of the pulse",
     "disagreement": "the skin beats at another rate",
     "weak": "the pulse is too weak to read",
+    "head turned": "the head turns away",
     "face lost": "the face is lost",
     "still": "the picture does not change",
 }

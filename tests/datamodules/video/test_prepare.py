@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from attriscope.datamodules.pulse.heart_rate import heart_rate
-from attriscope.datamodules.video import decoding
+from attriscope.datamodules.video import limits
 from attriscope.datamodules.video.layouts import find_sources
 from attriscope.datamodules.video.prepare import open_clips, open_sources
 from attriscope.errors import InputError
@@ -178,7 +178,7 @@ def test_a_time_lapse_is_refused(tmp_path):
 
 
 def test_the_length_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "LONGEST_HOURS", 1e-4)
+    monkeypatch.setattr(limits, "LONGEST_HOURS", 1e-4)
     with pytest.raises(InputError, match="over the limit"):
         clips_of(write_video(tmp_path / "a.mp4", seconds=1, seed=7))
 

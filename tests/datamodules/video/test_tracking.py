@@ -14,7 +14,7 @@ from attriscope.datamodules.video.prepare import open_clips
 from attriscope.datamodules.video.tracking import Tracker, shots
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
-from tests.support.videos import encode, green_trace, pictures, portrait, pulse
+from tests.support.videos import encode, green_trace, pictures, portrait, pulse, write_label
 
 TIMES = np.arange(120) / 30
 FACE = 45  # The portrait's, in pixels.
@@ -111,6 +111,46 @@ def test_clips_without_the_face_say_so(tmp_path, film):
     (recording,) = clips.recordings
     assert f"lost in {recording.lost_clips} of 4 clips" in recording.note
     assert np.corrcoef(clips[3].face.ravel(), clips[0].face.ravel())[0, 1] > 0.7
+
+
+def turns_away():
+    """The face as a drum, which turns by 80 degrees and brings the hair into view."""
+    frames = moved()
+    (face,) = faces_in(rgb_frame(0, frames[0]))
+    radius, centre = 0.6 * face.width, face.left + face.width / 2
+    rows, columns = np.indices(frames.shape[1:3], np.float32)
+    place = (columns - centre) / radius
+    for frame, angle in zip(
+        frames, np.interp(TIMES, [1, 1.3, 2.7, 3], [0, 1.4, 1.4, 0]), strict=True
+    ):
+        around = np.arcsin(place.clip(-1, 1)) + angle
+        source = np.where(abs(place) < 1, centre + radius * np.sin(around), columns)
+        frame[:] = cv2.remap(frame, source.astype(np.float32), rows, cv2.INTER_LINEAR)
+        frame[(abs(place) < 1) & (around > np.pi / 2)] = (60, 40, 30)
+    return frames
+
+
+@pytest.mark.parametrize(("track", "turns"), [(True, 0), (True, 1), (False, 0)])
+def test_a_head_that_turns_is_not_lost(tmp_path, track, turns):
+    clips = clips_of(tmp_path, turns_away(), turns, track=track)
+    assert not any(clip.face_lost for clip in clips)
+    assert [clip.head_turned for clip in clips] == [False, True, True, False]
+
+
+def test_a_card_of_the_skin_s_colour_covers_the_face(tmp_path):
+    frames = moved()
+    frames[30:90, :, 60:170] = np.median(frames[0, 45:65, 102:122], axis=(0, 1))
+    assert [clip.face_lost for clip in clips_of(tmp_path, frames)] == [False, True, True, False]
+
+
+def test_a_turned_head_is_read_with_a_doubt_and_counts_as_an_error(command, tmp_path):
+    video = encode(tmp_path / "a.mp4", turns_away())
+    write_label(tmp_path / "a.csv", seconds=4)
+    flags = ["--ckpt=green", "--data", video, "--out", tmp_path / "run", "--video.frames=60"]
+    assert command("evaluate", *flags, "--methods=none", "--wandb.mode=disabled") == 0
+    records = Run(tmp_path / "run").records().dropna(subset="value")
+    assert set(records[records["metric"] == "hr_error"]["sample"]) == {"a_000", "a_001"}
+    assert "head turned" in pd.read_csv(tmp_path / "run/recordings.csv")["doubt"][0]
 
 
 def test_a_bystander_is_not_taken_for_a_face_that_left():
