@@ -41,7 +41,7 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
     if command == "train":
         inherited = _training_base(first, bool(config))
     else:
-        inherited = _checkpoint_base(first)
+        inherited = _checkpoint_base(first, given)
         _check_task(first, given.get("task"), inherited["task"], source)
         inherited = merge(inherited, experiment_recipe(first.experiment, inherited["task"]))
     inherited = merge(inherited, _reading_as_begun(inherited.get("out", first.out)))
@@ -112,14 +112,14 @@ def _latest_training() -> Path:
     return max(checkpoints, key=lambda path: path.stat().st_mtime).parent.parent
 
 
-def _checkpoint_base(settings: Settings) -> dict[str, Any]:
+def _checkpoint_base(settings: Settings, given: dict[str, Any]) -> dict[str, Any]:
     """The part of the checkpoint's recipe that evaluation follows."""
     if settings.ckpt is None:
         if settings.task not in ("video", "text", "shift"):
             return {"task": settings.task}  # An experiment that fits a model of its own.
         raise InputError("evaluate", "no model is named", "Give --ckpt, such as `--ckpt demo`")
     if (task := _task_without_checkpoint(settings, settings.ckpt)) is not None:
-        return {"task": task, "video": _own_video(settings) if task == "video" else {}}
+        return {"task": task, "video": _own_video(settings, given) if task == "video" else {}}
     _check_path("--ckpt", None if settings.ckpt in DEMOS else settings.ckpt, may_be_name=True)
     is_video = settings.ckpt in DEMOS or settings.ckpt.endswith(".pth")
     _check_data(settings, is_video)
@@ -168,13 +168,14 @@ def _task_without_checkpoint(settings: Settings, ckpt: str) -> str | None:
     return "video" if ckpt in ESTIMATORS or is_toolbox else None
 
 
-def _own_video(settings: Settings) -> dict[str, Any]:
+def _own_video(settings: Settings, given: dict[str, Any]) -> dict[str, Any]:
     """The clips that a pulse model without a checkpoint of ours asks for."""
     if settings.objects.model is not None:
         return settings.objects.model.video()
     if settings.ckpt in ESTIMATORS:
         return {"normalise": "none"}
-    return ToolboxConfig(settings.toolbox).video()
+    fps = settings.video.fps if "fps" in (given.get("video") or {}) else None
+    return ToolboxConfig(settings.toolbox).video(Path(str(settings.ckpt)), fps)
 
 
 def _is_own_data(data: str | None, own: str) -> bool:

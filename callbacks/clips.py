@@ -72,7 +72,9 @@ class ExplainClips(Explain):
             "planted_time": case.planted_time,
         }
         arrays = {name: one.cpu().numpy() for name, one in given.items() if one is not None}
-        pulse = record_prediction(case, sample, float(clip.true_rate), bool(clip.still))
+        pulse = record_prediction(
+            case, sample, float(clip.true_rate), bool(clip.still), bool(clip.head_turned)
+        )
         if self.masker is not None:
             share = float(arrays["mask"].mean())
             sample.records.append(Record("mask", "share", share, self.masker.name))

@@ -18,6 +18,7 @@ import torch
 from attriscope.datamodules.text.layouts import could_be_hub_name
 from attriscope.errors import InputError
 from attriscope.files import atomic_path
+from attriscope.lightning_modules.foreign_files import refuse_foreign
 from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.settings.recipes import merge, read_recipe
 from attriscope.settings.shareable import typed_settings
@@ -121,6 +122,7 @@ def load_plain(path: Path, mapped: bool) -> object:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(path, f"it cannot be opened ({error.strerror})", EXPECTED) from error
     except Exception as error:  # A damaged file can raise nearly anything in the unpickler.
+        refuse_foreign(path)
         if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
             raise InputError(
                 path,

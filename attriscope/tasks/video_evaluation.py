@@ -19,6 +19,7 @@ from attriscope.runs.start import as_begun, start_run
 from attriscope.settings import Settings
 from attriscope.settings.video_models import PulseModel
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
+from attriscope.tasks.video_resuming import asking_again
 from attriscope.trainers import predict
 from attriscope.xai.plan import Plan
 from attriscope.xai.video.ablation import lowest_saco
@@ -80,7 +81,7 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     _check_ablation(settings, plan, ids)
     named = [index for index, name in enumerate(ids) if name in settings.ablate.clips]
     manifest.planned = len({*chosen, *named})
-    run = start_run(settings, manifest)
+    run = start_run(settings, manifest, asking_again(model.module, clips, settings))
 
     options = (plan, settings.video, settings.explain, masker, settings.seed)
     data = VideoPrediction(clips, sorted({*chosen, *named}), run.samples)

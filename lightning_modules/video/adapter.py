@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
+from functools import partial
+from inspect import ismethod
 from typing import Any, Self
 
 import numpy as np
@@ -10,11 +12,13 @@ import pytorch_lightning as pl
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.jit import ScriptModule
 
 from attriscope.datamodules.video.clips import Clip
 from attriscope.errors import InputError
+from attriscope.lightning_modules.video.agreement import require_agreement
 from attriscope.lightning_modules.video.dense_attention import attention_names, recording_attention
-from attriscope.lightning_modules.video.freezing import CPU, device_of, fixed_rng
+from attriscope.lightning_modules.video.freezing import CPU, device_of, fixed_rng, frozen
 from attriscope.lightning_modules.video.preprocessing import STEPS, Standing, integrated
 from attriscope.settings.video_models import PulseModel
 from attriscope.xai.video.methods.layers import picture_layers
@@ -39,6 +43,7 @@ class AdaptedNetwork(PulseNetwork):
         network, own_call = _as_module(model.network)
         super().__init__(network, precision=precision)
         self.model, self.name, self.call = model, model.name, call or own_call
+        self.users_call = call or (lambda _, given: model.network(given))
         self.attention = attention_names(network, model.attention) if model.tokens else []
         self.home = device_of(network) or CPU
 
@@ -57,21 +62,44 @@ class AdaptedNetwork(PulseNetwork):
         return layers
 
     def check(self, clip: Tensor) -> None:
-        """Try it once, to learn what it offers."""
+        """Try it once, to learn what it can do, and hold it against its own call."""
         has_weights = any(weight.ndim > 1 for weight in self.network.parameters())
-        self.capabilities = ["weights"] * has_weights
+        self.capabilities = ["weights"] if has_weights else []
         self.layers.update(self._first_pass(clip))
         self.lacks = self._why_no_gradient(clip)
         if not self.lacks:
-            self.capabilities += ["gradients", *["layers"] * bool(self.layers)]
+            self.capabilities += ["gradients", "layers"] if self.layers else ["gradients"]
         if self.attention and self.dense_attention(clip):
             self.capabilities += ["attention"]
+        if type(self.network) is not nn.Module:  # A plain function is only ever called.
+            ours, own = partial(self._as_explained, clip), partial(self._as_given, clip)
+            require_agreement(self.name, ours, own)
+
+    def _as_explained(self, clip: Tensor) -> Tensor:
+        """With gradients on and the attention asked for, where a network may take other paths."""
+        with ExitStack() as stack:
+            if self.attention:
+                tokens = self.model.tokens or ()
+                stack.enter_context(recording_attention(self.network, self.attention, tokens))
+            stack.enter_context(torch.set_grad_enabled(not self.lacks))
+            return self._waveform(clip.detach().requires_grad_(not self.lacks))
+
+    def _as_given(self, clip: Tensor) -> Tensor:
+        plain = copy.copy(self)
+        plain.call = self.users_call
+        with frozen(self.network):
+            self.network.eval()  # Its recurrent layers too.
+            return plain._waveform(clip)
 
     def _first_pass(self, clip: Tensor) -> dict[str, int]:
         failures = []
+        takes_hooks = not any(isinstance(one, ScriptModule) for one in self.network.modules())
         for self.takes_arrays in (False, True):
             try:
-                return picture_layers(self, clip)
+                if takes_hooks:
+                    return picture_layers(self, clip)
+                self._waveform(clip)
+                return {}
             except InputError:
                 raise
             except Exception as error:  # The user's code can raise anything.
@@ -150,8 +178,9 @@ def _as_module(network: Callable[..., Any]) -> tuple[nn.Module, Call]:
     """The module that holds any weights, and how to run it."""
     if isinstance(network, nn.Module):
         return network, lambda module, given: module(given)
-    if isinstance(owner := getattr(network, "__self__", None), nn.Module):
-        return owner, lambda module, given: getattr(module, network.__name__)(given)
+    if ismethod(network) and isinstance(owner := network.__self__, nn.Module):
+        method = network.__func__
+        return owner, lambda module, given: method(module, given)
     return nn.Module(), lambda _, given: network(given)
 
 

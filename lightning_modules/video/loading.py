@@ -9,11 +9,13 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
+from attriscope.datamodules.video.source import all_of
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
 from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.lightning_modules.video.adapter import AdaptedModule, AdaptedNetwork
 from attriscope.lightning_modules.video.module import RhythmFormerModule
+from attriscope.lightning_modules.video.provenance import training_set
 from attriscope.lightning_modules.video.routed_network import RoutedNetwork
 from attriscope.lightning_modules.video.toolbox import load_toolbox
 from attriscope.lightning_modules.video.toolbox_config import ToolboxConfig
@@ -56,15 +58,22 @@ def load_pulse_model(settings: Settings, path: Path | None) -> Loaded:
         raise InputError(settings.ckpt or "--ckpt", "this is no file of weights", "Check --ckpt")
     if settings.toolbox.path or settings.toolbox.config:
         config = ToolboxConfig(settings.toolbox)
-        is_cropped = config.preprocessing("CROP_FACE.DO_CROP_FACE", True) or video.box
-        notes = [UNKNOWN_SUBJECTS] + [UNCROPPED] * (not is_cropped)
-        return _adapted(load_toolbox(path, config, video), video, notes)
+        data_set = config.training_set(path)
+        loaded = _adapted(load_toolbox(path, config, video), video, [_training_note(data_set)])
+        if not (config.preprocessing("CROP_FACE.DO_CROP_FACE", True) or video.box):
+            loaded.notes.append(UNCROPPED)
+        return replace(loaded, trained_on=TrainedOn.of([all_of(data_set)] if data_set else []))
     module, stamp = load_video_module(path)
-    settings.model, notes = module.size, [DEMO_NOTE] * (settings.ckpt in DEMOS)
+    settings.model, notes = module.size, [DEMO_NOTE] if settings.ckpt in DEMOS else []
     is_published = stamp.get("published", False)
     network = RoutedNetwork(module.network, module.size, nullcontext, is_published)
-    notes += [UNKNOWN_SUBJECTS] * is_published
+    if is_published:
+        notes.append(_training_note(training_set(path)))
     return Loaded(module, network, notes, TrainedOn(stamp["trained_on"]), checkpoint=True)
+
+
+def _training_note(data_set: str) -> str:
+    return f"These weights were trained on {data_set}." if data_set else UNKNOWN_SUBJECTS
 
 
 def _adapted(network: AdaptedNetwork, video: VideoSettings, notes: list[str]) -> Loaded:
@@ -98,4 +107,6 @@ def load_video_module(path: Path) -> tuple[RhythmFormerModule, dict[str, Any]]:
         ) from error
     if not all(value.isfinite().all() for value in module.state_dict().values()):
         raise InputError(path, "some of its weights are not numbers", "Train at a lower rate")
+    if stamp.get("published") and (data_set := training_set(path)):
+        stamp["trained_on"] = TrainedOn.of([all_of(data_set)]).saved()
     return module.eval(), stamp

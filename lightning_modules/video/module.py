@@ -55,7 +55,7 @@ class RhythmFormerModule(pl.LightningModule):
         return self.predictor(video)
 
     def pulse_network(self, precision: Precision) -> RoutedNetwork:
-        return RoutedNetwork(self.network, self.size, precision)
+        return RoutedNetwork(self.network, self.size, precision, owner=self)
 
     def training_step(self, batch: LabelledBatch) -> Tensor:
         terms = self.loss(self.network(batch.video), batch.label, batch.bpm)

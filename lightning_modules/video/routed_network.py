@@ -2,16 +2,19 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 from math import nan
 from typing import Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from attriscope.datamodules.pulse.heart_rate import heart_rate
 from attriscope.datamodules.video.clips import Clip, normalised
 from attriscope.errors import InputError
+from attriscope.lightning_modules.video.agreement import require_agreement
 from attriscope.lightning_modules.video.folded import fold
+from attriscope.lightning_modules.video.freezing import device_of, frozen
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.preprocessing import Standing, standardized
 from attriscope.lightning_modules.video.probe import RhythmFormerProbe
@@ -36,9 +39,11 @@ class RoutedNetwork(RhythmFormerProbe):
         size: ModelSettings,
         precision: Precision,
         published: bool = False,
+        owner: nn.Module | None = None,
     ) -> None:
+        """`owner` is the module that the user calls, if that is not the network itself."""
         super().__init__(fold(network), CPU_BATCH, precision)
-        self.size, self.published = size, published
+        self.size, self.published, self.original = size, published, owner or network
 
     def seeing(self, clip: Clip) -> Self:
         seen = copy.copy(self)
@@ -59,6 +64,11 @@ class RoutedNetwork(RhythmFormerProbe):
         self.size.check_clip(height, frames)
         if self.published:
             check_published_size(self.size, height)
+        video = normalised(clip.detach().float(), "clip", nan, nan)[None]
+        # Both in full precision: halves round differently in the folded form.
+        with frozen(self.original), torch.autocast(video.device.type, enabled=False):
+            own = partial(self.original, video.to(device_of(self.original)))
+            require_agreement(self.name, partial(self.network, video), own)
 
     def side(self, clip: Tensor) -> int:
         return clip.shape[-1] // STEM_STRIDE // self.size.patch

@@ -71,7 +71,7 @@ def _factorizephys(config: ToolboxConfig, video: VideoSettings) -> Built:
         return network(_last_twice(clip, 2))
 
     # Their files for testing switch the factorisation off, and a GPU's training omits bias1.
-    optional = ("rppg_head.bias1", *["rppg_head.fsam"] * (not options["MD_FSAM"]))
+    optional = ("rppg_head.bias1",) if options["MD_FSAM"] else ("rppg_head.bias1", "rppg_head.fsam")
     return Built(name, network, "BCTHW", call, optional=optional)
 
 

@@ -6,6 +6,12 @@ from typing import Any
 import yaml
 
 from attriscope.errors import InputError
+from attriscope.lightning_modules.video.provenance import (
+    FRAME_RATES,
+    USUAL_FPS,
+    named_set,
+    training_set,
+)
 from attriscope.settings.video_models import ToolboxSettings
 
 REMEDY = "Give the model's file from the checkout's configs/infer_configs, or one like it"
@@ -44,7 +50,27 @@ class ToolboxConfig:
     def preprocessing(self, name: str, default: Any = REQUIRED) -> Any:
         return self.get(f"{self.part}.DATA.PREPROCESS.{name}", default)
 
-    def video(self) -> dict[str, Any]:
+    def training_set(self, weights: Path) -> str:
+        """By the weights themselves, or else by what this file trains on or loads."""
+        loaded = Path(str(self.values.get("INFERENCE.MODEL_PATH"))).name
+        return training_set(weights) or self._own_training_set() or named_set(loaded)
+
+    def _own_training_set(self) -> str:
+        return named_set(str(self.values.get("TRAIN.DATA.DATASET")))
+
+    def training_fps(self, weights: Path) -> float:
+        """TEST's FS is that of the test data, which the model may never have seen."""
+        data_set = self.training_set(weights)
+        if self.values.get("TRAIN.DATA.FS") and self._own_training_set() in ("", data_set):
+            return float(self.get("TRAIN.DATA.FS", USUAL_FPS))
+        if data_set:
+            return FRAME_RATES.get(data_set, USUAL_FPS)
+        if (tested := self.get("TEST.DATA.FS", USUAL_FPS)) not in (0, USUAL_FPS):
+            cause = f"its test data is at {tested:g} fps, and nothing tells the rate of training"
+            raise InputError(self.path, cause, "Give the rate it was trained at as --video.fps")
+        return USUAL_FPS
+
+    def video(self, weights: Path, given_fps: float | None = None) -> dict[str, Any]:
         """The `video` settings that make the model's clips."""
         height, width = (self.preprocessing(f"RESIZE.{side}", 128) for side in "HW")
         if height != width:
@@ -54,7 +80,7 @@ class ToolboxConfig:
         return {
             "size": height,
             "frames": self.preprocessing("CHUNK_LENGTH", 180),
-            "fps": float(self.get(f"{self.part}.DATA.FS", 30.0)),
+            "fps": given_fps or self.training_fps(weights),
             "box_scale": self.preprocessing("CROP_FACE.LARGE_BOX_COEF", 1.5) if is_large else 1.0,
             "normalise": "none",
         }

@@ -12,14 +12,17 @@ from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.doubt import doubts
 
 RECOVERED_BPM = 5  # A planted pulse that the model misses is no ground truth for what it used.
+HEAD_TURNED = "The head turns away, or the face is partly hidden."
 
 
 def record_prediction(
-    case: ClipCase, sample: ClipSample, true_rate: float, still: bool
+    case: ClipCase, sample: ClipSample, true_rate: float, still: bool, head_turned: bool = False
 ) -> dict[str, Score]:
     """Add the rate, its errors and its doubts to `sample`, which may thereby be skipped."""
     scores = _pulse_scores(case, true_rate)
     doubted = {"still": STILL} if still else doubts(case, case.picture, case.waveform)
+    if head_turned:
+        doubted = {"head turned": HEAD_TURNED, **doubted}
     sample.doubt, sample.doubt_notes = list(doubted), doubted
     scores["hr_pred"] = Score(scores["hr_pred"].value, " ".join(doubted.values()))
     if still:

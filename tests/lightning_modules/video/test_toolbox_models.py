@@ -2,7 +2,9 @@
 preprocessing and trainers are the oracle."""
 
 import ast
+import hashlib
 import os
+import re
 import sys
 from functools import partial
 from importlib import import_module
@@ -17,10 +19,12 @@ from scipy.sparse import spdiags
 
 import attriscope
 from attriscope.datamodules.video.prepare import open_clips
+from attriscope.errors import InputError
+from attriscope.lightning_modules.video import provenance
 from attriscope.lightning_modules.video.freezing import frozen
 from attriscope.lightning_modules.video.loading import load_pulse_model
 from attriscope.resolve import resolve
-from tests.support.videos import write_video
+from tests.support.videos import write_ubfc, write_video
 
 NETWORK = """
 import torch
@@ -97,6 +101,47 @@ def test_one_line_says_what_is_wrong(stand_in, tmp_path, command, capsys, file, 
 def test_weights_alone_are_told_what_else_to_give(stand_in, command, capsys, kept):
     assert command(*stand_in[:kept]) == 2
     assert "--toolbox.config THEIR.yaml" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("weights", "more", "fps"),
+    [
+        ("PURE_PhysNet.pth", "", 30),
+        ("UBFC_UBFC_UBFC-PHYS_physnet_Epoch9.pth", "", 30),
+        ("UBFC-PHYS_PhysNet.pth", "", 35),
+        ("w.pth", "INFERENCE: {MODEL_PATH: release/BP4D_PseudoLabel_PhysNet.pth}", 25),
+        ("w.pth", "TRAIN: {DATA: {FS: 20, DATASET: Mine}}", 20),
+        ("PURE_PhysNet.pth", "TRAIN: {DATA: {FS: 25, DATASET: BP4DPlus}}", 30),
+        ("w.pth", "", None),
+    ],
+)
+def test_the_rate_is_that_of_training(stand_in, tmp_path, weights, more, fps):
+    (tmp_path / "base.yaml").write_text(BASE.replace("FS: 30", "FS: 35") + more)
+    toolbox = {"path": str(tmp_path), "config": "their.yaml"}
+    flags = {"ckpt": str((tmp_path / "w.pth").rename(tmp_path / weights)), "toolbox": toolbox}
+    if fps is None:
+        with pytest.raises(InputError, match=r"at 35 fps.*--video.fps"):
+            resolve("evaluate", flags)
+        flags["video"] = {"fps": (fps := 30)}
+    assert resolve("evaluate", flags).video.fps == fps
+
+
+@pytest.mark.parametrize("name", ["UBFC-rPPG_PhysNet.pth", "MA-UBFC_physnet.pth", "renamed.pth"])
+def test_published_weights_are_refused_on_their_own_data(
+    stand_in, tmp_path, command, capsys, monkeypatch, name
+):
+    weights = (tmp_path / "w.pth").rename(tmp_path / name)
+    if name == "renamed.pth":
+        content = weights.read_bytes()
+        blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+        monkeypatch.setitem(provenance.PUBLISHED, "UBFC-rPPG", blob[:10])
+    flags = [*stand_in, "--ckpt", weights, "--methods=none"]
+    ubfc = ["--data", write_ubfc(tmp_path / "ubfc", [1], seconds=2)]
+    assert command(*flags, *ubfc) == 2
+    assert re.search("trained on UBFC-rPPG.*--include_trained", capsys.readouterr().err)
+    if name == "renamed.pth":
+        assert command(*flags, *ubfc, "--include_trained") == 0
+        assert command(*flags, "--out", tmp_path / "elsewhere") == 0
 
 
 class Node(dict):
