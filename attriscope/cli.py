@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from attriscope.cache_folder import cache_command
+from attriscope.direction import isolated
 from attriscope.errors import InputError
 from attriscope.launchers import is_main_process
 from attriscope.settings.recipes import split_ids
@@ -72,7 +73,7 @@ def main(arguments: list[str] | None = None) -> int:
         print_available([options.domain] if options.domain else ["video", "text"])
         return DONE
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(isolated(f"error: {error}"), file=sys.stderr)
     except OSError as error:
         if error.errno is None:
             raise

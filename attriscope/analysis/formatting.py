@@ -3,6 +3,7 @@
 import math
 import unicodedata
 
+from attriscope.direction import without_controls
 from attriscope.xai.statistics import Estimate
 
 MISSING = "–"
@@ -44,5 +45,6 @@ def counted(count: int, noun: str) -> str:
 
 def printable(text: str, longest: int | None = None) -> str:
     """A user's text on one line, without control characters or a file name's undecodable bytes."""
+    text = without_controls(text)
     kept = "".join(" " if unicodedata.category(one) in ("Cc", "Cs") else one for one in text)
     return kept if longest is None or len(kept) <= longest else f"{kept[: longest - 1]}…"

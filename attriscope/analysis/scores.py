@@ -28,10 +28,12 @@ class Scores:
         self.remarks: Counter[tuple[str, str]] = Counter()  # On values: by method and note.
         group_numbers: dict[str, int] = {}
         groups = array("q")
+        self.ids: list[str] = []
         values: dict[tuple[str, str], array] = defaultdict(partial(array, "d"))
         seconds: dict[str, array] = defaultdict(partial(array, "d"))
         for index, sample in enumerate(samples):
             groups.append(group_numbers.setdefault(sample.group, len(group_numbers)))
+            self.ids.append(sample.id)
             if sample.skipped:
                 self.skipped[sample.skipped] += 1
             for method, metric, value, note in sample.records:
@@ -106,7 +108,7 @@ class Results:
         self.scores = Scores(run.samples, self.manifest.metrics)
         self.audit = run.audit()
         self.tests = judge(self.audit) if self.audit else []  # Every variant of each.
-        self.stand_ins = StandIns(self.manifest, self.scores.group_names)
+        self.stand_ins = StandIns(self.manifest, self.scores.ids, self.scores.group_names)
         self.unfinished = ""  # How much is done, where that is not all.
 
     def best_methods(self) -> list[str]:

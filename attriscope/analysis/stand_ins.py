@@ -12,10 +12,12 @@ Kind = Literal["sample", "recording", "group", "class", "column", "value"]
 class StandIns:
     """A stand-in is a number in the run's own order, and no hash, so a guess cannot be checked."""
 
-    def __init__(self, manifest: Manifest, groups: Iterable[str]) -> None:
+    def __init__(self, manifest: Manifest, samples: Iterable[str], groups: Iterable[str]) -> None:
         self._numbers: dict[Kind, dict[str, int]] = defaultdict(dict)
         for recording in manifest.recordings:
             self.of("recording", recording["name"])
+        for sample in samples:
+            self.of("sample", sample)
         for group in groups:
             self.of("group", group)
         for label in manifest.facts.get("model/labels") or []:

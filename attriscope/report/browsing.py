@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from attriscope.analysis.scores import Results
+from attriscope.direction import isolated
 from attriscope.errors import InputError
 from attriscope.report.shareable_keys import ShareableKeys
 from attriscope.runs.samples import Sample
@@ -96,7 +97,7 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
         ],
         "findings": [
             {
-                "finding": one.claim,
+                "finding": isolated(one.claim),
                 "phrase": one.phrase,
                 "samples": one.samples,
             }
@@ -158,7 +159,7 @@ def _chunks(
         row = {
             "id": _shown_id(results, sample.id),
             "rank": ranks[sample.id],
-            "line": entry.line,
+            "line": isolated(entry.line),
             "error": entry.error,
             "skipped": bool(sample.skipped),
             "facets": entry.facets,

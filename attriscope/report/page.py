@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from attriscope.analysis.scores import Results
+from attriscope.direction import isolated, without_controls
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
 from attriscope.report.browsing import Packed
@@ -37,7 +38,14 @@ HEADLINES = {
     "test/accuracy": ("Held-out accuracy", "{:.1%}"),
 }
 
+
+def _plain(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return without_controls(str(value)) if is_text else value
+
+
 TEMPLATES = Environment(
+    finalize=_plain,
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
     undefined=StrictUndefined,
@@ -50,6 +58,7 @@ TEMPLATES.filters |= {
     "cell": cell_text,
     "signed": signed_text,
     "counted": counted,
+    "isolated": lambda sentence: escape(isolated(sentence)),
     "typeset": typeset,
 }
 
@@ -134,4 +143,4 @@ def _html(block: Block, figures: Path) -> Markup:
         if not path.exists() or path.stat().st_size > LARGEST_SVG:
             path, kind = path.with_suffix(".png"), "image/png"
         return fill("figure.html", source=data_uri(path.read_bytes(), kind), figure=block)
-    return block if isinstance(block, Markup) else Markup("<p>{}</p>\n").format(block)
+    return block if isinstance(block, Markup) else Markup("<p>{}</p>\n").format(isolated(block))

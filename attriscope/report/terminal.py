@@ -8,6 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from attriscope.analysis.scores import Results
+from attriscope.direction import isolated
 from attriscope.report.blocks import Analysis, Table
 from attriscope.report.findings import before_and_after, evidence
 from attriscope.report.formatting import cell_text, printable
@@ -87,4 +88,4 @@ class Terminal:
     def _text(self, text: str) -> Text:
         """Never markup or an escape sequence, nor a character that the terminal cannot take."""
         encoding = self.console.encoding
-        return Text(printable(text).encode(encoding, "replace").decode(encoding))
+        return Text(isolated(printable(text)).encode(encoding, "replace").decode(encoding))

@@ -97,7 +97,9 @@ def _held_out_scores(run: RunFolder, model: TextModel, learned: list[float]) -> 
         }
     else:
         keys = "predicted_label", "true_label"
-        said, truth = torch.tensor([[labels.index(getattr(one, key)) for one in texts] for key in keys])
+        said, truth = torch.tensor(
+            [[labels.index(getattr(one, key)) for one in texts] for key in keys]
+        )
         found = {
             "accuracy": multiclass_accuracy(said, truth, len(labels), "micro"),
             "majority_share": truth.bincount().max().double() / len(truth),

@@ -7,12 +7,22 @@ import sys
 
 import pytest
 import yaml
+from markupsafe import Markup
 
+from attriscope.analysis.scores import Results
 from attriscope.analysis.video.clips import is_barred
+from attriscope.report import findings
+from attriscope.report.blocks import Analysis, Figure, Section, Table
 from attriscope.report.comparison import compare
+from attriscope.report.privacy import Sharing
 from attriscope.report.publish import report_again
 from attriscope.report.video import pictures
 from attriscope.settings.reporting import WandbSettings
+from attriscope.settings.shareable import typed_settings
+from attriscope.xai.audit.finding import Finding
+from attriscope.xai.audit.judging import Result
+from attriscope.xai.audit.test import Example, Test
+from attriscope.xai.statistics import Estimate
 from tests.support import runs
 from tests.support.runs import MARKER, paged, undrawn
 
@@ -81,3 +91,67 @@ def test_subjects_21_and_27_are_never_drawn_and_the_page_says_why(tmp_path, draw
         assert "makers forbid showing subjects 21 and 27" in unpacked(run)
         assert not list(run.path.glob("figures/*.gif"))
     assert not is_barred("subject2", "subject210", "subject127")
+
+
+def test_what_is_not_declared_is_not_shared(tmp_path):
+    results = Results(runs.text_run(tmp_path))
+    rows = [["text3", "presence", 0.5, "fine", "SECRET"]]
+    columns = ["Sample", "Method", "Score", "Status", "Added later"]
+    declared = Table("ours", "", columns, rows, shareable=True, words=["Status"])
+    undeclared = [Table("SECRET", "SECRET", ["SECRET"], [[1]]), Figure("SECRET", "SECRET", print)]
+    tests = [
+        Test(id=name, kind="form", change=name, shareable=name == "digits")
+        for name in ("digits", "phrase:SECRET", "slice:SECRET", "SECRET")
+    ]
+    kept = {"hr/mae": 1.0, "model/inputs": 9, "presence/score_low": 0.1, "test/digits/rate": 0.5}
+    added = ["SECRET", "model/SECRET", "SECRET/presence/score", "condition/SECRET/dim/hr_mae"]
+    whole = Analysis(
+        {
+            **dict.fromkeys([*added, *(f"test/{one.id}/rate" for one in tests)], 0.5),
+            **kept,
+            "hr/worst": "SECRET",
+        },
+        [Section("SECRET", ["SECRET", Markup("SECRET"), declared, *undeclared])],
+        undeclared,
+        [
+            Finding(
+                claim="SECRET",
+                kind="phrase",
+                test=tests[1],
+                rate=Estimate(0.5, 0.1, 0.9, 8, 8),
+                evidence=["SECRET"],
+                example=Example(*["SECRET"] * 4),
+                remedy="SECRET",
+                samples=["SECRET"],
+                phrase="SECRET",
+                measures={"SECRET": 1},
+            )
+        ],
+    )
+    tried = [Result(one, "failed", Estimate(0.5, 0.1, 0.9, 8, 8), 0.0) for one in tests]
+    shared = Sharing(results, tried).analysis(
+        whole + Analysis(attachments=[findings.tests_table(tried)])
+    )
+    assert "SECRET" not in repr(shared)
+    assert shared.summary == kept
+    assert shared.tables()[0].rows == [["sample 4", "presence", 0.5, "fine"]]
+    assert [row[:3] for row in shared.tables()[1].rows[:2]] == [
+        ["digits", "failed", 0.5],
+        ["form", "failed", 0.5],
+    ]
+    assert shared.findings[0].rate.value == 0.5
+
+
+def test_only_settings_of_a_closed_type_are_shared():
+    config = {
+        "seed": 3,
+        "data": "SECRET",
+        "added_later": 1,
+        "video": {"band": [40, 180], "normalise": "clip", "label_column": "SECRET"},
+        "report": {"samples": ["SECRET"]},
+    }
+    assert typed_settings(config) == {
+        "seed": 3,
+        "video": {"band": [40, 180], "normalise": "clip"},
+        "report": {},
+    }

@@ -20,6 +20,8 @@ class OfflineRun:
     project: str = ""
     name: str = ""
     job_type: str = ""
+    host: str = ""
+    kinds: set[str] = field(default_factory=set)  # Of its records.
     exit_code: int | None = None
     config: dict = field(default_factory=dict)
     history: list[dict] = field(default_factory=list)
@@ -45,13 +47,19 @@ def read_offline_run(run_folder):
     return run
 
 
+def record_bytes(path):
+    """Each record whole, since the file cuts them at the ends of its blocks."""
+    return [record.SerializeToString() for record in _records(path.read_bytes())]
+
+
 def _read(path):
     run = OfflineRun(path.parent)
     for record in _records(path.read_bytes()):
         kind = record.WhichOneof("record_type")
+        run.kinds.add(kind)
         if kind == "run":
             run.project, run.name = record.run.project, record.run.display_name
-            run.job_type = record.run.job_type
+            run.job_type, run.host = record.run.job_type, record.run.host
             run.config |= _values(record.run.config.update)
         elif kind == "history":
             run.history.append(_values(record.history.item))

@@ -5,13 +5,20 @@ const PAGE = 50;
 const MOST_CHOICES = 300;
 const $ = (id) => document.getElementById(id);
 
+/** A user's override, or an embedding left open, would reorder our own words after it. */
+function withoutOverrides(child) {
+  if (typeof child !== "string") return child;
+  return child.replace(/[\u202a-\u202c]/g, "")
+    .replace(/[\u202d\u202e]/g, (one) => `<U+${one.charCodeAt(0).toString(16).toUpperCase()}>`);
+}
+
 function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  element.append(...children.flat().filter((child) => child || child === 0));
+  element.append(...children.flat().filter((child) => child || child === 0).map(withoutOverrides));
   return element;
 }
 

@@ -53,8 +53,8 @@ function sought(row) {
 
 function passage(row, { spans, scores, full, unprobed = [], gold = [] }, signed, withValues) {
   // Offsets count code points, which a JavaScript string does not.
-  const characters = Array.from(row.text ?? "");
-  const slice = (start, end) => characters.slice(start, end).join("");
+  const characters = Array.from(row.text);
+  const slice = (start, end) => withoutOverrides(characters.slice(start, end).join(""));
   const omission = (count) => make("span", { class: "muted" }, ` [${count} not shown] `);
   const element = make("p", { class: "passage", dir: "auto" });
   const matches = sought(row);
@@ -62,15 +62,14 @@ function passage(row, { spans, scores, full, unprobed = [], gold = [] }, signed,
   let [previous, offset] = [-1, 0];
   for (const place of shownPlaces(scores, gold)) {
     const [start, end] = spans[place];
-    const gap = row.text == null ? " " : slice(offset, start);
-    element.append(place > previous + 1 ? omission(place - previous - 1) : gap);
+    element.append(place > previous + 1 ? omission(place - previous - 1) : slice(offset, start));
     const title = untried.has(place) ? "unprobed" : signedNumber(scores[place]);
     const kinds = [
       untried.has(place) && "unprobed",
       gold.includes(place) && "gold",
       matches.some(([from, to]) => from < end && to > start) && "sought",
     ].filter(Boolean).join(" ");
-    const text = row.text == null ? `[${place + 1}]` : slice(start, end);
+    const text = slice(start, end);
     element.append(shaded(row, text, scores[place] / full, signed, { title, class: kinds }));
     if (withValues) element.append(make("sup", { dir: "ltr" }, title));
     [previous, offset] = [place, end];

@@ -36,13 +36,11 @@ def viewer(results: Results) -> Viewer:
 def _entry(results: Results, best: list[str], sample: TextSample) -> Entry:
     if sample.skipped:
         return Entry(sample.skipped)
-    private = results.settings.private
     named = {"Predicted": sample.predicted_label, "Label": sample.true_label}
     if sample.output == "score":
         named = {}
-    if not private:
-        named |= sample.columns
-        named |= {"Group": sample.group} if sample.question else {}
+    named |= sample.columns
+    named |= {"Group": sample.group} if sample.question else {}
     facets = {name: [str(value)] for name, value in named.items() if value}
     if sample.predicted_labels is not None:
         facets["Predicted"], facets["Label"] = (
@@ -63,14 +61,13 @@ def _entry(results: Results, best: list[str], sample: TextSample) -> Entry:
         "against": sample.against,
         "output": sample.output,
     }
-    if not private:
-        row |= {"text": sample.text, "question": sample.question}
-        if best and (top := top_segment(sample, best[0])) is not None:
-            start, end = sample.spans[top]
-            explanation = methods[best[0]]
-            strength = (explanation["scores"][top] or 0.0) / explanation["full"]
-            excerpt = printable(sample.text[start:end], LONGEST_EXCERPT)
-            row["top"] = [excerpt, round(strength, 2), explanation["signed"]]
+    row |= {"text": sample.text, "question": sample.question}
+    if best and (top := top_segment(sample, best[0])) is not None:
+        start, end = sample.spans[top]
+        explanation = methods[best[0]]
+        strength = (explanation["scores"][top] or 0.0) / explanation["full"]
+        excerpt = printable(sample.text[start:end], LONGEST_EXCERPT)
+        row["top"] = [excerpt, round(strength, 2), explanation["signed"]]
     shown = {"spans": _steps(sample.spans), "gold": sample.gold, "methods": methods}
     return Entry(line, sample.has_wrong_label(), facets, row, {**shown, "remark": sample.note})
 
