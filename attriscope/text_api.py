@@ -18,8 +18,9 @@ from attriscope.datamodules.text.examples import (
 )
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.access import case_of, explained, require_suitable
-from attriscope.lightning_modules.text.loading import open_model
+from attriscope.lightning_modules.text.loading import FIRST_TEXTS, open_model
 from attriscope.lightning_modules.text.model import TextModel, as_input
+from attriscope.lightning_modules.text.retries import first_line
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_explaining import (
     ClassifierSettings,
@@ -29,7 +30,7 @@ from attriscope.settings.text_explaining import (
     Splitter,
     Unit,
 )
-from attriscope.xai.case import NoExplanation
+from attriscope.xai.case import NoExplanation, SkipSample
 from attriscope.xai.catalogue import Choice
 from attriscope.xai.declarations import Method
 from attriscope.xai.text.case import Attribution
@@ -89,7 +90,7 @@ def explain_text(  # type: ignore[misc]
     tokenizer: Any = None,
     question: str = "",
     side: Side = "second",
-    method: Choice = "gutek",
+    method: Choice = "auto",
     unit: Unit = "sentence",
     language: str = "en",
     splitter: Splitter = "sentencex",
@@ -97,6 +98,7 @@ def explain_text(  # type: ignore[misc]
     label: str | int | None = None,
     outputs: Outputs = "auto",
     candidates: Sequence[str] = (),
+    prompt: str | None = None,
     zoom: bool = False,
     zoom_at: int | None = None,
     seed: int = 0,
@@ -106,15 +108,16 @@ def explain_text(  # type: ignore[misc]
     Args:
         model: A transformers model with its `tokenizer`, or a pipeline; a checkpoint, a Hugging
             Face name or a model folder; a scikit-learn pipeline; or a function from a list of
-            texts to probabilities `[n, classes]`, or `[n]` for class 1 of two.
+            texts to probabilities `[n, classes]`, or `[n]` for class 1 of two, or to the name of
+            each one's answer.
         text: The text to explain. A list of texts or of pairs, a DataFrame or a `Dataset` gives
             a list of explanations.
         tokenizer: That of a transformers model.
         question: The first text of a pair. A function then takes two lists.
         side: Which text of a pair to explain: `first`, `second` or `both`. With both, offsets
             count through the first, one more character, and the second.
-        method: Any name that `evaluate --methods` takes, such as `auto`, `presence` or
-            `gutek_100`, or a function.
+        method: Any name that `evaluate --methods` takes, such as `gutek_100`, or a function.
+            `auto` is `presence` where the network allows it, and else `surrogate`.
         unit: `word`, `phrase`, `sentence` or `paragraph`.
         language: The code of the text's language, for its abbreviations.
         splitter: What finds sentences: `sentencex`, or `punkt` as in the GUTEK paper.
@@ -122,7 +125,9 @@ def explain_text(  # type: ignore[misc]
         label: The class, by name or index. By default the predicted one, or `answerable`.
         outputs: What the model gives, if not what it says or probabilities: `logits` of
             classes, independent `labels`, or `scores` such as stars or margins.
-        candidates: Labels for zero-shot classification by an NLI model.
+        candidates: Labels for zero-shot classification by an NLI model; the answers to a
+            `prompt`; or the names that a function returns.
+        prompt: What a language model is asked, with `{}` for the text.
         zoom: Also score the words of the key segment, for up to 63 short calls.
         zoom_at: Zoom into the segment of this index instead.
         seed: The seed of the method's random choices.
@@ -133,11 +138,12 @@ def explain_text(  # type: ignore[misc]
         unit, language, splitter, side, zoom=zoom, zoom_at=zoom_at, label=wanted
     )
     names = candidates.split(",") if isinstance(candidates, str) else candidates
-    settings = ClassifierSettings(outputs=outputs, candidates=[name.strip() for name in names])
+    answers = [name.strip() for name in names]
+    settings = ClassifierSettings(outputs=outputs, candidates=answers, prompt=prompt)
     examples = _examples(text, question, spans)
     with torch.inference_mode(False):
-        opened = _open(model if tokenizer is None else (model, tokenizer), settings, examples[0])
-        found = [_explain(opened, one, chosen, segments, seed) for one in examples]
+        opened = _open(model if tokenizer is None else (model, tokenizer), settings, examples)
+        found = [_explain_or_refuse(opened, one, chosen, segments, seed) for one in examples]
     return found[0] if isinstance(text, str) else found
 
 
@@ -171,13 +177,27 @@ def _examples(given: Any, question: str, spans: Sequence[tuple[int, int]]) -> li
     return examples
 
 
-def _open(model: Any, settings: ClassifierSettings, first: TextExample) -> TextModel:
-    given = as_input(plain_line_breaks(first.text), first.question)
-    opened = open_model(model, settings, lambda: [given])
+def _open(model: Any, settings: ClassifierSettings, examples: list[TextExample]) -> TextModel:
+    first = [
+        as_input(plain_line_breaks(one.text), plain_line_breaks(one.question))
+        for one in examples[:FIRST_TEXTS]
+    ]
+    opened = open_model(model, settings, lambda: first)
     is_ours = isinstance(model, str | PathLike)
     if is_ours and isinstance(opened, torch.nn.Module) and torch.cuda.is_available():
         opened.cuda()
     return opened
+
+
+def _explain_or_refuse(
+    model: TextModel, given: TextExample, method: Method, segments: SegmentSettings, seed: int
+) -> TextExplanation:
+    try:
+        return _explain(model, given, method, segments, seed)
+    except SkipSample as reason:
+        detail = f" ({first_line(reason.__cause__)})" if reason.__cause__ else ""
+        remedy = "Check the model on parts of this text. `evaluate` skips such texts, and goes on"
+        raise InputError(given.id, f"{reason}{detail}", remedy) from reason.__cause__
 
 
 def _explain(
@@ -197,7 +217,9 @@ def _explain(
             method = replace(chosen_for(case), zooms=True)
         found = case.explain(method)
     except NoExplanation as reason:
-        raise InputError(method.name, str(reason), "Choose another method, such as gutek") from None
+        raise InputError(
+            method.name, str(reason), "Choose another method, such as surrogate"
+        ) from None
 
     text = explained(given.text, given.question, segments.side)[0]
     offsets = original_offsets(text)
@@ -210,6 +232,7 @@ def _explain(
     notes = [
         "The segments are your spans, and what they leave out." if own else cut_by,
         *model.notes,
+        *model.usage_notes(),
         found.note,
         model.window_note(as_input(example.text, example.question)),
     ]

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pytorch_lightning as pl
 
 from attriscope.runs.samples import Sample, SampleStore
-from attriscope.xai.case import Case
+from attriscope.xai.case import Case, SkipSample
 from attriscope.xai.plan import Plan
 
 Explained = tuple[Sample, dict[str, Any]]  # With its arrays, if it has any.
@@ -60,4 +61,7 @@ class Explain(SampleWriter):
 
     def run(self, prepared: Prepared) -> Explained:
         sample, case, arrays = prepared
-        return sample, {} if case is None else arrays | self.plan.run(case, sample)
+        try:
+            return sample, {} if case is None else arrays | self.plan.run(case, sample)
+        except SkipSample as reason:
+            return replace(sample, records=[], seconds={}, skipped=str(reason)), {}

@@ -17,6 +17,10 @@ class NoExplanation(Exception):
     """A method cannot explain this case; the message says why."""
 
 
+class SkipSample(Exception):
+    """A sample is left out; the message is the reason by which such samples are counted."""
+
+
 @dataclass
 class Explanation:
     scores: np.ndarray  # One for each part: `[rows, columns]` of a clip, `[spans]` of a text.

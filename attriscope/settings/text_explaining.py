@@ -10,6 +10,7 @@ Unit = Literal["word", "phrase", "sentence", "paragraph"]
 Side = Literal["first", "second", "both"]
 Splitter = Literal["sentencex", "punkt"]
 Outputs = Literal["auto", "logits", "labels", "scores"]
+PLACEHOLDER = r"\{(?:text)?\}"  # For a text in a prompt. Any other braces are the prompt's own.
 
 
 @dataclass
@@ -58,17 +59,27 @@ class ClassifierSettings:
     """What the model gives: `logits` of classes, independent `labels`, or `scores` such as stars
     or margins. With `auto`, a network's configuration says, and a function gives probabilities."""
     classes: list[str] = field(default_factory=list)
-    """Names for the model's outputs, in its order, where it has none or other ones."""
+    """Names for the model's outputs, in its order, where it has none or other ones. For a function
+    that returns its answer's name, all the names."""
     candidates: list[str] = field(default_factory=list)
-    """Labels for zero-shot classification by an NLI model."""
+    """Labels for zero-shot classification by an NLI model, or the answers to a `prompt`."""
     template: str = "This example is {}."
     """The hypothesis that each candidate is put into."""
+    prompt: str | None = None
+    """For a language model: what it is asked, with {} for the text, or two of them for a pair."""
 
     def __post_init__(self) -> None:
         require_positive("classifier", batch_tokens=self.batch_tokens)
         _require_one_of("outputs", self.outputs, Outputs)
         if "{}" not in self.template:
             raise InputError("template", "it has no place for the candidate", "Put {} in it")
+        if self.prompt is not None:
+            if len(re.findall(PLACEHOLDER, self.prompt)) not in (1, 2):
+                cause = "it needs one place for the text, or two for a pair"
+                raise InputError("prompt", cause, "Put {} where the text goes")
+            if len(self.candidates or self.classes) < 2:
+                remedy = "Name two or more with --classifier.candidates, such as good,bad"
+                raise InputError("prompt", "its answers are not named", remedy)
         if len(set(self.candidates)) < len(self.candidates):
             raise InputError("candidates", "one of them is given twice", "Give each once")
 

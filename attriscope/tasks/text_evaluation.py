@@ -20,6 +20,7 @@ from attriscope.lightning_modules.text.base import FunctionModule, TextModule
 from attriscope.lightning_modules.text.labels import require_label
 from attriscope.lightning_modules.text.loading import open_model
 from attriscope.lightning_modules.text.model import TextModel, as_input
+from attriscope.lightning_modules.text.retries import GAVE_UP, TRIES, answer_with_retries
 from attriscope.lightning_modules.text.truth import model_metrics
 from attriscope.report.text.shading import print_text
 from attriscope.runs.folder import Manifest, RunFolder
@@ -29,6 +30,7 @@ from attriscope.settings import Settings
 from attriscope.settings.text_explaining import SegmentSettings
 from attriscope.tasks.text_selection import Selection, data_identity
 from attriscope.trainers import predict
+from attriscope.xai.case import SkipSample
 from attriscope.xai.plan import Plan
 from attriscope.xai.score import Sample
 from attriscope.xai.text.catalogue import TEXT
@@ -55,8 +57,10 @@ def evaluate(settings: Settings) -> RunFolder:
     run = start_text_run(settings, study)
     data = TextPredictionData(study.selection.corpus, study.selection.indices, run.samples)
     predict(study.module, data, [explainer(run, study, settings)], settings)
-    if settings.text is not None and is_main_process():
-        print_text(run)
+    if is_main_process():
+        _record_usage(run, study.module, settings)
+        if settings.text is not None:
+            print_text(run)
     return run
 
 
@@ -80,7 +84,34 @@ def prepare(
 def start_text_run(settings: Settings, study: TextStudy) -> RunFolder:
     """A black box has no weights to hash, so it must repeat the answers that the folder holds."""
     is_black_box = isinstance(study.module, FunctionModule)
-    return start_run(settings, study.manifest, partial(_ask_again, study) if is_black_box else None)
+    run = start_run(settings, study.manifest, partial(_ask_again, study) if is_black_box else None)
+    if is_black_box and _is_one_process(settings):
+        for sample in run.samples.readable():
+            if sample.skipped.endswith(GAVE_UP):  # The model may have been mended, or be back.
+                run.samples.remove(sample.id)
+    return run
+
+
+def _is_one_process(settings: Settings) -> bool:
+    return settings.trainer.devices == 1 and settings.trainer.nodes == 1
+
+
+def _record_usage(run: RunFolder, model: TextModel, settings: Settings) -> None:
+    """What this command sent the model, and how often that failed."""
+    manifest = run.manifest()
+    notes = model.usage_notes()
+    if model.errors or model.missing_answers:
+        notes.append(
+            f"The model raised an error in {model.errors:,} of its calls, and had no answer for "
+            f"{model.missing_answers:,} of {model.inputs_sent:,} inputs. An input is tried "
+            f"{TRIES} times, and then its text is skipped."
+        )
+    if _is_one_process(settings):
+        manifest.facts["model/inputs"] = model.inputs_sent
+    elif notes:
+        notes.append("Those counts are the first process's.")
+    manifest.notes += notes
+    run.write_manifest(manifest)
 
 
 def _ask_again(
@@ -90,7 +121,13 @@ def _ask_again(
     places = {name: place for place, name in enumerate(corpus.ids)}
     while batch := list(islice(samples, ASKED_AT_ONCE)):
         texts = [corpus[places[sample.id]] for sample in batch]
-        now = study.module.answer([as_input(one.text, one.question) for one in texts])
+        try:
+            now = answer_with_retries(
+                study.module, [as_input(one.text, one.question) for one in texts]
+            )
+        except SkipSample as reason:
+            cause = f"its finished texts cannot be checked against this model: {reason}"
+            raise InputError("--out", cause, "Try again, or give another --out") from reason
         for sample, log_odds in zip(batch, now.log_odds, strict=True):
             yield sample.id, sample.log_odds, log_odds
 
@@ -118,7 +155,8 @@ def open_module(settings: Settings, selection: Selection) -> TextModule:
     model = settings.ckpt if settings.objects.model is None else settings.objects.model
     is_built_in = settings.data is None and settings.text is None
     first = partial(selection.first_inputs, paired=not is_built_in)
-    return cast(TextModule, open_model(model, settings.classifier, first, FunctionModule))
+    labels = set(selection.corpus.column("label")) - {""}
+    return cast(TextModule, open_model(model, settings.classifier, first, labels, FunctionModule))
 
 
 def suit_model(selection: Selection, module: TextModule, settings: Settings) -> None:
@@ -195,7 +233,7 @@ def make_manifest(
         "splitter": splitter_name(*by),
         **data_identity(selection.corpus, settings.data),
     }
-    if settings.objects.model is not None or not Path(str(settings.ckpt)).exists():
+    if not Path(str(settings.ckpt)).is_file():  # A folder may hold only an adapter.
         manifest.identity["weights"] = weights_digest(module)
     if settings.objects.model is not None:
         manifest.identity["model"] = digest(module.labels, module.kind, module.signature())

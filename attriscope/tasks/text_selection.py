@@ -12,11 +12,12 @@ from attriscope.datamodules.text.examples import as_number
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.access import spans_of
 from attriscope.lightning_modules.text.labels import match_labels
+from attriscope.lightning_modules.text.loading import FIRST_TEXTS
 from attriscope.lightning_modules.text.model import Input, TextModel, as_input
 from attriscope.lightning_modules.text.prediction import NO_ANSWER
 from attriscope.settings.text_explaining import SegmentSettings
 
-FIRST_TEXTS, FIRST_CHARACTERS = 16, 10_000
+FIRST_CHARACTERS = 10_000
 
 
 def data_identity(corpus: Corpus, data: str | None) -> dict[str, str]:
@@ -42,7 +43,7 @@ class Selection:
             raise InputError(self.name, cause, "Check the data")
 
     def first_inputs(self, paired: bool) -> list[Input]:
-        """The same few whatever the limit: a black box is known by its answers to them."""
+        """The same few whatever the limit, so that a black box's outputs are read alike."""
         usable = (one for one in self.corpus if not one.skipped and (paired or not one.question))
         first = islice(usable, FIRST_TEXTS)
         return [as_input(one.text[:FIRST_CHARACTERS], one.question) for one in first]

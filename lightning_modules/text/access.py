@@ -9,6 +9,7 @@ from attriscope.datamodules.text.examples import ANSWERABILITY, TextExample
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.labels import choose_label
 from attriscope.lightning_modules.text.model import Input, TextModel, as_input
+from attriscope.lightning_modules.text.retries import answer_with_retries
 from attriscope.settings.text_explaining import SegmentSettings, Side
 from attriscope.xai.text.case import TextCase
 from attriscope.xai.text.models import BlackBox, Window
@@ -29,7 +30,7 @@ def case_of(
     box = black_box(model, other, side)
     [log_odds] = box.answers([text]).log_odds
     if not np.isfinite(log_odds).all():
-        raise InputError("model", "the model's output is NaN or infinite", "Check the model")
+        raise InputError("model", model.no_answer, "Check the model")
     asks = model.kind == "classes" and (example.is_question or model.labels == ANSWERABILITY)
     label = choose_label(model.labels, segments.label, asks, log_odds)
     inside = partial(windows, model, text, other, label, side) if model.capabilities else None
@@ -72,7 +73,7 @@ def model_input(text: str, other: str, side: Side) -> Input:
 
 def black_box(model: TextModel, other: str, side: Side = "second") -> BlackBox:
     return BlackBox(
-        lambda texts: model.answer([model_input(text, other, side) for text in texts]),
+        lambda texts: answer_with_retries(model, [model_input(one, other, side) for one in texts]),
         lambda texts: model.lengths([model_input(text, other, side) for text in texts]),
         model.scale,
     )

@@ -63,13 +63,16 @@ class FineTuningModule(ClassifierModule):
         config.id2label = dict(enumerate(labels))
         config.label2id = {label: index for index, label in enumerate(labels)}
         config.problem_type = PROBLEMS[label_kind]
+        tokenizer = read_tokenizer(settings.encoder)
+        if getattr(config, "pad_token_id", None) is None:  # A decoder finds a text's end by it.
+            config.pad_token_id = tokenizer.pad_token_id
         network, _ = read_network(
             settings.encoder,
             AutoModelForSequenceClassification,
             config=config,
             ignore_mismatched_sizes=True,  # An earlier head for other classes is replaced.
         )
-        super().__init__(network.train(), read_tokenizer(settings.encoder), settings)
+        super().__init__(network.train(), tokenizer, settings)
         self.learning_rate = learning_rate
         if len(scores):
             self.centre, self.spread = float(np.mean(scores)), float(np.std(scores)) or 1.0

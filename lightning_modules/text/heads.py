@@ -1,6 +1,5 @@
 """The heads of a network: a classifier or regressor, a span head, and NLI for zero-shot."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -130,14 +129,15 @@ class ZeroShotModule(NetworkModule):
         against, entailed = by_row.unbind(-1)
         return entailed - against if self.kind == "labels" else one_against_rest(entailed)
 
-    def read(self, given: Input) -> list[Rows]:
+    def split(self, given: Input) -> list[Rows]:
         return self.windower.beside(given[0], self.hypotheses, 0)
 
-    def lengths(self, inputs: Sequence[Input]) -> list[int]:
-        pairs = [[(one[0], hypothesis) for hypothesis in self.hypotheses] for one in inputs]
-        return [sum(NetworkModule.lengths(self, own)) for own in pairs]
+    def row_texts(self, given: Input) -> list[Input]:
+        return [(given[0], hypothesis) for hypothesis in self.hypotheses]
 
     @cached_property
     def capabilities(self) -> tuple[str, ...]:
         """No one pass holds the attention behind a choice between candidates."""
+        if not self.ignores_padding:  # Its rows are padded to one length for gradients.
+            return ()
         return tuple(one for one in self._probe() if one != "attention")

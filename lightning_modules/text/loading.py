@@ -1,8 +1,8 @@
 """From what the user names or holds in memory to a model. A function needs no transformers."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict
 from functools import lru_cache
 from os import PathLike, fspath
 from pathlib import Path
@@ -17,42 +17,47 @@ from attriscope.settings.text_explaining import ClassifierSettings
 if TYPE_CHECKING:
     from attriscope.lightning_modules.text.network import NetworkModule
 
-BY_ACTIVATION = {"sigmoid": "labels", "softmax": "logits", "none": "scores"}
+FIRST_TEXTS = 16  # What a black box is asked when it is opened.
 
 
 def open_model(
     model: Any,
     settings: ClassifierSettings,
     first: Callable[[], Sequence[Input]],
+    data_labels: Collection[str] = (),
     black_box: type[FunctionModel] = FunctionModel,
 ) -> TextModel:
-    """Any text model, for the command, the functions and the callbacks.
+    """Any text model, checked against its own call: for the command, functions and callbacks.
 
     A black box is asked for the `first` inputs, which tell what its outputs are.
     """
-    if (network := open_network(model, settings)) is None:
-        return black_box(model, settings, first())
-    network.inputs_sent = 0  # It may have been loaded for an earlier call.
-    return network
+    if settings.prompt is not None:
+        return _open_prompted(model, settings)
+    if (network := open_network(model, settings)) is not None:
+        return network
+    return black_box(model, settings, first(), data_labels)
 
 
 def open_network(model: Any, settings: ClassifierSettings) -> "NetworkModule | None":
     """A name or path, a (model, tokenizer) pair or a pipeline. None for anything else."""
     if isinstance(model, str | PathLike):
-        name = fspath(model)
-        files = visible_files(Path(name)) if name and Path(name).exists() else []
-        stamps = tuple(
-            (file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in files
-        )
-        return _loaded(name, json.dumps(asdict(settings)), stamps)
-    if isinstance(model, tuple | list) and len(model) == 2:
-        return _adopted(model[0], model[1], settings)
-    if hasattr(model, "model") and hasattr(model, "tokenizer") and hasattr(model.model, "config"):
-        return _adopted(model.model, model.tokenizer, _as_the_pipeline_has_it(model, settings))
-    if hasattr(model, "get_input_embeddings"):
-        remedy = "Give `(model, tokenizer)`, or `tokenizer=` to explain_text"
-        raise InputError("model", "it comes without its tokenizer", remedy)
-    return None
+        return _cached(load_text_module, fspath(model), settings)
+    if (parts := _parts(model)) is None:
+        return None
+
+    from attriscope.lightning_modules.text.own_call import check_network
+    from attriscope.lightning_modules.text.pretrained import unwrapped
+
+    if isinstance(model, tuple | list):
+        module = _adopted(*parts, settings)
+        check_network(module, unwrapped(parts[0]), parts[1])
+        return module
+
+    from attriscope.lightning_modules.text.pipelines import follow_pipeline, pipeline_settings
+
+    module = _adopted(*parts, pipeline_settings(model, settings))
+    follow_pipeline(module, model, settings)
+    return module
 
 
 def load_text_module(ckpt: str, settings: ClassifierSettings) -> "NetworkModule":
@@ -62,22 +67,58 @@ def load_text_module(ckpt: str, settings: ClassifierSettings) -> "NetworkModule"
 
         return restore_classifier(ckpt, settings).requires_grad_(False)
 
-    from attriscope.lightning_modules.text.pretrained import read_tokenizer, read_with_head
+    from attriscope.lightning_modules.text.own_call import check_network
+    from attriscope.lightning_modules.text.trained_heads import read_with_head
 
-    network, has_spans = read_with_head(ckpt)
-    return _with_head(network, read_tokenizer(ckpt), has_spans, settings)
+    network, tokenizer, has_spans = read_with_head(ckpt)
+    module = _with_head(network, tokenizer, has_spans, settings)
+    check_network(module, network, tokenizer)
+    return module
+
+
+def _open_prompted(model: Any, settings: ClassifierSettings) -> TextModel:
+    from attriscope.lightning_modules.text.prompted import adopt_prompted, load_prompted
+
+    if isinstance(model, str | PathLike):
+        return _cached(load_prompted, fspath(model), settings)
+    if (parts := _parts(model)) is None:
+        cause = "a function is given the texts alone, and makes its own prompt"
+        raise InputError("prompt", cause, "Leave it out, and let the function return the answer")
+    return adopt_prompted(*parts, settings)
+
+
+def _parts(model: Any) -> tuple[Any, Any] | None:
+    """The network and the tokenizer of a pair or a pipeline."""
+    if isinstance(model, tuple | list) and len(model) == 2:
+        return model[0], model[1]
+    if hasattr(model, "model") and hasattr(model, "tokenizer") and hasattr(model.model, "config"):
+        return model.model, model.tokenizer
+    if hasattr(model, "get_input_embeddings"):
+        remedy = "Give `(model, tokenizer)`, or `tokenizer=` to explain_text"
+        raise InputError("model", "it comes without its tokenizer", remedy)
+    return None
+
+
+def _cached(load: Callable[..., Any], name: str, settings: ClassifierSettings) -> Any:
+    """Loaded once for any number of calls, until one of its files changes."""
+    files = visible_files(Path(name)) if name and Path(name).exists() else []
+    stamps = tuple((file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) for file in files)
+    hits = _loaded.cache_info().hits
+    module = _loaded(load, name, json.dumps(asdict(settings)), stamps)
+    if _loaded.cache_info().hits > hits:
+        module.reset_counts()
+    return module
 
 
 @lru_cache(maxsize=1)
-def _loaded(name: str, settings: str, stamps: object) -> "NetworkModule":
-    """Once for any number of calls, until one of its files changes."""
-    return load_text_module(name, ClassifierSettings(**json.loads(settings)))
+def _loaded(load: Callable[..., Any], name: str, settings: str, stamps: object) -> Any:
+    return load(name, ClassifierSettings(**json.loads(settings)))
 
 
 def _adopted(model: Any, tokenizer: Any, settings: ClassifierSettings) -> "NetworkModule":
-    from attriscope.lightning_modules.text.pretrained import borrow
+    from attriscope.lightning_modules.text.trained_heads import copy_with_head
 
-    network, has_spans = borrow(model, tokenizer)
+    network, has_spans = copy_with_head(model, tokenizer)
     return _with_head(network, tokenizer, has_spans, settings).to(network.device)
 
 
@@ -92,24 +133,3 @@ def _with_head(
     head = heads.ZeroShotModule if settings.candidates else heads.ClassifierModule
     module = (heads.QuestionAnsweringModule if has_spans else head)(network, tokenizer, settings)
     return module.eval().requires_grad_(False)
-
-
-def _as_the_pipeline_has_it(pipeline: Any, settings: ClassifierSettings) -> ClassifierSettings:
-    """What it was made with counts, unless the settings say otherwise."""
-    own = getattr(pipeline, "_preprocess_params", {}) | getattr(pipeline, "_postprocess_params", {})
-    activation = getattr(own.get("function_to_apply"), "value", "")
-    outputs = "labels" if own.get("multi_label") else BY_ACTIVATION.get(activation, "auto")
-    found = {
-        "candidates": list(own.get("candidate_labels", [])),
-        "template": own.get("hypothesis_template", settings.template),
-        "outputs": outputs,
-    }
-    plain = ClassifierSettings()
-    unset = {
-        name: one for name, one in found.items() if getattr(settings, name) == getattr(plain, name)
-    }
-    settings = replace(settings, **unset)
-    if getattr(pipeline, "task", "") == "zero-shot-classification" and not settings.candidates:
-        remedy = 'Give `candidates=[...]`, or to evaluate `classifier={"candidates": [...]}`'
-        raise InputError("model", "a zero-shot pipeline needs candidate labels", remedy)
-    return settings

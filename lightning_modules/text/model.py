@@ -30,7 +30,9 @@ class TextModel(ABC):
     finds_spans = False
     trained_on: Container[str] = ()  # For `Corpus.unseen`; known only for our checkpoints.
     notes: Sequence[str] = ()  # How its outputs are read, where that is not plain.
+    no_answer = "the model's output is NaN or infinite"  # What a row of NaN means.
     inputs_sent = 0  # Since it was opened: every input, in checks, retries and gradient passes too.
+    errors = missing_answers = 0  # Calls that raised, and rows of NaN, in `answer_with_retries`.
 
     @property
     def capabilities(self) -> tuple[str, ...]:
@@ -38,7 +40,8 @@ class TextModel(ABC):
         return ()
 
     @abstractmethod
-    def answer(self, inputs: Sequence[Input]) -> Answers: ...
+    def answer(self, inputs: Sequence[Input]) -> Answers:
+        """One try: a row may be NaN, and the model may raise. See `answer_with_retries`."""
 
     @abstractmethod
     def lengths(self, inputs: Sequence[Input]) -> list[int]:
@@ -50,6 +53,13 @@ class TextModel(ABC):
 
     def count_tokens(self, texts: Sequence[str], question: str = "") -> list[int]:
         return self.lengths([as_input(text, question) for text in texts])
+
+    def usage_notes(self) -> list[str]:
+        """What a reader must know of the answers given so far."""
+        return []
+
+    def reset_counts(self) -> None:
+        self.inputs_sent = self.errors = self.missing_answers = 0
 
     def window_note(self, given: Input) -> str:
         """Empty unless the input is too long to be read at once."""

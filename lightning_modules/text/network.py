@@ -1,15 +1,17 @@
 """What all heads on a transformers network share: windows, gates, and exact log-odds."""
 
+import math
 import sys
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Encoding
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 from torch.nn.functional import logsigmoid, pad
 from tqdm import tqdm
@@ -19,7 +21,7 @@ from attriscope.datamodules.text.windows import Windower, batches_by_length
 from attriscope.lightning_modules.text.base import TextModule
 from attriscope.lightning_modules.text.linear import speed_up
 from attriscope.lightning_modules.text.model import Input
-from attriscope.lightning_modules.text.pretrained import token_limit
+from attriscope.lightning_modules.text.pretrained import quietly, token_limit
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.case import NoExplanation
 from attriscope.xai.text.answers import Answers
@@ -50,11 +52,14 @@ class NetworkModule(TextModule):
         self.max_tokens = token_limit(network, tokenizer, settings.max_tokens)
         self.batch_tokens = settings.batch_tokens
         self.windower = Windower(tokenizer, self.max_tokens)
+        self.windower.pad_id = _pad_id(network, tokenizer)
+        self.truncation: dict[str, Any] | None = None
+        self._truncator: Tokenizer | None = None
         self.precision: Callable[[], AbstractContextManager[Any]] = nullcontext
 
     def on_predict_start(self) -> None:
         """Methods call the network from a callback, where Lightning applies no precision."""
-        _ = self.capabilities  # Probed in float32.
+        _ = self.capabilities, self.ignores_padding  # Probed in float32.
         self.precision = self.trainer.precision_plugin.forward_context
 
     def teardown(self, stage: str) -> None:
@@ -70,7 +75,27 @@ class NetworkModule(TextModule):
 
     def read(self, given: Input) -> list[Rows]:
         """An input's windows: one, if it fits."""
+        if self._truncator is not None:
+            windows = [[self._truncator.encode(*texts) for texts in self.row_texts(given)]]
+        else:
+            windows = self.split(given)
+        if not len(windows[0][0]):  # A tokenizer that adds no special tokens, and an empty text.
+            return [[self.windower.encode((self.tokenizer.eos_token or " ",))]]
+        return windows
+
+    def split(self, given: Input) -> list[Rows]:
         return [[window] for window in self.windower.read(given, self.cut_at(given))]
+
+    def row_texts(self, given: Input) -> list[Input]:
+        """The text or pair of each row."""
+        return [given]
+
+    def truncate(self, truncation: dict[str, Any] | None) -> None:
+        """Cut a long input as a tokenizer with this truncation does, in place of windows."""
+        if truncation and truncation["max_length"] <= self.max_tokens:
+            self.truncation, self.max_tokens = truncation, truncation["max_length"]
+            self._truncator = Tokenizer.from_str(self.windower.backend.to_str())
+            self._truncator.enable_truncation(**truncation)
 
     def cut_at(self, given: Input) -> int:
         """Which text goes into windows: the last, unless the first leaves it no room."""
@@ -113,10 +138,12 @@ class NetworkModule(TextModule):
         return self.windower.whole(texts, question).to(self.device)
 
     def lengths(self, inputs: Sequence[Input]) -> list[int]:
-        return [len(self.windower.encode(one)) for one in inputs]
+        most = self.max_tokens if self.truncation else math.inf
+        rows = (map(self.windower.encode, self.row_texts(given)) for given in inputs)
+        return [int(sum(min(len(row), most) for row in own)) for own in rows]
 
     def signature(self) -> object:
-        return self.windower.backend.to_str()
+        return (self._truncator or self.windower.backend).to_str()
 
     def answer(self, inputs: Sequence[Input]) -> Answers:
         """An input past `max_tokens` is read in windows, as `window_note` says."""
@@ -133,6 +160,9 @@ class NetworkModule(TextModule):
         return Answers.of_log_odds(np.reshape(pooled, (-1, len(self.labels))), self.scale)
 
     def window_note(self, given: Input) -> str:
+        if self.truncation and self.read(given)[0][0].overflowing:
+            end = "first" if self.truncation["direction"] == "right" else "last"
+            return f"The pipeline reads only a text's {end} {self.max_tokens} tokens."
         if len(self.read(given)) == 1:
             return ""
         outputs = "scores" if self.scale == "score" else "probabilities"
@@ -159,7 +189,23 @@ class NetworkModule(TextModule):
 
     @cached_property
     def capabilities(self) -> tuple[str, ...]:
-        return self._probe()
+        with quietly():
+            return self._probe()
+
+    @cached_property
+    def ignores_padding(self) -> bool:
+        """FNet has no mask, and XLNet reads the last position. They get no padded batches."""
+        short, long = (self.windower.encode((text,)) for text in ("It was good.", PROBE))
+        for one in (short, long):
+            one.truncate(int(self.max_tokens))
+        self.inputs_sent += 3
+        with quietly(), torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            alone = self.by_row(self.windower.pad([short]).to(self.device))
+            try:
+                padded = self.by_row(self.windower.pad([short, long]).to(self.device))[:1]
+            except Exception:  # Each architecture objects in its own way.
+                return False
+        return torch.allclose(padded, alone, rtol=1e-4, atol=1e-5)
 
     def _probe(self) -> tuple[str, ...]:
         """Tried on one sentence: a network may refuse embeddings or a float mask, or misread it."""
@@ -167,6 +213,7 @@ class NetworkModule(TextModule):
         probe = BatchEncoding({name: one[:, : int(self.max_tokens)] for name, one in whole.items()})
         kept = probe["attention_mask"].repeat(2, 1)
         kept[1, 2:-1:2] = 0
+        self.inputs_sent += 5
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
             expected = self.by_row(BatchEncoding({**probe, "attention_mask": kept}))
             allowed = 0.01 * expected.diff(dim=0).abs().max() + 2e-5 * expected.abs().max()
@@ -183,7 +230,8 @@ class NetworkModule(TextModule):
             # Our mask would replace one that limits attention to a token's neighbours.
             reach = getattr(self.network.config, "sliding_window", None) or self.max_tokens
             log_gates = kept.to(embeddings).clamp(min=SMALLEST_GATE).log()
-            if reach < self.max_tokens or not agrees(expected, log_gates=log_gates):
+            has_mask = not torch.equal(*expected) and self.ignores_padding
+            if reach < self.max_tokens or not has_mask or not agrees(expected, log_gates=log_gates):
                 return "gradients", "attention"
         return "gradients", "attention", "gates"
 
@@ -251,12 +299,19 @@ class NetworkModule(TextModule):
         """Log-odds [windows, outputs], on the CPU. `advance` is told each batch's share."""
         rows = [row for window in windows for row in window]
         found: dict[int, Tensor] = {}
-        for batch in batches_by_length([len(row) for row in rows], self.batch_tokens, self.device):
+        for batch in self._batches([len(row) for row in rows]):
             encoding = self.windower.pad([rows[index] for index in batch]).to(self.device)
             found.update(zip(batch, self.by_row(encoding).cpu(), strict=True))
             advance(len(batch) / len(rows))
         by_row = torch.stack([found[index] for index in range(len(rows))])
         return self.combine(by_row.unflatten(0, (len(windows), -1)))
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        for batch in batches_by_length(lengths, self.batch_tokens, self.device):
+            if lengths[batch[0]] == lengths[batch[-1]] or self.ignores_padding:
+                yield batch
+            else:
+                yield from (list(same) for _, same in groupby(batch, lengths.__getitem__))
 
     def _best_decides(self, given: Input) -> bool:
         return self.seeks_match and len(given) == 2
@@ -275,6 +330,15 @@ class NetworkModule(TextModule):
             (shares.log()[:, None] + logsigmoid(one)).logsumexp(0) for one in (log_odds, -log_odds)
         )
         return (for_it - against).numpy()
+
+
+def _pad_id(network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
+    """A decoder reads its answer before the configuration's padding, whatever the tokenizer's."""
+    config = network.config.get_text_config()
+    if getattr(config, "pad_token_id", None) is None:
+        # It would refuse a batch. No token has this id, so it reads the last one, as it does alone.
+        config.pad_token_id = -1
+    return config.pad_token_id if config.pad_token_id >= 0 else tokenizer.pad_token_id or 0
 
 
 def _size(given: Input) -> int:

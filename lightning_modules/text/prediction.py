@@ -9,16 +9,13 @@ from attriscope.lightning_modules.text.access import case_of, lacks_question
 from attriscope.lightning_modules.text.model import ModelError, TextModel, as_input
 from attriscope.lightning_modules.text.truth import judge
 from attriscope.settings.text_explaining import SegmentSettings
+from attriscope.xai.case import SkipSample
 from attriscope.xai.samples import TextSample
 from attriscope.xai.score import Record
 from attriscope.xai.text.case import TextCase
 from attriscope.xai.text.segments import SEPARATOR
 
 NO_ANSWER = "the question has no answer"
-
-
-class Skip(Exception):
-    """A text is left out; the message is the reason by which such texts are counted."""
 
 
 @dataclass
@@ -35,7 +32,7 @@ class Predictor:
         sample = TextSample(example.id, example.group, source=example.source)
         try:
             return sample, self._case(sample, model, example)
-        except Skip as reason:
+        except SkipSample as reason:
             sample.skipped = str(reason)
         except ModelError:
             raise
@@ -45,22 +42,22 @@ class Predictor:
 
     def _case(self, sample: TextSample, model: TextModel, example: TextExample) -> TextCase:
         if example.skipped or not example.text.strip():
-            raise Skip(example.skipped or "the text is empty")
+            raise SkipSample(example.skipped or "the text is empty")
         if lacks_question(model, bool(example.question)):
-            raise Skip("the model needs a question, and there is none")
+            raise SkipSample("the model needs a question, and there is none")
         windowed = model.window_note(as_input(example.text, example.question))
         if self.needs_gold and not example.answer_starts:
-            raise Skip(NO_ANSWER)
+            raise SkipSample(NO_ANSWER)
         if self.needs_gold and windowed:
-            raise Skip("the question and its text are longer than the model's limit")
+            raise SkipSample("the question and its text are longer than the model's limit")
 
         case = case_of(model, example, self.segments, self.seed)
         case.by_word = self.by_word
         [outputs], [log_odds] = case.box.answers([case.text])
         if self.needs_gold and not case.gold:
-            raise Skip(NO_ANSWER)
+            raise SkipSample(NO_ANSWER)
         if self.needs_gold and log_odds[case.label] <= 0:
-            raise Skip("the model calls the question unanswerable")
+            raise SkipSample("the model calls the question unanswerable")
 
         verdict, marks = judge(model, example, log_odds, self.classes)
         is_binary = len(model.labels) == 2 and model.kind == "classes"

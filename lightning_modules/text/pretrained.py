@@ -12,29 +12,27 @@ from huggingface_hub.utils import logging as hub_logging
 from torch import nn
 from transformers import (
     AutoConfig,
-    AutoModelForQuestionAnswering,
-    AutoModelForSequenceClassification,
     AutoTokenizer,
     PretrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
-from transformers.utils import logging
+from transformers.utils import find_adapter_config_file, logging
 
 from attriscope.datamodules.text.layouts import could_be_hub_name
 from attriscope.errors import InputError
 
 MIN_TOKENS = 16
-UNSTATED_LIMIT = 512  # For a model with relative positions, which names no limit.
-HEADS = {
-    "ForSequenceClassification": AutoModelForSequenceClassification,
-    "ForQuestionAnswering": AutoModelForQuestionAnswering,
-}
+UNSTATED_LIMIT = 2048  # For a model with relative positions: attention's memory is the limit.
+ADAPTER = "adapter_config.json"
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 VOCABULARIES = ("tokenizer.json", "vocab.txt", "merges.txt", "spiece.model")
 
 
 def read_config(name: str) -> PretrainedConfig:
+    if Path(name, ADAPTER).is_file():
+        cause = "this is an adapter, and here only a whole model will do"
+        raise InputError(name, cause, "Save what peft's `merge_and_unload()` gives, and give that")
     if Path(name).is_dir():
         if not (Path(name) / "config.json").is_file():
             raise InputError(
@@ -52,7 +50,7 @@ def read_config(name: str) -> PretrainedConfig:
             "no such model folder or checkpoint",
             "Check the path, or give a Hugging Face name",
         )
-    with _loading(name, "configuration"):
+    with loading(name, "configuration"):
         config = AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
     # These can name a kernel on the Hub, which is code.
     config.output_attentions = False
@@ -61,22 +59,21 @@ def read_config(name: str) -> PretrainedConfig:
 
 
 def read_tokenizer(name: str) -> PreTrainedTokenizerBase:
-    with _loading(name, "tokenizer"):
+    with loading(name, "tokenizer"):
         tokenizer = AutoTokenizer.from_pretrained(_source(name), trust_remote_code=False)
     # Given no files, transformers makes a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(name, "it has no tokenizer", "Save the tokenizer in the same folder")
     _check_tokenizer(name, tokenizer)
+    if tokenizer.pad_token is None:  # As with most decoders.
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
     return tokenizer
 
 
 def _check_tokenizer(name: str, tokenizer: Any) -> None:
-    if not hasattr(tokenizer, "backend_tokenizer") or tokenizer.pad_token_id is None:
-        raise InputError(
-            name,
-            "its tokenizer gives no character offsets or has no padding token",
-            "Use a fast tokenizer (tokenizer.json) whose `pad_token` is set",
-        )
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        cause = "its tokenizer gives no character offsets"
+        raise InputError(name, cause, "Use a fast tokenizer (tokenizer.json)")
 
 
 def read_network(
@@ -84,7 +81,7 @@ def read_network(
 ) -> tuple[PreTrainedModel, list[str]]:
     """The network in evaluation mode, and the names of the weights that its files lack."""
     config = config or read_config(name)
-    with _loading(name, "weights"):
+    with loading(name, "weights"):
         network, report = auto_class.from_pretrained(
             _source(name),
             config=config,
@@ -96,33 +93,23 @@ def read_network(
             **options,
         )
     network.config.name_or_path = name  # A checkpoint must not hold the path of a cache.
-    return network.eval(), sorted(report["missing_keys"])
-
-
-def read_with_head(name: str) -> tuple[PreTrainedModel, bool]:
-    """A trained network, and whether its head finds spans."""
-    config = read_config(name)
-    architecture = (config.architectures or ["ForSequenceClassification"])[0]
-    for head, auto_class in HEADS.items():
-        if architecture.endswith(head):
-            network, missing = read_network(name, auto_class, config=config)
-            if not missing:
-                return network, head == "ForQuestionAnswering"
-    raise InputError(
-        name,
-        "it has no trained head for classification or question answering",
-        f"Fine-tune it with `train --data TEXTS --classifier.encoder {name}`, or study the bare "
-        "encoder with `--config shift`",
+    return network.eval(), sorted(
+        [*report["missing_keys"], *(one[0] for one in report["mismatched_keys"])]
     )
 
 
-def borrow(model: Any, tokenizer: Any) -> tuple[PreTrainedModel, bool]:
-    """A copy of a user's network that shares its weights, and whether its head finds spans.
+def unwrapped(model: Any) -> Any:
+    """Without the wrapper of torch.compile, or one for several devices."""
+    for wrapped in ("_orig_mod", "module"):
+        model = getattr(model, "_modules", {}).get(wrapped, model)
+    return model
+
+
+def float_copy(model: Any, tokenizer: Any) -> PreTrainedModel:
+    """A float32 copy of a user's network, which shares the weights that are float32.
 
     Whatever is done to the copy's mode, device, layers or attention, the user's stays as it was.
     """
-    for wrapped in ("_orig_mod", "module"):  # By torch.compile, or for several devices.
-        model = getattr(model, "_modules", {}).get(wrapped, model)
     if not hasattr(model, "get_input_embeddings"):
         cause = f"a {type(model).__name__} is no transformers model"
         remedy = "Give (model, tokenizer) in that order, or a function from texts to probabilities"
@@ -139,15 +126,15 @@ def borrow(model: Any, tokenizer: Any) -> tuple[PreTrainedModel, bool]:
     if "flash" in (network.config._attn_implementation or ""):  # It takes no float32.
         network.set_attn_implementation("sdpa")
     network.config.return_dict = True
-    network = nn.Module.float(network if network.device.type == "cuda" else network.cpu()).eval()
-    with torch.no_grad():
-        ids = torch.tensor([tokenizer.backend_tokenizer.encode("a").ids[:8]], device=network.device)
-        output = network(input_ids=ids, attention_mask=torch.ones_like(ids))
-    has_spans = hasattr(output, "start_logits")
-    if not has_spans and getattr(getattr(output, "logits", None), "ndim", 0) != 2:
-        cause = f"a {type(model).__name__} gives neither logits for a whole text nor spans"
-        raise InputError("model", cause, "Give one with a head for classification or answering")
-    return network, has_spans
+    return nn.Module.float(network if network.device.type == "cuda" else network.cpu()).eval()
+
+
+def is_adapter(name: str) -> bool:
+    source = _source(name) if Path(name).exists() or could_be_hub_name(name) else name
+    if Path(source).exists() or not could_be_hub_name(name):
+        return Path(source, ADAPTER).is_file()
+    with loading(name, "configuration"):
+        return find_adapter_config_file(name) is not None
 
 
 def _source(name: str) -> str:
@@ -166,12 +153,15 @@ def _source(name: str) -> str:
 def token_limit(
     network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, wanted: int | None
 ) -> int:
-    limit = getattr(network.config, "max_position_embeddings", None) or UNSTATED_LIMIT
-    positions = getattr(
-        getattr(network.base_model, "embeddings", None), "position_embeddings", None
+    stated = getattr(network.config.get_text_config(), "max_position_embeddings", None) or 0
+    limit = stated if stated > 0 else UNSTATED_LIMIT  # XLNet states -1.
+    positions = (
+        one for name, one in network.named_modules() if name.endswith("position_embeddings")
     )
-    if (padding := getattr(positions, "padding_idx", None)) is not None:
+    if (padding := getattr(next(positions, None), "padding_idx", None)) is not None:
         limit -= padding + 1  # RoBERTa numbers its positions from after the padding's.
+    adapter = getattr(network, "active_peft_config", None)
+    limit -= getattr(adapter, "num_virtual_tokens", 0)  # A learned prompt takes positions too.
     limit = min(limit, tokenizer.model_max_length)
     if wanted is not None and not MIN_TOKENS <= wanted <= limit:
         raise InputError(
@@ -183,8 +173,8 @@ def token_limit(
 
 
 @contextmanager
-def _loading(name: str, part: str) -> Iterator[None]:
-    """Hide the libraries' load reports, whose content the callers check themselves."""
+def quietly() -> Iterator[None]:
+    """Hide the libraries' reports and warnings, whose content the callers check themselves."""
     verbosity, hub_verbosity = logging.get_verbosity(), hub_logging.get_verbosity()
     logging.set_verbosity_error()
     hub_logging.set_verbosity_error()
@@ -192,6 +182,18 @@ def _loading(name: str, part: str) -> Iterator[None]:
     hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
     try:
         yield
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)
+        hub_logging.set_verbosity(hub_verbosity)
+
+
+@contextmanager
+def loading(name: str, part: str) -> Iterator[None]:
+    """Read a part of a model quietly, and tell any failure in one line."""
+    try:
+        with quietly():
+            yield
     except Exception as error:  # Each file format and HTTP client has exceptions of its own.
         detail = str(error).strip().partition("\n")[0].partition(". ")[0]
         if "trust_remote_code" in str(error):
@@ -202,7 +204,3 @@ def _loading(name: str, part: str) -> Iterator[None]:
             cause = f"it is no folder here, and its {part} could not be had from Hugging Face"
             remedy = "Check the name and the connection; a private model needs `hf auth login`"
         raise InputError(name, cause, remedy) from error
-    finally:
-        logging.set_tqdm_hook(hook)
-        logging.set_verbosity(verbosity)
-        hub_logging.set_verbosity(hub_verbosity)

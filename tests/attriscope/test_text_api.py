@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -25,11 +26,17 @@ def liking(texts):
     ],
 )
 def test_any_function(model):
-    result = explain_text(model, REVIEW)
+    result = explain_text(model, REVIEW, method="gutek")
     assert (result.label, result.calls) == ("1", 8)
     assert result.probability == pytest.approx(0.7)
     assert [one.score for one in result.segments] == pytest.approx([0, 0.3, -0.1], abs=1e-6)
     assert REVIEW[result.top.start : result.top.end] == result.top.text == "The film was good."
+
+
+def test_the_default_for_a_black_box_is_in_log_odds():
+    found = explain_text(lambda texts: expit([9 + np.log(p) for p in liking(texts)]), REVIEW)
+    assert (found.method, found.scale) == ("surrogate", "log-odds")
+    assert np.sign([round(one.score, 6) for one in found.segments]).tolist() == [0, 1, -1]
 
 
 def test_a_scikit_learn_pipeline_with_named_classes():
@@ -43,7 +50,7 @@ def test_a_scikit_learn_pipeline_with_named_classes():
 
 def test_unprobed_segments_and_zoom():
     text = "Nothing here. " * 20 + "It is good indeed."
-    assert sum(one.probed for one in explain_text(liking, text).segments) == 9
+    assert sum(one.probed for one in explain_text(liking, text, method="gutek").segments) == 9
     result = explain_text(liking, text, method="adaptive", zoom=True)
     assert max(result.words, key=lambda word: word.score).text == "good"
 
@@ -106,5 +113,7 @@ def test_the_model_never_sees_a_line_break_tag():
 
 
 def test_the_top_segment_was_probed():
-    result = explain_text(lambda texts: [1 - len(one) / 500 for one in texts], "It is. " * 12)
+    result = explain_text(
+        lambda texts: [1 - len(one) / 500 for one in texts], "It is. " * 12, method="gutek"
+    )
     assert result.top.probed and result.top.score < 0

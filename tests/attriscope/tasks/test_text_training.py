@@ -54,7 +54,7 @@ def test_the_checkpoint_alone_gives_the_same_predictions(trained):
     assert module.labels == ["neg", "pos"]
     np.testing.assert_allclose(found.max(1), [one.prediction for one in held_out], atol=1e-5)
     assert len(module.trained_on) == 60
-    assert not any(fingerprint(one["text"]) in module.trained_on for one in held_out)
+    assert not any(fingerprint(one.text) in module.trained_on for one in held_out)
 
 
 def test_evaluate_explains_the_held_out_texts_with_no_other_flag(command, trained, tmp_path):

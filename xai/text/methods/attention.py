@@ -64,10 +64,18 @@ def _perception(window: Window) -> Tensor:
     return attention.rollout(
         [
             weights[0].float().mean(0)
-            * attention.value_scale(z[0].float(), output.weight @ value.weight)
+            * attention.value_scale(z[0].float(), _matrix(output) @ _matrix(value))
             for z, weights, value, output in _layers(window, window.embeddings)[0]
         ]
     )
+
+
+def _matrix(layer: Any) -> Tensor:
+    """A linear layer's weight, with that of any adapter on it."""
+    if isinstance(layer, nn.Linear):
+        return layer.weight
+    units = torch.eye(layer.in_features, device=layer.weight.device)
+    return (layer(units) - layer(0 * units)).T
 
 
 def _feedback(window: Window, steps: int) -> Tensor:

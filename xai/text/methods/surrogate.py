@@ -38,7 +38,9 @@ def surrogate(case: TextCase, samples: int = 0) -> Attribution:
     masks = masks[_most_telling(_signs(masks), calls)] if few else masks[:calls]
 
     outputs = case.model.log_odds(case.joined(masks, parts))
-    if not np.isfinite(outputs).all():
+    answered = np.isfinite(outputs)  # A model may have no answer for the empty text.
+    masks, outputs = masks[answered], outputs[answered]
+    if len(outputs) < 2:
         raise NoExplanation("the model's output is not a finite number")
     if not np.ptp(outputs):
         effects = np.zeros(len(parts))

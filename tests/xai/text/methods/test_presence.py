@@ -77,8 +77,10 @@ def test_the_scores_add_up_to_the_networks_own_change_and_the_gap_shrinks_with_p
 
 def test_a_confident_model_is_against_the_popcorn_and_gutek_doubts_itself():
     model = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-    found = attriscope.explain_text(model, POPCORN, method="auto")
+    found = attriscope.explain_text(model, POPCORN)
     scores = np.array([segment.score for segment in found.segments])
     assert found.method == "presence"
     assert scores[3] < -1 and (scores[[0, 2, 4, 5]] > 1).all()
-    assert any("poorly" in note for note in attriscope.explain_text(model, POPCORN).notes)
+    assert any(
+        "poorly" in note for note in attriscope.explain_text(model, POPCORN, method="gutek").notes
+    )
