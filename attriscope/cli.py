@@ -17,7 +17,7 @@ from attriscope.errors import InputError
 from attriscope.launchers import is_main_process
 from attriscope.settings.recipes import split_ids
 
-DONE, BAD_INPUT, SOME_SKIPPED, INTERRUPTED = 0, 2, 3, 130
+DONE, BAD_INPUT, SOME_SKIPPED, NOT_MET, INTERRUPTED = 0, 2, 3, 4, 130
 REPORT_FLAGS: dict[str, dict[str, Any]] = {
     "samples": {
         "type": split_ids,
@@ -106,6 +106,8 @@ def _train_or_evaluate(command: str, arguments: list[str]) -> int:
         print(f"Explain it with: {program.format('evaluate')} --ckpt {checkpoint}{flag}")
         if run.config()["data"] is None and run.manifest().task == "video":
             print(f"The paper's recipe: {program.format('train')} --config ubfc --data UBFC_FOLDER")
+    if run.summary().get("require/not_met"):
+        return NOT_MET
     return SOME_SKIPPED if run.manifest().skipped_inputs else DONE
 
 

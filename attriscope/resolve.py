@@ -31,9 +31,11 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
     flags, objects = dict(flags), objects or Objects()
     config = flags.pop("config", None)
     given = merge(read_recipe(config) if config else {}, flags)
-    for name in ("ckpt", "data", "out"):
+    for name in ("ckpt", "data", "out", "baseline", "fix"):
         if isinstance(given.get(name), str) and given[name].startswith("~"):
             given[name] = str(Path(given[name]).expanduser())
+    if command == "evaluate" and given.get("baseline"):
+        given = _on_baseline(given, objects)
     source = str(config or command)
     needs = given.pop("needs", None) or []
     first = build_settings(given, source)
@@ -65,6 +67,20 @@ def _reading_as_begun(out: str | None) -> dict[str, Any]:
         if out and (Path(out) / "run.json").is_file():
             return {"video": stored_reading(read_recipe(Path(out) / "config.yaml")["video"])}
     return {}
+
+
+def _on_baseline(given: dict[str, Any], objects: Objects) -> dict[str, Any]:
+    from attriscope.runs.baseline import IN_MEMORY, inherited_settings
+
+    baseline = str(given["baseline"])
+    inherited = inherited_settings(baseline)
+    if given.get("seed", inherited["seed"]) != inherited["seed"]:
+        raise InputError("--seed", "the baseline's changes come from its own seed", "Leave it out")
+    if str(inherited["data"]).endswith(IN_MEMORY) and "data" not in given:
+        from attriscope.tasks.replaying import baseline_corpus
+
+        objects.data = baseline_corpus(baseline)
+    return merge(inherited, given)
 
 
 def _setting(section: object, name: str) -> object:

@@ -27,6 +27,20 @@ class Run:
         self.summary: dict[str, Any] = self._folder.summary()
         self.skipped_inputs: dict[str, str] = self._folder.manifest().skipped_inputs
 
+    @property
+    def passed(self) -> bool:
+        """False if one of its requirements is not met, or if it is unfinished."""
+        audit = self._folder.audit()
+        is_finished = not self.summary.get("run/unfinished") and (audit is None or audit.finished)
+        return is_finished and not self.summary.get("require/not_met")
+
+    def tests(self) -> pd.DataFrame:
+        """The rows of `tables/tests.csv`."""
+        return notebook.table_frame(self._folder, "tests", ["test", "status", "variant", "note"])
+
+    def __fspath__(self) -> str:
+        return fspath(self.path)
+
     def records(self) -> pd.DataFrame:
         """The rows of `records.csv`."""
         return pd.DataFrame(record_rows(self._folder), columns=RECORD_COLUMNS)

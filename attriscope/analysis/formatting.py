@@ -23,6 +23,10 @@ def cell_text(cell: str | float | None) -> str:
     return f"{cell:.{1 if size >= 10 else 2 if size >= 1 else 3}f}"
 
 
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
 def signed_text(value: float) -> str:
     return f"{'+' if value > 0 else ''}{cell_text(value)}"
 

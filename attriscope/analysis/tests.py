@@ -1,23 +1,29 @@
 """What a run's tests add to its summary and its findings, in either domain."""
 
+import shlex
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+from attriscope.analysis.gate import Requirement, requirements
+from attriscope.analysis.replay import replay
 from attriscope.analysis.scores import Results
-from attriscope.xai.audit.finding import Finding, about_the_audit, ranked
+from attriscope.runs.baseline import Baseline
+from attriscope.xai.audit.finding import FIX, Finding, about_the_audit, ranked
 from attriscope.xai.audit.judging import Result, Status, strongest
 
 SUPERSEDED_BY = {"accuracy": "errors", "deletion": "phrase"}  # Kinds of an audit that say more.
 
 
-def all_tests(results: Results, slices: list[Result]) -> list[Result]:
+def _all_tests(results: Results, slices: list[Result]) -> list[Result]:
     """One for each id: the failed ones first, and the largest failure first among them."""
     order = get_args(Status)
     tests = strongest([*results.tests, *slices])
     return sorted(tests, key=lambda one: (order.index(one.status), -one.excess))
 
 
-def summary_of_tests(results: Results, tests: list[Result]) -> dict[str, Any]:
-    summary: dict[str, Any] = {f"test/{one.test.id}/rate": one.rate.value for one in tests}
+def _summary(results: Results, tests: list[Result]) -> dict[str, Any]:
+    rates = {one.test.id: None if one.status == "not run" else one.rate.value for one in tests}
+    summary: dict[str, Any] = {f"test/{name}/rate": rate for name, rate in rates.items()}
     statuses = [one.status for one in tests]
     for status in get_args(Status) if tests else ():
         summary[f"tests/{status.replace(' ', '_')}"] = statuses.count(status)
@@ -28,7 +34,7 @@ def summary_of_tests(results: Results, tests: list[Result]) -> dict[str, Any]:
     return summary
 
 
-def all_findings(results: Results, findings: list[Finding]) -> list[Finding]:
+def _all_findings(results: Results, findings: list[Finding]) -> list[Finding]:
     """The most harmful first. What describes a model that failed a check would only mislead."""
     kinds = {one.kind for one in findings}
     findings = [one for one in findings if SUPERSEDED_BY.get(one.kind) not in kinds]
@@ -37,3 +43,45 @@ def all_findings(results: Results, findings: list[Finding]) -> list[Finding]:
     if results.audit.failed_checks():
         findings = [one for one in findings if one.level == "confirmed" or one.harm == "wrong"]
     return ranked([*about_the_audit(results.audit, results.tests), *findings])
+
+
+@dataclass
+class Conclusions:
+    """What the tests, the baseline and the requirements make of a run."""
+
+    summary: dict[str, Any]
+    findings: list[Finding]
+    tests: list[Result]
+    changes: list[str | None]  # Of the same tests, against a baseline.
+    requirements: list[Requirement]
+
+
+def conclude(
+    results: Results, summary: dict[str, Any], findings: list[Finding], slices: list[Result]
+) -> Conclusions:
+    tests, findings = _all_tests(results, slices), _all_findings(results, findings)
+    summary = summary | _summary(results, tests)
+    findings = [_with_command(one, results) for one in findings]
+    changes = []
+    if baseline := Baseline.kept_in(results.run):
+        replayed = replay(baseline, Baseline.of(results.run))
+        changes, findings = replayed.changes, ranked(replayed.findings(findings))
+        summary |= replayed.summary()
+    if required := requirements(results, summary, changes):
+        met = sum(one.is_met for one in required)
+        summary |= {"require/met": met, "require/not_met": len(required) - met}
+    verdicts: dict[str, str] = {one.new.test.id: one.verdict for one in changes}
+    by_test = [verdicts.get(one.test.id) for one in tests]
+    return Conclusions(summary, findings, tests, by_test, required)
+
+
+def _with_command(finding: Finding, results: Results) -> Finding:
+    """The remedy as a line that can be run. Only a file or a name can be trained by command."""
+    if FIX not in finding.remedy:
+        return finding
+    ckpt, run = results.config["ckpt"], str(results.run.path)
+    if results.manifest.facts.get("model/trainable"):
+        line = shlex.join(["attriscope", "train", "--ckpt", ckpt, "--data", "DATA", "--fix", run])
+    else:
+        line = f"change = attriscope.augment({run!r})"
+    return replace(finding, command=line)

@@ -1,7 +1,10 @@
 """Findings and tests in words, and as tables."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 
+from attriscope.analysis.formatting import percent
+from attriscope.analysis.gate import Requirement
 from attriscope.report.blocks import Cell, Table
 from attriscope.report.formatting import printable
 from attriscope.xai.audit.finding import Finding
@@ -20,10 +23,6 @@ UNWORDED = {
     "doubt": "Some of the rates are in doubt",
     "segment": "One part of a text weighs most on its answer",
 }
-
-
-def percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def evidence(finding: Finding) -> str:
@@ -95,7 +94,7 @@ def findings_table(findings: list[Finding]) -> Table:
             *(one.claim, evidence(one), one.phrase, one.kind, one.importance, len(one.samples)),
             *(one.test.id if one.test else "", one.level),
             *(one.rate[:3] if one.rate else (None, None, None)),
-            *(*before_and_after(one.example), one.remedy),
+            *(*before_and_after(one.example), f"{one.remedy} {one.command}".strip()),
             *map(one.measures.get, measures),
         ]
         for one in findings
@@ -103,23 +102,38 @@ def findings_table(findings: list[Finding]) -> Table:
     return Table("findings", "The findings, most important first.", COLUMNS + measures, rows)
 
 
-def tests_table(results: list[Result]) -> Table:
-    shared = [replace(one, test=shareable_test(one.test), note="") for one in results]
-    words = ["test", "status", "variant"]
-    return replace(_tests(results), shareable=replace(_tests(shared), words=words))
+def tests_table(results: list[Result], changes: Sequence[str | None]) -> Table:
+    """`changes` are the same tests' verdicts against a baseline."""
+    words = ["test", "status", "variant", "change"]
+    shared = _tests([*map(shareable_result, results)], changes)
+    return replace(_tests(results, changes), shareable=replace(shared, words=words))
 
 
-def _tests(results: list[Result]) -> Table:
-    columns = ["test", "status", "rate", "rate_low", "rate_high", "control", "n", "variant", "note"]
+def shareable_result(result: Result) -> Result:
+    return replace(result, test=shareable_test(result.test), note="", trials=())
+
+
+def _tests(results: list[Result], changes: Sequence[str | None]) -> Table:
+    columns = ["test", "status", "rate", "rate_low", "rate_high", "control", "n", "change"]
     rows: list[list[Cell]] = [
         [
             *(one.test.id, one.status, *one.rate[:3]),
-            *(one.control, one.rate.n, one.test.variant, one.note),
+            *(one.control, one.rate.n, change, one.test.variant, one.note),
         ]
-        for one in results
+        for one, change in zip(results, changes, strict=True)
     ]
     caption = (
         "Every test, by its strongest variant. The rate is the share of its n samples that "
         "failed, with a 95% interval; the control is the same share for what it is held against."
     )
-    return Table("tests", caption, columns, rows)
+    table = Table("tests", caption, [*columns, "variant", "note"], rows)
+    return table if any(changes) else table.keeping([0, 1, 2, 3, 4, 5, 6, 8, 9])
+
+
+def requirements_table(requirements: list[Requirement]) -> Table:
+    rows: list[list[Cell]] = [
+        [one.text, "met" if one.is_met else "not met", one.reason] for one in requirements
+    ]
+    columns = ["Requirement", "Status", "Reason"]
+    caption = "What --require asked of this run."
+    return Table("requirements", caption, columns, rows, shareable=True, words=columns[1:])

@@ -45,10 +45,15 @@ def run_frame(run: RunFolder) -> "pd.DataFrame":
 
 def findings_frame(run: RunFolder) -> "pd.DataFrame":
     """`tables/findings.csv`, which a run folder of format 1 gains from `attriscope report`."""
+    words = ["finding", "evidence", "phrase", "test", "before", "after", "remedy"]
+    return table_frame(run, "findings", words)
+
+
+def table_frame(run: RunFolder, name: str, words: list[str]) -> "pd.DataFrame":
+    """The columns named in `words` are read as text, whatever they look like."""
     import pandas as pd
 
-    words = ["finding", "evidence", "phrase", "test", "before", "after", "remedy"]
-    if not (path := run.path / "tables" / "findings.csv").exists():
+    if not (path := run.path / "tables" / f"{name}.csv").exists():
         return pd.DataFrame(columns=words)
     return pd.read_csv(path, converters=dict.fromkeys(words, from_csv))
 

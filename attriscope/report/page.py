@@ -35,6 +35,7 @@ HEADLINES = {
     "hr/mae": ("Mean error", "{:.1f} bpm"),
     "model/accuracy": ("Accuracy", "{:.1%}"),
     "model/error": ("Mean error", "{:.3g}"),
+    "require/not_met": ("Requirements not met", "{}"),
     "test/accuracy": ("Held-out accuracy", "{:.1%}"),
 }
 

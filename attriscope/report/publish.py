@@ -8,12 +8,18 @@ from typing import Any
 import numpy as np
 
 from attriscope.analysis.scores import Results
-from attriscope.analysis.tests import all_findings, all_tests, summary_of_tests
-from attriscope.report.blocks import Analysis, Section
+from attriscope.analysis.tests import Conclusions, conclude
+from attriscope.report.blocks import Analysis, Block, Section
 from attriscope.report.browsing import pack_samples
+from attriscope.report.ci_files import write_junit, write_markdown
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows, write_csv
 from attriscope.report.drawing import FORMATS, save_figure
-from attriscope.report.findings import findings_table, tests_table
+from attriscope.report.findings import (
+    findings_table,
+    requirements_table,
+    shareable_result,
+    tests_table,
+)
 from attriscope.report.latex import write_latex
 from attriscope.report.overview import averages, caveats, glossary, note_if_unfinished
 from attriscope.report.page import write_report
@@ -82,7 +88,7 @@ def read_results(run: RunFolder, **chosen: Any) -> Results:
 def _publish(results: Results, wandb_settings: WandbSettings) -> None:
     run = results.run
     write_csv(run.path / "records.csv", RECORD_COLUMNS, record_rows(run))
-    analysis = _analyse(results)
+    analysis, concluded = _analyse(results)
     run.write_summary({key: _json_value(value) for key, value in analysis.summary.items()})
     run.write_findings(analysis.findings)
     for table in [*analysis.tables(), findings_table(analysis.findings)]:
@@ -92,13 +98,15 @@ def _publish(results: Results, wandb_settings: WandbSettings) -> None:
     shared = Sharing(results, analysis.tests).analysis(analysis)
     shown = shared if private else analysis
     lines = _forget_personal(run) if private else []
+    if concluded.tests or results.config.get("require") or (run.path / "junit.xml").exists():
+        _write_ci_files(run, concluded, shown, private)
     render(results, _with_findings(shown))
     terminal = Terminal()
     terminal.results(results, analysis)  # W&B takes a second, or with no network far longer.
     sent = shown if wandb_settings.personal else shared
     lines += log_results(results, wandb_settings, _with_findings(sent), _with_findings(shown))
     write_csv(run.path / "stand_ins.csv", ["stand_in", "name"], results.stand_ins.key())
-    terminal.ending(results, analysis.findings, lines)
+    terminal.ending(results, concluded, lines)
 
 
 def _with_findings(analysis: Analysis) -> Analysis:
@@ -114,7 +122,7 @@ def _forget_personal(run: RunFolder) -> list[str]:
     return remove_personal_copies(run)
 
 
-def _analyse(results: Results) -> Analysis:
+def _analyse(results: Results) -> tuple[Analysis, Conclusions]:
     manifest = results.manifest
     analysis = (
         Analysis({"task": manifest.task, "command": manifest.command, **manifest.facts})
@@ -125,14 +133,23 @@ def _analyse(results: Results) -> Analysis:
         + caveats(results)
         + glossary(manifest, results.scores)
     )
-    analysis.findings = all_findings(results, analysis.findings)
-    analysis.tests = all_tests(results, analysis.tests)
-    tried = Section("Tests", [tests_table(analysis.tests)], "model", shareable=True)
-    return (
-        Analysis(sections=[tried] if analysis.tests else [])
-        + analysis
-        + Analysis(summary_of_tests(results, analysis.tests))
-    )
+    found = conclude(results, analysis.summary, analysis.findings, analysis.tests)
+    tables: list[Block] = [requirements_table(found.requirements)] if found.requirements else []
+    if found.tests:
+        tables.append(tests_table(found.tests, found.changes))
+    sections = [Section("Tests", tables, "model", shareable=True)] if tables else []
+    sections += analysis.sections
+    whole = Analysis(found.summary, sections, analysis.attachments, found.findings, found.tests)
+    return whole, found
+
+
+def _write_ci_files(run: RunFolder, found: Conclusions, shown: Analysis, private: bool) -> None:
+    required, tests = found.requirements, found.tests
+    if private:  # A build's page is seen by many.
+        required = [one._replace(text=f"requirement {n}") for n, one in enumerate(required, 1)]
+        tests = [*map(shareable_result, tests)]
+    write_junit(run.path / "junit.xml", required, tests, found.changes)
+    write_markdown(run.path / "summary.md", required, shown.findings, shown.summary)
 
 
 def _task_analysis(results: Results) -> Analysis:

@@ -31,7 +31,7 @@ NUMBERS = [
     r"train/(loss|loss_time|loss_freq|learning_rate|epochs|steps|clips)",
     r"val/(loss|accuracy|waveform_pearson|hr_\w+)",
     r"test/(n|accuracy|micro_f1|majority_share|error|constant_error)",
-    r"test/{test}/rate|tests/\w+",
+    r"test/{test}/rate|tests/\w+|require/(met|not_met)|change/\w+",
     r"(hr|waveform|doubt|ablation|decomposition|correlation|planted)/\w+",
     r"probe/\w+/\w+",
     r"phrases/(tried|confirmed)",

@@ -8,6 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from attriscope.analysis.scores import Results
+from attriscope.analysis.tests import Conclusions
 from attriscope.direction import isolated
 from attriscope.report.blocks import Analysis, Table
 from attriscope.report.findings import before_and_after, evidence
@@ -38,15 +39,18 @@ class Terminal:
         for name, reason in results.manifest.skipped_inputs.items():
             self._say(f"Skipped {name}: {reason}", "yellow")
 
-    def ending(self, results: Results, findings: list[Finding], wandb_lines: list[str]) -> None:
+    def ending(self, results: Results, concluded: Conclusions, wandb_lines: list[str]) -> None:
         """The foremost finding comes again where the eye rests."""
         for line in wandb_lines:
             self._say(line)
         if results.unfinished:
             self._say(results.unfinished, "yellow")
-        if findings:
+        if concluded.findings:
             self._say()
-            self._say(f"Main finding: {findings[0].claim}", "bold")
+            self._say(f"Main finding: {concluded.findings[0].claim}", "bold")
+        for text, is_met, reason in concluded.requirements:
+            status, style = ("Met", "green") if is_met else ("Not met", "bold red")
+            self._say(f"{status}: {text} ({reason})", style)
         self._say(f"Report: {results.run.report_path}")
 
     def _findings(self, findings: list[Finding]) -> None:
@@ -67,6 +71,8 @@ class Terminal:
             width = max(20, self.console.width - len(INDENT + lead))
             for number, line in enumerate(textwrap.wrap(text, width)):
                 self._say(INDENT + (" " * len(lead) if number else lead) + line)
+        if finding.command:  # On one line, so that it can be copied.
+            self._say(f"{INDENT}{' ' * len('Remedy: ')}{finding.command}")
 
     def _table(self, table: Table) -> None:
         self._say()

@@ -53,6 +53,7 @@ class RunFolder:
         self.config_path = self.path / "config.yaml"
         self.summary_path = self.path / "summary.json"
         self.audit_path = self.path / "audit.json"
+        self.baseline_path = self.path / "baseline.json"
         self.findings_path = self.path / "findings.json"
         self.history_path = self.path / "history.jsonl"
         self.report_path = self.path / "report.html"
@@ -90,6 +91,14 @@ class RunFolder:
 
     def write_audit(self, audit: Audit) -> None:
         self._write_versioned(self.audit_path, {"audit": audit}, indent=None)
+
+    def baseline(self) -> dict[str, Any] | None:
+        """What `runs/baseline.py` kept of the run that this one replays."""
+        path = self.baseline_path
+        return self._read_versioned(path)["baseline"] if path.exists() else None
+
+    def write_baseline(self, baseline: object) -> None:
+        self._write_versioned(self.baseline_path, {"baseline": baseline}, indent=None)
 
     def findings(self) -> list[Finding]:
         return [*map(Finding.from_json, self._read_versioned(self.findings_path)["findings"])]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # These change where and how fast a run goes, or add to it, but not its samples.
 FREE_SETTINGS = (
     *("ckpt", "data", "out", "resume", "wandb.", "ablate.", "skin.", "explain.memory_mb"),
+    *("baseline", "require"),  # What the baseline holds is recorded, and not where it lies.
     *("trainer.accelerator", "trainer.devices", "trainer.nodes", "trainer.workers"),
     *("classifier.batch_tokens", "report.", "toolbox.path", "explain.flow_solver"),
     "segments.splitter",  # The task records the one that was used.
@@ -28,6 +29,7 @@ DIGESTS = {
     **dict.fromkeys(("ckpt", "ckpt files"), "another checkpoint"),
     **dict.fromkeys(("data", "data files", "recordings", "recording files", "texts"), "other data"),
     **{f"{name} files": f"other content in --{name}" for name in PATH_SETTINGS},
+    "baseline": "another baseline",
     "model": "another model",
     "weights": "other weights",
 }
@@ -41,6 +43,7 @@ def recipe_of(settings: Settings) -> dict[str, Any]:
     """The settings as plain values, with paths that hold from any working folder."""
     recipe = {**asdict(settings), "resume": False}
     places = [(recipe, "ckpt"), (recipe, "data"), (recipe, "out"), (recipe["split"], "test_data")]
+    places += [(recipe, "baseline"), (recipe, "fix")]
     for section, name in places:
         if section[name] not in (None, *DEMOS) and Path(section[name]).exists():
             section[name] = str(Path(section[name]).resolve())

@@ -2,17 +2,21 @@
 
 import sys
 from copy import copy
+from dataclasses import asdict
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
 from attriscope.errors import InputError
+from attriscope.files import digest
 from attriscope.launchers import is_main_process, launched_processes
 from attriscope.resolve import RUNS
+from attriscope.runs.baseline import checked_baseline
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.format_1 import format_1_identity
 from attriscope.runs.identity import check_same_run, identity_of, recipe_of
+from attriscope.runs.keys import check_keys
 from attriscope.runs.same_answers import AskAgain, require_same_answers
 from attriscope.settings import Settings
 from attriscope.xai.catalogue import Catalogue
@@ -37,12 +41,17 @@ def start_run(
 
     `ask_again` is for a model whose weights cannot be hashed, such as a function.
     """
+    check_keys(settings, manifest)
+    baseline = checked_baseline(settings) if settings.baseline else None
+    if baseline:
+        manifest.identity["baseline"] = digest(asdict(baseline))
     if settings.out is None:
         settings.out = _new_folder(settings, manifest.command)
     run = RunFolder(settings.out)
     manifest.model = manifest.model or settings.ckpt or ""
     manifest.data = manifest.data or settings.data or ""
     manifest.identity = {**manifest.identity, **identity_of(settings, manifest.command)}
+    manifest.identity.setdefault("baseline", None)
     manifest.facts["run/version"] = version("attriscope")
     if run.manifest_path.exists():
         manifest.notes += check_same_run(run, manifest.identity)
@@ -53,6 +62,8 @@ def start_run(
     if is_main_process():
         run.write_manifest(manifest)
         run.write_config(recipe_of(settings))
+        if baseline:
+            run.write_baseline(baseline)
     return run
 
 

@@ -7,6 +7,7 @@ from attriscope.errors import InputError, require_positive
 from attriscope.settings.hardware import TrainerSettings
 from attriscope.settings.rendering import RenderSettings
 from attriscope.settings.reporting import ReportSettings, WandbSettings
+from attriscope.settings.requirements import NO_REGRESSION, bounds
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_experiments import PhraseSettings, ShiftSettings, ShortcutSettings
 from attriscope.settings.text_explaining import ClassifierSettings, SegmentSettings
@@ -36,6 +37,9 @@ class Settings:
     metrics: list[str] | None = None
     tests: list[str] | None = None  # An audit's; None gives all of ours.
     budget: int | None = None  # The most inputs that an audit sends the model.
+    baseline: str | None = None  # A run whose samples and tests are replayed.
+    require: list[str] | None = None
+    fix: str | None = None  # Training: a run whose failed tests it trains against.
     limit: int | None = None
     seed: int = 0
     resume: bool = False
@@ -66,6 +70,9 @@ class Settings:
     def __post_init__(self) -> None:
         self.objects = Objects()  # No field, so that it is never written down.
         require_positive("", limit=self.limit, budget=self.budget)
+        bounds(self.require)
+        if NO_REGRESSION in (self.require or ()) and self.baseline is None:
+            raise InputError(NO_REGRESSION, "there is nothing to compare with", "Give --baseline")
         if not 0 <= self.seed < 2**32:
             raise InputError("--seed", f"{self.seed} is out of range", "Give 0 to 4294967295")
 

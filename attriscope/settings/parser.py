@@ -14,7 +14,7 @@ DESCRIPTIONS = {
     "a small RhythmFormer learns from rendered video in a few minutes.",
     "evaluate": "Run a model on videos or texts, explain it, and score the explanations.",
 }
-VERBATIM = ("ckpt", "data", "out", "text", "question")
+VERBATIM = ("ckpt", "data", "out", "baseline", "fix", "text", "question")
 # YAML would read the id 1_000 as a number, and the class `no` as false.
 LISTS_OF_NAMES = {
     "ablate": {"clips": "The clips to ablate, by the ids in records.csv."},
@@ -85,6 +85,7 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
     flag("--limit", "N", "Take a seeded sample, spread over subjects or articles.", int)
     flag("--seed", "N", "The seed of every random choice; 0 unless given.", int)
     if command == "train":
+        flag("--fix", "RUN", "Train --ckpt on against the tests that this audit failed.")
         parser.add_argument(
             "--resume",
             action="store_true",
@@ -95,6 +96,15 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
         flag("--metrics", "a,b", "Scores for the explanations, likewise. `none` only draws them.")
         flag("--tests", "a,b", "An audit's tests, likewise. `default` names all of ours.")
         flag("--budget", "N", "The most inputs that an audit sends the model.", int)
+        flag("--baseline", "RUN", "Replay this audit's samples and tests, and say what changed.")
+        parser.add_argument(
+            "--require",
+            action="append",
+            type=_verbatim,
+            metavar="RULE",
+            help='`no-regression`, or a bound on a key of summary.json, such as "hr/mae<=3". '
+            "Repeat it for several. The exit status is 4 if one is not met.",
+        )
         flag("--text", "TEXT", "Explain this one text, and print it highlighted.")
         flag("--question", "TEXT", "The question that goes with --text.")
         parser.add_argument(

@@ -53,6 +53,8 @@ def split_names(values: dict[str, Any]) -> dict[str, Any]:
             if not names:
                 raise InputError(f"--{key}", "it is empty", "Give names such as a,b or `none`")
             lists[key] = [] if names == ["none"] else names
+    if isinstance(values.get("require"), str):
+        lists["require"] = [values["require"]]
     return values | lists
 
 

@@ -5,6 +5,7 @@ import pytorch_lightning as pl
 from attriscope.callbacks.audit import Conduct, RunAudit
 from attriscope.datamodules.jobs import Jobs
 from attriscope.launchers import is_main_process
+from attriscope.runs.baseline import finished_audit
 from attriscope.runs.folder import RunFolder
 from attriscope.settings import Settings
 from attriscope.trainers import predict
@@ -27,5 +28,6 @@ def run_audit(
 ) -> None:
     """Call `conduct` in every process, with the module on its device."""
     processes = range(settings.trainer.devices * settings.trainer.nodes)
-    callback = RunAudit(run, conduct, seed=settings.seed, budget=settings.budget)
+    baseline = finished_audit(settings.baseline, "--baseline") if settings.baseline else Audit()
+    callback = RunAudit(run, conduct, seed=settings.seed, budget=settings.budget, baseline=baseline)
     predict(module, Jobs({str(one): None for one in processes}, ()), [callback], settings)

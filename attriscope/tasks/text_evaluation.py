@@ -28,6 +28,7 @@ from attriscope.runs.identity import weights_digest
 from attriscope.runs.start import as_begun, start_run
 from attriscope.settings import Settings
 from attriscope.settings.text_explaining import SegmentSettings
+from attriscope.tasks.replaying import replayed_texts
 from attriscope.tasks.text_selection import Selection, data_identity
 from attriscope.trainers import predict
 from attriscope.xai.case import SkipSample
@@ -75,7 +76,9 @@ def prepare(
     plan = make_plan(selection, module, settings, default_methods)
     classes = selection.classes(module)
     selection.keep_long(segments)
-    if settings.limit is not None:
+    if settings.baseline:
+        selection.indices = replayed_texts(selection.corpus, selection.indices, settings.baseline)
+    elif settings.limit is not None:
         selection.sample(settings.limit, settings.seed, plan.needs("answers"))
     manifest = make_manifest(settings, selection, module, plan, segments)
     return TextStudy(module, selection, segments, classes, plan, manifest)

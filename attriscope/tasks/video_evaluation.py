@@ -18,6 +18,7 @@ from attriscope.runs.identity import weights_digest
 from attriscope.runs.start import as_begun, start_run
 from attriscope.settings import Settings
 from attriscope.settings.video_models import PulseModel
+from attriscope.tasks.replaying import replayed_clips
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
 from attriscope.tasks.video_resuming import asking_again
 from attriscope.trainers import predict
@@ -78,6 +79,8 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     manifest.identity |= data_identity(settings)
     chosen = chosen_clips(clips, settings)
     ids = [clip_id(recording.name, position) for recording, position in clips.entries]
+    if settings.baseline:
+        chosen = replayed_clips(ids, settings, manifest)
     _check_ablation(settings, plan, ids)
     named = [index for index, name in enumerate(ids) if name in settings.ablate.clips]
     manifest.planned = len({*chosen, *named})

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from attriscope.xai.audit.runner import Runner
-from attriscope.xai.audit.test import Attempt, Example, Item, Test, Trial
+from attriscope.xai.audit.test import Attempt, Audit, Example, Item, Test, Trial
 
 REPEATABLE = Test(
     id="repeatable",
@@ -50,5 +50,5 @@ def check_model(
         failed = not is_same if test == REPEATABLE else is_same and is_constant
         return Trial(failed, example=example(item, sent, answer) if failed else None)
 
-    checking = replace(runner, start=start, first=trials, most=trials, replayed={})
+    checking = replace(runner, start=start, first=trials, most=trials, baseline=Audit())
     checking.run([REPEATABLE, READS_INPUT])

@@ -10,11 +10,13 @@ from attriscope.xai.statistics import Estimate
 
 # The most harmful first:
 #   broken       it ignores its input or is not repeatable, or the audit is unfinished
+#   change       what differs from a baseline, in its own order
 #   wrong        its answers are often wrong, on the whole or for some samples
 #   weakness     a failure that the control or the reference does not share
 #   shared       what fools the reference too, or a cue that is meant to matter
 #   description  what it relies on, and what it withstands
-Harm = Literal["broken", "wrong", "weakness", "shared", "description"]
+Harm = Literal["broken", "change", "wrong", "weakness", "shared", "description"]
+FIX = "Train against this test."  # A remedy that the analysis adds a command to.
 CHECKS = {
     "repeatable": (
         "The model is not repeatable: the same input gives different answers.",
@@ -40,6 +42,7 @@ class Finding:
     evidence: list[str] = field(default_factory=list)  # More sentences on what was measured.
     example: Example | None = None
     remedy: str = ""
+    command: str = ""  # The remedy as a line to run. It holds paths, so it is never shared.
     samples: list[str] = field(default_factory=list)  # The ids of those that it counts.
     phrase: str = ""  # What to mark in those texts.
     measures: dict[str, float | str | None] = field(default_factory=dict)  # More CSV columns.
@@ -78,7 +81,10 @@ class Finding:
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda one: (get_args(Harm).index(one.harm), -one.importance))
+    def place(one: Finding) -> tuple[int, float]:
+        return get_args(Harm).index(one.harm), 0.0 if one.harm == "change" else -one.importance
+
+    return sorted(findings, key=place)
 
 
 def about_the_audit(audit: Audit, results: Iterable[Result]) -> list[Finding]:

@@ -17,7 +17,12 @@ Level = Literal["confirmed", "observed"]
 # 5 looks uses a tenth of the false alarms. Stopping a passing test early raises no alarm.
 CERTAIN, LEFT_FOR_THE_END = 1e-6, 0.9
 NARROW = 0.25  # The widest interval at which a failing test stops early.
-UNFINISHED, OUT_OF_BUDGET = "the audit is unfinished", "--budget ran out"
+CUT_SHORT = UNFINISHED, OUT_OF_BUDGET, NO_ANSWERS, FAILED_CHECK = (
+    "the audit is unfinished",
+    "--budget ran out",
+    "the model gave no answers",
+    "the model failed the check",
+)
 
 
 @dataclass
@@ -38,6 +43,11 @@ class Result:
     def excess(self) -> float:
         """The rate beyond the control's, at the low end of its interval."""
         return max(0.0, (self.rate.low or 0.0) - (self.control or 0.0))
+
+    @property
+    def is_cut_short(self) -> bool:
+        """It was not run, though there were samples for it."""
+        return self.status == "not run" and self.note.startswith(CUT_SHORT)
 
 
 def _compared(outcome: Outcome) -> tuple[list[Trial], np.ndarray, list[str]]:
@@ -78,7 +88,7 @@ def judge(audit: Audit) -> list[Result]:
     results = [_judge(one, level, one.test in broken) for one in audit.outcomes.values()]
     for one in results:  # Withstanding a change is no merit in such a model.
         if broken and one.status == "passed" and one.test.control:
-            one.status, one.note = "not run", f"the model failed the check `{broken[0].id}`"
+            one.status, one.note = "not run", f"{FAILED_CHECK} `{broken[0].id}`"
     return results
 
 
@@ -92,7 +102,7 @@ def _judge(outcome: Outcome, level: float, is_failed_check: bool) -> Result:
     if not outcome.done:
         result.note = UNFINISHED
     elif not trials:
-        lost = "the model gave no answers" if outcome.unanswered else "it applies to no sample"
+        lost = NO_ANSWERS if outcome.unanswered else "it applies to no sample"
         result.note = outcome.note or lost
     elif outcome.judged_failed is not None:
         result.status = "failed" if outcome.judged_failed else "passed"
@@ -132,7 +142,6 @@ def strongest(results: Sequence[Result]) -> list[Result]:
 
     def weight(one: Result) -> tuple[float, ...]:
         # One variant that passed must not hide another that was cut short.
-        is_cut = one.status == "not run" and one.note in (UNFINISHED, OUT_OF_BUDGET)
-        return 1.5 if is_cut else order[one.status], one.excess, one.rate.value or 0.0
+        return 1.5 if one.is_cut_short else order[one.status], one.excess, one.rate.value or 0.0
 
     return [max(some, key=weight) for some in variants.values()]

@@ -1,13 +1,13 @@
 """The one loop that tries tests on samples, for video and for text."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from attriscope.xai.audit.asking import Asker
-from attriscope.xai.audit.judging import OUT_OF_BUDGET, is_clear
+from attriscope.xai.audit.judging import FAILED_CHECK, OUT_OF_BUDGET, is_clear
 from attriscope.xai.audit.test import Attempt, Audit, Item, Outcome, StartTrial, Test, Trial
 from attriscope.xai.seeds import derive_seed
 
@@ -43,7 +43,7 @@ class Runner:
     batch: int = 128  # Trials whose inputs go to the model together.
     budget: int | None = None  # For `audit.inputs`.
     audit: Audit = field(default_factory=Audit)  # A saved one is resumed.
-    replayed: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Samples, by test's key.
+    baseline: Audit = field(default_factory=Audit)  # Its tests are replayed on its samples.
     processes: Processes = field(default_factory=Processes)
     after_step: Callable[[Audit], None] = lambda audit: None
 
@@ -53,8 +53,11 @@ class Runner:
 
     def run(self, tests: Iterable[Test]) -> list[Outcome]:
         """Try each to its end. It may be called again, with tests that these suggest."""
+        asked = {one.key: one for one in tests}
+        earlier = (one.test for one in self.baseline.outcomes.values())
+        replayed = {one.key: one for one in earlier if one.control}
+        distinct = replayed | {key: one for key, one in asked.items() if key not in replayed}
         known = self.audit.outcomes
-        distinct = {one.key: one for one in tests}
         outcomes = [known.setdefault(key, Outcome(one)) for key, one in distinct.items()]
         for outcome in outcomes:
             self._leave_out_if_pointless(outcome)
@@ -69,27 +72,21 @@ class Runner:
                 self._look(one, len(orders[one.test.key]), wanted)
             wanted *= 2
         self.after_step(self.audit)
-        return outcomes
+        return [known[key] for key in asked]
 
     def _leave_out_if_pointless(self, outcome: Outcome) -> None:
         """A control shares a model's randomness, so only those tests outlast a failed check."""
         for check in self.audit.failed_checks():
             rule = outcome.test.rule
             if rule == "reference" or (rule == "control" and check.rule == "all"):
-                outcome.done, outcome.note = True, f"the model failed the check `{check.id}`"
+                outcome.done, outcome.note = True, f"{FAILED_CHECK} `{check.id}`"
 
     def _order(self, test: Test) -> list[Item]:
         """Seeded, with one sample of every group before a second of any."""
-        if test.key in self.replayed:
-            by_id = {one.id: one for one in self.items}
-            return [by_id[name] for name in self.replayed[test.key] if name in by_id]
         groups: dict[str, list[Item]] = {}
         for item in sorted(self.items, key=lambda one: derive_seed(self.seed, test.id, one.id)):
             groups.setdefault(item.group, []).append(item)
         return [one for turn in zip_longest(*groups.values()) for one in turn if one is not None]
-
-    def _limit(self, test: Test, wanted: int) -> int:
-        return wanted if test.key in self.replayed else min(wanted, self.most)
 
     def _next_jobs(
         self, active: list[Outcome], orders: dict[str, list[Item]], wanted: int
@@ -98,7 +95,7 @@ class Runner:
         room = self._room()
         for outcome in active:
             test = outcome.test
-            missing = max(0, self._limit(test, wanted) - len(outcome.trials))
+            missing = max(0, min(wanted, self.most) - len(outcome.trials))
             for item in orders[test.key][outcome.seen : outcome.seen + missing]:
                 if len(jobs) == self.batch * self.processes.size or test.cost > room:
                     break
@@ -111,13 +108,14 @@ class Runner:
 
     def _look(self, outcome: Outcome, samples: int, wanted: int) -> None:
         test, trials = outcome.test, len(outcome.trials)
-        is_replayed = test.key in self.replayed
-        if outcome.seen >= samples or (trials >= self.most and not is_replayed):
+        earlier = self.baseline.outcomes.get(test.key)
+        if outcome.seen >= samples or trials >= self.most:
             outcome.done = True
-        elif trials < self._limit(test, wanted):
+        elif trials < min(wanted, self.most):
             outcome.done, outcome.note = True, OUT_OF_BUDGET
-        elif trials == wanted and not is_replayed:  # A resumed test may be past this round.
-            outcome.done = not test.control or is_clear(outcome)
+        elif trials == wanted:  # A resumed test may be past this round.
+            is_paired = earlier is None or outcome.seen >= earlier.seen  # The order is the same.
+            outcome.done = is_paired and (not test.control or is_clear(outcome))
 
     def _step(self, jobs: list[_Job]) -> None:
         rank, size, gather = self.processes

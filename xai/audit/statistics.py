@@ -55,3 +55,17 @@ def p_common(failed: ArrayLike, groups: ArrayLike) -> float:
         return 1.0
     failing = group_means(failed, groups) >= 0.5
     return float(special.bdtrc(int(failing.sum()) - 1, len(failing), LARGE))
+
+
+def paired_rates(steps: ArrayLike, groups: ArrayLike, confidence: float = 0.95) -> Estimate:
+    """The mean of steps of 0 and ±1, with Agresti and Min's (2005) interval over groups."""
+    if not np.size(steps):
+        return Estimate(None, None, None, 0, 0, "no paired trials")
+    means = group_means(steps, groups)
+    n = len(means) + 2  # Half a pair is added to each of the four cells.
+    centre = means.sum() / n
+    error = np.sqrt((((means**2).sum() + 1) / n - centre**2) / n)
+    reach = special.ndtri((1 + confidence) / 2) * error
+    value = float(means.mean())
+    low, high = np.clip([centre - reach, centre + reach], [-1, value], [value, 1]).tolist()
+    return Estimate(value, low, high, int(np.size(steps)), len(means))

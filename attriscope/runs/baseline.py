@@ -1,0 +1,104 @@
+"""`--baseline`: an earlier run whose samples and tests a new one takes over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from attriscope.errors import InputError
+from attriscope.importing import import_named, names_code
+from attriscope.runs.folder import RunFolder
+from attriscope.settings import Settings
+from attriscope.settings.video_data import FILE_SETTINGS
+from attriscope.xai.audit.test import Audit
+from attriscope.xai.declarations import name_of
+
+MEASURES = ("accuracy", "f1", "error", "hr_error")  # The model's records; the first that it has.
+# What chose its samples and shaped its tests. Nothing here can name code.
+INHERITED = (
+    *("task", "experiment", "data", "limit", "seed", "budget", "include_trained"),
+    *("corpus", "segments", "phrases", "render", "skin"),
+)
+IN_MEMORY = "(in memory)"
+
+
+@dataclass
+class Baseline:
+    """What a comparison needs of a run. The new run keeps a copy, as `baseline.json`."""
+
+    audit: Audit
+    measure: str
+    scores: dict[str, float]  # By sample.
+    groups: dict[str, str]
+
+    @classmethod
+    def of(cls, run: RunFolder) -> "Baseline":
+        values: dict[str, dict[str, float]] = {one: {} for one in MEASURES}
+        groups = {}
+        for sample in run.samples:
+            groups[sample.id] = sample.group
+            for method, metric, value, _ in sample.records:
+                if method == "model" and metric in values and value is not None:
+                    values[metric][sample.id] = value
+        measure = next((one for one in MEASURES if values[one]), "")
+        return cls(run.audit() or Audit(), measure, values.get(measure, {}), groups)
+
+    @classmethod
+    def kept_in(cls, run: RunFolder) -> "Baseline | None":
+        if (saved := run.baseline()) is None:
+            return None
+        return cls(**saved | {"audit": Audit.from_json(saved["audit"])})
+
+
+def finished_audit(path: str | Path, flag: str) -> Audit:
+    """That of a run folder, if its tests can be used again."""
+    run = RunFolder(Path(path).expanduser())
+    run.manifest()
+    audit = run.audit()
+    if audit is None:
+        cause = f"this run has no tests for {flag} to use"
+        raise InputError(path, cause, "Make it with --config audit")
+    if any(one.judged_failed is not None for one in audit.outcomes.values()):
+        cause = "it has format 2, which kept the results of its tests and not their changes"
+        raise InputError(path, cause, "Audit the old model again")
+    if not audit.finished:
+        raise InputError(path, "its audit is unfinished", "Repeat its command with the same --out")
+    return audit
+
+
+def inherited_settings(path: str) -> dict[str, Any]:
+    """The baseline's settings that the new run starts from. The user's code is never among them."""
+    audit = finished_audit(path, "--baseline")
+    config = RunFolder(path).config()
+    inherited = {name: config[name] for name in INHERITED if name in config}
+    own = {one.test.id for one in audit.outcomes.values() if one.test.kind == "own"}
+    if config["tests"] is not None:
+        inherited["tests"] = [one for one in config["tests"] if not (one in own or _is_code(one))]
+    if config["experiment"] is None:  # Its tests came from --metrics.
+        inherited["metrics"] = [one for one in config["metrics"] or () if not names_code(one)]
+    inherited["video"] = {name: config["video"][name] for name in FILE_SETTINGS}
+    return inherited | {"report": {"private": config["report"]["private"]}}
+
+
+def checked_baseline(settings: Settings) -> Baseline:
+    """A run folder never names code to import, so its own tests must be named again."""
+    path = str(settings.baseline)
+    if settings.out and Path(settings.out).resolve() == Path(path).resolve():
+        raise InputError("--out", "it is the baseline's folder", "Give another")
+    baseline = Baseline.of(RunFolder(path))
+    tests = (one.test for one in baseline.audit.outcomes.values())
+    named = {name_of(one) for one in own_functions(settings)}
+    if missing := sorted({one.id for one in tests if one.kind == "own"} - named):
+        cause = f"it has tests of your own: {', '.join(missing)}"
+        raise InputError("--baseline", cause, "Name them again with --tests")
+    return baseline
+
+
+def own_functions(settings: Settings) -> list[Callable[..., Any]]:
+    chosen = settings.with_functions(settings.tests) or ()
+    found = (import_named(one) if _is_code(one) else one for one in chosen)
+    return [one for one in found if callable(one)]
+
+
+def _is_code(name: object) -> bool:
+    return isinstance(name, str) and names_code(name) and not name.startswith("phrase:")

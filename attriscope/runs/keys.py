@@ -1,0 +1,65 @@
+"""The numbers that `summary.json` may hold, so that `--require` refuses a mistyped key at once."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from importlib import import_module
+from itertools import product
+
+from attriscope.errors import InputError
+from attriscope.runs.baseline import MEASURES, own_functions
+from attriscope.runs.folder import Manifest
+from attriscope.settings import Settings
+from attriscope.settings.requirements import bounds
+from attriscope.xai.declarations import name_of
+
+# By task, each section's names. A `*` stands for what only the data or the results can tell.
+KEYS = {
+    "": {
+        "samples": "done skipped groups",
+        "inputs": "skipped",
+        "model": "inputs errors not_a_number",
+        "tests": "failed passed not_run",
+        "test/slice:*": "rate",
+        "change": f"new worse not_run better fixed same {' '.join(MEASURES)}",
+    },
+    "text": {"phrases": "tried confirmed", "test/phrase:*": "rate"},
+    "video": {
+        "hr": "mae rmse bias mape pearson recordings confident pred quality",
+        "waveform": "pearson",
+        "condition/*": "hr_mae",
+        "cue": "colour brightness motion",
+        "cue_test": "colour brightness motion",
+        "region/*": "share share_per_area only without",
+        "probe/*": "threshold pos_threshold chrom_threshold captured doubted right_cause",
+        **dict.fromkeys(("doubt", "decomposition", "correlation", "ablation", "planted"), "*"),
+        **dict.fromkeys(("leakage*", "mask"), "*"),
+    },
+}
+INTERVAL = ("", "_low", "_high", "_n")
+
+
+def known_keys(manifest: Manifest, own_tests: Iterable[str] = ()) -> list[str]:
+    """As patterns. Any of them may be followed by an interval's suffix."""
+    sections = [*KEYS[""].items(), *KEYS.get(manifest.task, {}).items()]
+    keys = [f"{section}/{name}" for section, names in sections for name in names.split()]
+    scores = [*manifest.metrics, *(f"{one}_margin" for one in manifest.metrics)]
+    scores += ["checks_passed", "checks_run"]
+    keys += map("/".join, product(["model", *manifest.methods], scores))
+    if manifest.task in ("text", "video"):
+        ours = import_module(f"attriscope.xai.audit.{manifest.task}.catalogue").TESTS
+        keys += [f"test/{one}/rate" for one in [*ours, *own_tests, "repeatable", "reads_input"]]
+    return keys
+
+
+def is_known(key: str, known: Iterable[str]) -> bool:
+    return any(fnmatchcase(key, one + suffix) for one, suffix in product(known, INTERVAL))
+
+
+def check_keys(settings: Settings, manifest: Manifest) -> None:
+    for key, _, _ in bounds(settings.require):
+        known = known_keys(manifest, map(name_of, own_functions(settings)))
+        if not is_known(key, known):
+            near = get_close_matches(key, known, n=1)
+            remedy = f"Perhaps you mean {near[0]}" if near else "See an earlier summary.json"
+            raise InputError("--require", f"this run's summary will have no key {key}", remedy)
