@@ -56,8 +56,11 @@ class Sample:
     skipped: str = ""  # Why it was not explained.
     failures: dict[str, str] = field(default_factory=dict)  # By method, why it gave no scores.
 
+    def value(self, method: str, metric: str) -> float | None:
+        return next((one.value for one in self.records if one[:2] == (method, metric)), None)
+
     def has_wrong_label(self) -> bool:
-        return any(one[:3] == ("model", "accuracy", 0) for one in self.records)
+        return self.value("model", "accuracy") == 0
 
     def as_json(self) -> dict[str, Any]:
         content = {name: value for name, value in vars(self).items() if value is not None}

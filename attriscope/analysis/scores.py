@@ -5,7 +5,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,23 @@ from attriscope.runs.samples import Sample
 from attriscope.settings.reporting import ReportSettings
 from attriscope.xai.audit.judging import judge
 from attriscope.xai.score import MetricInfo
-from attriscope.xai.statistics import Estimate, group_interval, paired_margin
+from attriscope.xai.statistics import Estimate, group_interval, paired_margin, wilcoxon
+
+
+class Difference(NamedTuple):
+    """One column less another, sample by sample."""
+
+    median: float | None
+    low: float | None
+    high: float | None
+    higher: int  # The samples in which the first is the higher.
+    n: int
+    p: float | None  # Of Wilcoxon's test, which treats the samples as independent.
+
+    @classmethod
+    def of(cls, first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> "Difference":
+        margin = paired_margin(first, second, groups, "median")
+        return cls(*margin[:3], int((first > second).sum()), margin.n, wilcoxon(first, second))
 
 
 class Scores:
@@ -65,6 +81,9 @@ class Scores:
         """Those of the methods that have a value for any of the metrics."""
         return [one for one in methods if any(self.has(one, metric) for metric in metrics)]
 
+    def _lower_is_better(self, metric: str) -> bool:
+        return metric in self.metrics and self.metrics[metric].higher_is_better is False
+
     def averaged_by(self, metric: str) -> str:
         return self.metrics[metric].average if metric in self.metrics else "mean"
 
@@ -82,15 +101,24 @@ class Scores:
     def average(self, method: str, metric: str) -> float | None:
         return self.estimate(method, metric).value
 
-    def margin(self, method: str, rival: str, metric: str) -> Estimate:
+    def margin(self, method: str, other: str, metric: str) -> Estimate:
         """By how much `method` is the better of the two, sample by sample."""
-        ours, theirs = self.values(method, metric), self.values(rival, metric)
-        if metric in self.metrics and self.metrics[metric].higher_is_better is False:
+        ours, theirs = self.values(method, metric), self.values(other, metric)
+        if self._lower_is_better(metric):
             ours, theirs = theirs, ours
         return paired_margin(ours, theirs, self.groups, self.averaged_by(metric))
 
+    def difference(self, method: str, other: str, metric: str) -> Difference:
+        return Difference.of(self.values(method, metric), self.values(other, metric), self.groups)
+
+    def summary(self, prefix: str = "") -> dict[str, float | None]:
+        keys: dict[str, float | None] = {}
+        for method, metric in self.columns:
+            keys |= summary_keys(f"{prefix}{method}/{metric}", self.estimate(method, metric))
+        return keys
+
     def best(self, methods: Iterable[str], metric: str) -> str | None:
-        sign = -1 if self.metrics[metric].higher_is_better is False else 1
+        sign = -1 if self._lower_is_better(metric) else 1
         return max(
             self.having(methods, metric),
             key=lambda method: sign * (self.average(method, metric) or 0.0),
@@ -121,6 +149,15 @@ class Results:
                 scored.sort(key=lambda one: sign * (self.scores.average(one, metric) or 0.0))
                 return list(dict.fromkeys(scored + methods))
         return methods
+
+    def counts(self) -> dict[str, int]:
+        skipped = self.scores.skipped.total()
+        return {
+            "samples/done": self.scores.count - skipped,
+            "samples/skipped": skipped,
+            "samples/groups": len(self.scores.group_names),
+            "inputs/skipped": len(self.manifest.skipped_inputs),
+        }
 
     def is_finished(self) -> bool:
         if self.audit and not self.audit.finished:

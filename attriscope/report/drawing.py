@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from attriscope.analysis.scores import Estimate
 from attriscope.files import atomic_path
 from attriscope.report.blocks import Figure
-from attriscope.xai.statistics import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

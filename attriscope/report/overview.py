@@ -1,6 +1,6 @@
 """What every run has: its averages, what was left out of them, and what the names mean."""
 
-from attriscope.analysis.scores import Results, Scores, summary_keys
+from attriscope.analysis.scores import Results, Scores
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.csv_files import write_csv
 from attriscope.report.formatting import counted
@@ -11,13 +11,10 @@ MOST_REASONS = 20
 
 
 def averages(manifest: Manifest, scores: Scores) -> Analysis:
-    summary: dict[str, float | None] = {}
-    rows: list[list[Cell]] = []
-    for method, metric in scores.columns:
-        estimate = scores.estimate(method, metric)
-        summary |= summary_keys(f"{method}/{metric}", estimate)
-        rows.append([method, metric, scores.averaged_by(metric), *estimate[:-1]])
-
+    rows: list[list[Cell]] = [
+        [method, metric, scores.averaged_by(metric), *scores.estimate(method, metric)[:-1]]
+        for method, metric in scores.columns
+    ]
     blocks: list[Block] = []
     for kind, name, caption in [
         ("score", "scores", "Each method's average scores."),
@@ -31,12 +28,10 @@ def averages(manifest: Manifest, scores: Scores) -> Analysis:
     if rows:
         columns = ["Method", "Metric", "Pooled by", "Value", "Low", "High", "Samples", "Groups"]
         caption = "Every average with its 95% interval."
-        blocks.append(
-            Table(
-                "averages", caption, columns, rows, folded=True, shareable=True, words=["Pooled by"]
-            )
-        )
-    return Analysis(summary, [Section("Scores", blocks, shareable=True)])
+        table = Table("averages", caption, columns, rows, folded=True, shareable=True)
+        table.words = ["Pooled by"]
+        blocks.append(table)
+    return Analysis(scores.summary(), [Section("Scores", blocks, shareable=True)])
 
 
 def _methods_by_metrics(
@@ -77,13 +72,9 @@ def note_if_unfinished(results: Results) -> None:
 def caveats(results: Results) -> Analysis:
     run, manifest, scores = results.run, results.manifest, results.scores
     skipped = scores.skipped.total()
-    summary = {
-        "samples/done": scores.count - skipped,
-        "samples/skipped": skipped,
-        "samples/groups": len(scores.group_names),
-        "inputs/skipped": len(manifest.skipped_inputs),
-        **({"run/unfinished": True} if results.unfinished else {}),
-    }
+    summary = results.counts()
+    if results.unfinished:
+        summary["run/unfinished"] = True
     blocks: list[Block] = [fill("notes.html", notes=manifest.notes)] if manifest.notes else []
     if manifest.skipped_inputs:
         caption = f"{counted(len(manifest.skipped_inputs), 'input')} could not be used."
@@ -103,7 +94,7 @@ def caveats(results: Results) -> Analysis:
     noted = [(key, count) for key, count in scores.remarks.most_common() if key[1]]
     remarks += [[*key, count] for key, count in noted[:MOST_REASONS]]
     if remarks:
-        caption = "The commonest notes on single records; records.csv has them all."
+        caption = "The commonest notes on single scores; records.csv has them all."
         columns = ["Method", "Note", "Samples"]
         blocks.append(Table("record_notes", caption, columns, remarks, folded=True))
-    return Analysis(summary, [Section("Left out or done otherwise", blocks, "notes")])
+    return Analysis(summary, [Section("Notes and skipped samples", blocks, "notes")])

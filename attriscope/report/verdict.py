@@ -1,108 +1,28 @@
 """Which explanations to trust: each method against a control that never looks at the model."""
 
-from typing import Any, NamedTuple
-
-from attriscope.analysis.scores import Scores, summary_keys
+from attriscope.analysis.scores import Scores
+from attriscope.analysis.verdict import BETTER, NO_BETTER, TOO_FEW, WORSE, Contest, Verdict
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.formatting import cell_text, counted, interval_text, signed_text
 from attriscope.report.page import fill
 from attriscope.runs.folder import Manifest
-from attriscope.xai.statistics import MIN_GROUPS, Estimate
 
-BETTER, NO_BETTER, WORSE = "better", "no better", "worse"
-TOO_FEW, NO_CONTROL = "too few", "no control"
 CONTEST_COLUMNS = ["Method", "Verdict", "Score", "Value", "Margin", "Low", "High"]
 
 
-class Contest(NamedTuple):
-    """One method against the best control, on one metric."""
-
-    method: str
-    metric: str
-    value: float | None
-    control: str | None
-    margin: Estimate
-
-    @property
-    def outcome(self) -> str:
-        if self.control is None:
-            return NO_CONTROL
-        if self.margin.low is None or self.margin.high is None:
-            return TOO_FEW
-        return BETTER if self.margin.low > 0 else WORSE if self.margin.high < 0 else NO_BETTER
-
-
 def verdict(manifest: Manifest, scores: Scores) -> Analysis:
-    contests = _contests(manifest, scores)
-    if not contests:
+    found = Verdict(manifest, scores)
+    if not found.contests:
         return Analysis()
-    # A method that lacks the headline metric is judged on the first one that it has.
-    deciding: dict[str, Contest] = {}
-    for contest in contests:
-        deciding.setdefault(contest.method, contest)
-    headline = [contest for contest in contests if contest.metric == contests[0].metric]
-    checks = {method: _checks(manifest, scores, method) for method in deciding}
-    sentences = _sentences(manifest, scores, headline) + _failed_checks(checks)
-
-    summary: dict[str, Any] = {
-        "verdict/text": " ".join(sentences),
-        "verdict/metric": headline[0].metric,
-        "verdict/control": headline[0].control,
-        "verdict/best": headline[0].method,
-    }
-    for contest in contests:
-        if contest.control:
-            summary |= summary_keys(f"{contest.method}/{contest.metric}_margin", contest.margin)
-    for method, contest in deciding.items():
-        summary[f"{method}/verdict"] = contest.outcome
-        if checks[method]:
-            summary[f"{method}/checks_passed"] = sum(checks[method].values())
-            summary[f"{method}/checks_run"] = len(checks[method])
-
+    sentences = _sentences(manifest, scores, found.headline) + _failed_checks(found.checks)
+    summary = {"verdict/text": " ".join(sentences), **found.summary()}
     blocks: list[Block] = [
         fill("verdict.html", sentences=sentences),
-        _verdict_table(manifest, scores, list(deciding.values()), checks),
+        _verdict_table(manifest, scores, list(found.deciding.values()), found.checks),
     ]
-    if len(contests) > len(deciding):
-        blocks.append(_margins_table(manifest, contests))
+    if len(found.contests) > len(found.deciding):
+        blocks.append(_margins_table(manifest, found.contests))
     return Analysis(summary, [Section("Verdict", blocks, shareable=True)])
-
-
-def _contests(manifest: Manifest, scores: Scores) -> list[Contest]:
-    """In the order of the metrics, and within each from the best average to the worst."""
-    methods = [method for method in manifest.methods if method not in manifest.controls]
-    contests = []
-    for metric, info in manifest.metrics.items():
-        if info.kind != "score" or info.higher_is_better is None:
-            continue
-        control = scores.best(manifest.controls, metric)
-        found = [
-            Contest(
-                method,
-                metric,
-                scores.average(method, metric),
-                control,
-                scores.margin(method, control, metric)
-                if control
-                else Estimate(None, None, None, 0, 0),
-            )
-            for method in scores.having(methods, metric)
-        ]
-        contests += sorted(found, key=lambda one: one.value or 0.0, reverse=info.higher_is_better)
-    return contests
-
-
-def _checks(manifest: Manifest, scores: Scores, method: str) -> dict[str, bool]:
-    """Whether the method passes, by the title of each check that it took."""
-    passed = {}
-    for metric, info in manifest.metrics.items():
-        if info.kind != "check" or info.threshold is None:
-            continue
-        value = scores.average(method, metric)
-        if value is not None:
-            beyond = value - info.threshold
-            passed[info.title] = beyond >= 0 if info.higher_is_better else beyond <= 0
-    return passed
 
 
 def _sentences(manifest: Manifest, scores: Scores, headline: list[Contest]) -> list[str]:
@@ -128,12 +48,14 @@ def _sentences(manifest: Manifest, scores: Scores, headline: list[Contest]) -> l
         sentences = [
             "Too few samples to tell whether any method beats a control.",
             f"There {'is' if best.margin.n == 1 else 'are'} {counted(best.margin.n, 'sample')} "
-            f"from {counted(best.margin.groups, 'group')}, and an interval needs {MIN_GROUPS} "
-            "independent groups, such as subjects or articles.",
+            f"from {counted(best.margin.groups, 'group')}, and an interval needs "
+            f"{Verdict.fewest_groups} independent groups, such as subjects or articles.",
             leader,
         ]
         behind = ", ".join(one.method for one in headline if (one.margin.value or 0.0) <= 0)
-        return sentences + ([f"Not ahead of the control so far: {behind}."] if behind else [])
+        if behind:
+            sentences.append(f"Not ahead of the control so far: {behind}.")
+        return sentences
 
     winner = next((one for one in headline if one.outcome == BETTER), None)
     opening = f"No method is clearly better than a control on {info.title}."
@@ -185,15 +107,9 @@ def _verdict_table(
         "where the method is ahead. Costs are per sample."
     )
     columns = [*CONTEST_COLUMNS, "Checks passed", "Seconds", *costs.values()]
-    return Table(
-        "verdict",
-        caption,
-        columns,
-        rows,
-        in_terminal=True,
-        shareable=True,
-        words=["Verdict", "Checks passed"],
-    ).without_empty_columns()
+    words = ["Verdict", "Checks passed"]
+    table = Table("verdict", caption, columns, rows, in_terminal=True, shareable=True, words=words)
+    return table.without_empty_columns()
 
 
 def _margins_table(manifest: Manifest, contests: list[Contest]) -> Table:

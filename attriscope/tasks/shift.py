@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 
+from attriscope.analysis.text.shift import MIN_TEXTS
 from attriscope.callbacks.shift import ShiftEmbeddings
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.encoder import TextEncoders
-from attriscope.report.shift.embeddings import MIN_TEXTS
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings

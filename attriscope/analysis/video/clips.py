@@ -10,6 +10,7 @@ import numpy as np
 
 from attriscope.analysis.scores import Results
 from attriscope.analysis.video.published import VARIANTS
+from attriscope.datamodules.pulse.heart_rate import spectrum
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.video_data import stored_reading
 from attriscope.xai.samples import ClipSample
@@ -76,6 +77,9 @@ class Clips(Results):
         earlier = "RhythmFormer" if self.config.get("ckpt") else ""
         is_same = self.manifest.facts.get("model/architecture", earlier) == "RhythmFormer"
         return values if is_same else {}
+
+    def spectrum(self, signal: np.ndarray, fps: float) -> np.ndarray:
+        return spectrum(signal, fps, self.band, self.estimator)[1]
 
     def is_barred(self, clip: ClipResult) -> bool:
         return is_barred(clip.group, clip.recording, self.manifest.data)

@@ -2,6 +2,7 @@
 
 import re
 
+from attriscope.analysis.scores import Estimate
 from attriscope.analysis.video.clips import Clips
 from attriscope.analysis.video.published import VARIANTS
 from attriscope.report.blocks import Block, Cell, Section
@@ -10,7 +11,6 @@ from attriscope.report.comparison.scores import dots
 from attriscope.report.formatting import printable
 from attriscope.report.video.pictures import Thumbnail, sheet
 from attriscope.runs.samples import file_stem
-from attriscope.xai.statistics import Estimate
 
 MOST_METHODS = 2
 NEVER = "withstood"
@@ -60,7 +60,7 @@ def _thresholds(runs: list[Compared]) -> list[Block]:
         title = probe.replace("_", " ") + (f" ({unit})" if (unit := next(units, None)) else "")
         found = (run.summary.get(key, "") for run in runs)
         rows.append([title, *(NEVER if one is None else one for one in found)])
-    caption = "The strength at which half of the clips are lost. Higher is more robust."
+    caption = "The strength that changes the rate in half of the clips. Higher is more robust."
     return by_run("probes", caption, "Probe", runs, rows)
 
 

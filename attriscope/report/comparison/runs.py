@@ -1,14 +1,12 @@
-"""The compared runs: their names, which of their samples are the same, and how they differ."""
+"""The compared runs: their names, and how they differ."""
 
-import hashlib
 import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
-import numpy as np
-
+from attriscope.analysis.comparison import PairedRun
 from attriscope.errors import InputError
 from attriscope.report.blocks import Block, Cell, Section, Table
 from attriscope.report.formatting import printable
@@ -19,26 +17,19 @@ from attriscope.report.publish import read_results
 from attriscope.report.shareable_keys import shareable_config, shareable_row
 from attriscope.report.training import training_curves
 from attriscope.runs.folder import RunFolder
-from attriscope.runs.samples import Sample
-from attriscope.xai.samples import ClipSample, TextSample
 
 HEADLINES = ("hr/", "waveform/", "model/accuracy", "train/", "val/", "test/", "shift/", "planted/")
 MOST_FINDINGS = 4
 
 
-class Compared:
+class Compared(PairedRun):
     def __init__(self, folder: RunFolder) -> None:
         self.summary = folder.summary()
-        self.results = read_results(folder)
-        self.folder, self.manifest, self.scores = folder, self.results.manifest, self.results.scores
+        super().__init__(read_results(folder))
+        self.folder, self.manifest = folder, self.results.manifest
         self.name = _model_name(self.manifest.model)
         self.config, self.history = self.results.config, folder.history()
         self.private = self.results.settings.private
-        self.places = {
-            identity: place
-            for place, sample in enumerate(folder.samples)
-            if (identity := self._identity(sample))
-        }
 
     def make_private(self, number: int) -> None:
         """Keep only what may be shared, so that a table of its name and values may be too."""
@@ -46,30 +37,6 @@ class Compared:
         self.summary = Sharing(self.results).keys.of(self.summary)
         self.config = shareable_config(self.config, self.manifest)
         self.history = [shareable_row(row) for row in self.history]
-
-    def shared_with(self, other: "Compared") -> tuple[list[int], list[int]]:
-        """The places, in this run and in the other, of the samples that both have."""
-        shared = [identity for identity in self.places if identity in other.places]
-        return [self.places[one] for one in shared], [other.places[one] for one in shared]
-
-    def _identity(self, sample: Sample) -> str | None:
-        """From its content. An id may be a mere position, which is another person elsewhere."""
-        if isinstance(sample, ClipSample) and sample.identity:
-            return sample.identity
-        if sample.skipped:
-            return None
-        if isinstance(sample, TextSample):
-            content = repr((sample.question, sample.text)).encode()
-        elif isinstance(sample, ClipSample) and "face" in (
-            arrays := self.folder.samples.arrays(sample.id)
-        ):
-            when = np.array([sample.position, sample.fps, len(arrays["waveform"])])
-            content = b"".join(
-                one.tobytes() for one in (arrays["face"], arrays.get("label", when), when)
-            )
-        else:
-            return None
-        return hashlib.sha256(content).hexdigest()
 
 
 def read_runs(folders: list[Path]) -> list[Compared]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from attriscope.analysis.scores import Estimate
 from attriscope.report.blocks import Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.comparison.runs import Compared, by_run
 from attriscope.report.drawing import COLOURS, dot_with_interval
 from attriscope.report.formatting import printable
 from attriscope.runs.samples import file_stem
-from attriscope.xai.statistics import Estimate, paired_margin
 
 Rows = dict[str, dict[str, Estimate]]  # By row, then by run.
 
@@ -63,27 +63,14 @@ def dots(name: str, quantity: str, rows: Rows, shareable: bool) -> Figure:
 
 def _changes(runs: list[Compared], metric: str, methods: list[str]) -> list[Block]:
     baseline, *others = runs
-    rows: list[list[Cell]] = []
-    for run in others:
-        ours, theirs = run.shared_with(baseline)
-        for method in methods:
-            change = paired_margin(
-                run.scores.values(method, metric)[ours],
-                baseline.scores.values(method, metric)[theirs],
-                run.scores.groups[ours],
-                run.scores.averaged_by(metric),
-            )
-            if change.n:
-                rows.append([run.name, method, *change[:4]])
+    rows: list[list[Cell]] = [
+        [run.name, method, *change[:4]]
+        for run in others
+        for method in methods
+        if (change := run.change_from(baseline, method, metric)).n
+    ]
     caption = f"The paired change from {baseline.name}, on samples with the same content."
     columns = ["Run", "Method", "Change", "Low", "High", "Samples"]
-    table = Table(
-        f"{file_stem(metric)}_changes",
-        caption,
-        columns,
-        rows,
-        folded=True,
-        shareable=baseline.private,
-        words=["Run", "Method"],
-    )
+    table = Table(f"{file_stem(metric)}_changes", caption, columns, rows, folded=True)
+    table.shareable, table.words = baseline.private, ["Run", "Method"]
     return [table.without_empty_columns()] if rows else []

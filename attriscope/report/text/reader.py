@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 
 from attriscope.analysis.scores import Results
+from attriscope.analysis.text.texts import prediction_text, worst_first
 from attriscope.report.browsing import Entry, Viewer, rounded
 from attriscope.report.formatting import printable
 from attriscope.report.text.shading import (
     class_colours,
     full_scale,
-    prediction_text,
     scale_of,
     top_segment,
 )
-from attriscope.report.text.texts import worst_first
 from attriscope.xai.samples import TextSample
 
 LONGEST_EXCERPT = 110

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.text import Text
 
+from attriscope.analysis.text.texts import prediction_text
 from attriscope.report.drawing import COLOURS
-from attriscope.report.formatting import cell_text, printable, signed_text
+from attriscope.report.formatting import printable, signed_text
 from attriscope.runs.folder import RunFolder
 from attriscope.xai.samples import TextSample
 
@@ -60,13 +61,6 @@ def class_colours(classes: Counter[str]) -> dict[str, str]:
     """One for each of the commonest classes, by name: "negative" is orange and "positive" blue."""
     names = sorted(name for name, _ in classes.most_common(len(COLOURS)))
     return dict(zip(names, [COLOURS[1], COLOURS[0], *COLOURS[2:]], strict=False))
-
-
-def prediction_text(sample: TextSample) -> str:
-    label, value = printable(sample.label, 60), sample.prediction
-    if sample.output == "score":
-        return f"{label} = {cell_text(value)}"
-    return f"P({label}) = {value:.3f}"
 
 
 def top_segment(sample: TextSample, method: str) -> int | None:

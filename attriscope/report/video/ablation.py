@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from attriscope.analysis.scores import Scores
 from attriscope.analysis.video import published
+from attriscope.analysis.video.ablation import Ablation, Pairs, lowest_by_clip
 from attriscope.analysis.video.clips import TITLES, Clips
 from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
 from attriscope.report.video import pictures
-from attriscope.report.video.distributions import PAIRED_COLUMNS, paired_cells
+from attriscope.report.video.distributions import PAIRED_COLUMNS
 from attriscope.report.video.maps import map_tiles
 
 MOST_RANKED = 10
@@ -17,27 +17,23 @@ HOW_TO_ABLATE = (
     "your own with --ablate.clips and --ablate.frames."
 )
 
-Pairs = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # By method and metric.
-
 
 def analyse(clips: Clips) -> Analysis:
     ranking: list[Block] = []
-    if len(clips.explained) > 1 and np.isfinite(_lowest_by_clip(clips)).any():
+    if len(clips.explained) > 1 and np.isfinite(lowest_by_clip(clips)).any():
         ranking += [_ranking(clips), HOW_TO_ABLATE]
-    return Analysis(
-        sections=[Section("Lowest SaCo", ranking, "papers", shareable=True)]
-    ) + _replaced_frames(clips)
-
-
-def _lowest_by_clip(clips: Clips) -> np.ndarray:
-    """Each clip's lowest SaCo under any method but a control: what `--ablate.worst` ranks by."""
-    methods = [one for one in clips.manifest.methods if one not in clips.manifest.controls]
-    columns = [clips.scores.values(method, "saco") for method in methods]
-    return np.fmin.reduce([np.full(len(clips.results), np.nan), *columns])
+    section = Section("Lowest SaCo", ranking, "papers", shareable=True)
+    ablation = Ablation(clips)
+    replaced = _replaced_frames(clips, ablation) if ablation.done else []
+    reasons: list[list[Cell]] = [[one.id, one.skipped] for one in ablation.skipped]
+    if reasons:
+        replaced.append(Table("not_ablated", "Not ablated.", ["Clip", "Reason"], reasons, True))
+    sections = [section, Section("Artefact ablation", replaced, "papers", shareable=True)]
+    return Analysis(ablation.summary(), sections)
 
 
 def _ranking(clips: Clips) -> Table:
-    lowest = _lowest_by_clip(clips)
+    lowest = lowest_by_clip(clips)
     columns = [(one, "saco") for one in clips.scores.having(clips.manifest.methods, "saco")]
     columns.append(("model", "hr_error"))
     rows: list[list[Cell]] = [
@@ -54,76 +50,36 @@ def _ranking(clips: Clips) -> Table:
     return Table("lowest_saco", caption, titles, rows, shareable=True).without_empty_columns()
 
 
-def _replaced_frames(clips: Clips) -> Analysis:
-    places = {one.id: index for index, one in enumerate(clips.results)}
-    asked = [one for one in clips.run.ablations if one.id in places]
-    ablated = [one for one in asked if not one.skipped]
-    reasons: list[list[Cell]] = [[one.id, one.skipped] for one in asked if one.skipped]
-    untouched: list[Block] = []
-    if reasons:
-        untouched.append(Table("not_ablated", "Not ablated.", ["Clip", "Reason"], reasons, True))
-    if not ablated:
-        return Analysis(
-            sections=[Section("Artefact ablation", untouched, "papers", shareable=True)]
-        )
-    chosen = np.array([places[one.id] for one in ablated])
-    after = Scores(ablated, clips.manifest.metrics)
-    pairs: Pairs = {
-        (method, metric): (
-            clips.scores.values(method, metric)[chosen],
-            after.values(method, metric),
-        )
-        for metric in TITLES
-        for method in after.having(clips.main_methods(metric), metric)
-    }
-    frames = [_spans(one.replaced_frames) for one in ablated]
-    lowest = np.argsort(_lowest_by_clip(clips)[chosen])[0]
-    case = f"{ablated[lowest].id} with frames {frames[lowest]} replaced"
-
+def _replaced_frames(clips: Clips, ablation: Ablation) -> list[Block]:
+    done, pairs, lowest = ablation.done, ablation.pairs, ablation.lowest()
+    frames = [_spans(one.replaced_frames or []) for one in done]
+    case = f"{done[lowest].id} with frames {frames[lowest]} replaced"
     blocks: list[Block] = [
         "The named frames were replaced by their nearest neighbours and the clip explained again, "
         "with the same skin mask. A clip picked for its low score tends to rise after any change, "
         "so see whether the controls rose too.",
-        *_before_and_after(clips, ablated[lowest].id, case),
+        *_before_and_after(clips, done[lowest].id, case),
     ]
-    summary: dict[str, Cell] = {"ablation/clips": len(ablated)}
-    changes: list[list[Cell]] = []
-    for (method, metric), (before, later) in pairs.items():
-        cells = paired_cells(later, before, after.groups)
-        changes.append([TITLES[metric], method, *cells])
-        summary[f"ablation/{method}_{metric}_change"] = cells[0]
     if pairs:
         blocks.append(_table_3(clips, pairs, lowest, case))
-    if pairs and len(ablated) > 1:
-        caption = f"After less before, over the {len(ablated)} ablated clips."
-        table = Table(
-            "ablation_summary",
-            caption,
-            ["Metric", "Method", *PAIRED_COLUMNS],
-            changes,
-            shareable=True,
-        )
-        each: list[list[Cell]] = [
-            [one.id, frames[index], *key, _cell(before[index]), _cell(later[index])]
-            for index, one in enumerate(ablated)
-            for key, (before, later) in pairs.items()
+    if pairs and len(done) > 1:
+        rows: list[list[Cell]] = [
+            [TITLES[metric], method, *change]
+            for (method, metric), change in ablation.changes.items()
+        ]
+        caption = f"After minus before, over the {len(done)} ablated clips."
+        columns = ["Metric", "Method", *PAIRED_COLUMNS]
+        table = Table("ablation_summary", caption, columns, rows, shareable=True)
+        rows = [
+            [one.id, frames[index], *key, _cell(before[index]), _cell(after[index])]
+            for index, one in enumerate(done)
+            for key, (before, after) in pairs.items()
         ]
         columns = ["Clip", "Frames", "Method", "Metric", "Before", "After"]
-        blocks.append(table.without_empty_columns())
-        blocks.append(
-            Table(
-                "ablation_by_clip",
-                "Every ablated clip.",
-                columns,
-                each,
-                folded=True,
-                shareable=True,
-                words=["Frames"],
-            )
-        )
-    return Analysis(
-        summary, [Section("Artefact ablation", blocks + untouched, "papers", shareable=True)]
-    )
+        each = Table("ablation_by_clip", "Every ablated clip.", columns, rows, folded=True)
+        each.shareable, each.words = True, ["Frames"]
+        blocks += [table.without_empty_columns(), each]
+    return blocks
 
 
 def _table_3(clips: Clips, pairs: Pairs, index: int, case: str) -> Table:

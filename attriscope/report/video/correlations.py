@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from attriscope.analysis.video import published
-from attriscope.analysis.video.clips import FEWEST_CLIPS, TITLES, Clips
+from attriscope.analysis.video.clips import TITLES, Clips
+from attriscope.analysis.video.methods import Correlations
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS
 from attriscope.report.formatting import p_text, printable
-from attriscope.xai.statistics import spearman
 
 FIGURES = {
     ("hr_error", "saco"): 5,
@@ -24,46 +25,34 @@ MARKERS = "os^v"  # With the colours, these tell subjects apart.
 
 
 def analyse(clips: Clips) -> Analysis:
-    scores = clips.scores
-    summary = {}
+    correlations, groups = Correlations(clips), clips.scores.group_names
     rows: list[list[Cell]] = []
     blocks: list[Block] = []
-    for (accuracy, metric), number in FIGURES.items():
-        methods = clips.main_methods(metric)
-        if not methods or np.isfinite(scores.values("model", accuracy)).sum() < FEWEST_CLIPS:
-            continue
-        for method in methods:
-            found = spearman(scores.values(method, metric), scores.values("model", accuracy))
-            paper = clips.paper(published.CORRELATIONS[accuracy, metric]).get(method)
-            rows.append([ACCURACY[accuracy], TITLES[metric], method, *found, paper])
-            summary[f"correlation/{method}_{metric}_{accuracy}"] = found.rho
+    for (accuracy, metric), by_method in correlations.found.items():
+        paper = clips.paper(published.CORRELATIONS[accuracy, metric])
+        for method, found in by_method.items():
+            rows.append([ACCURACY[accuracy], TITLES[metric], method, *found, paper.get(method)])
         if len(clips.explained) >= FEWEST_DOTS:
-            # The paper's own methods keep their panels.
-            methods.sort(key=lambda one: one not in published.CORRELATIONS[accuracy, metric])
-            scatter = partial(_scatter, clips, methods[:MOST_PANELS], accuracy, metric, number)
-            unnamed = [clips.stand_ins.of("group", one) for one in scores.group_names]
-            blocks.append(replace(scatter(scores.group_names), shareable=scatter(unnamed)))
+            scatter = partial(_scatter, clips, by_method, accuracy, metric)
+            unnamed = [clips.stand_ins.of("group", one) for one in groups]
+            blocks.append(replace(scatter(groups), shareable=scatter(unnamed)))
     if rows:
         caption = "Spearman correlations; p treats clips as independent."
         columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]
-        blocks.append(
-            Table(
-                "correlations",
-                caption,
-                columns,
-                rows,
-                folded=True,
-                shareable=True,
-                words=["Accuracy"],
-            ).without_empty_columns()
-        )
-    return Analysis(summary, [Section("Scores against accuracy", blocks, "papers", shareable=True)])
+        table = Table("correlations", caption, columns, rows, folded=True, shareable=True)
+        table.words = ["Accuracy"]
+        blocks.append(table.without_empty_columns())
+    section = Section("Scores against accuracy", blocks, "papers", shareable=True)
+    return Analysis(correlations.summary, [section])
 
 
 def _scatter(
-    clips: Clips, methods: list[str], accuracy: str, metric: str, number: int, groups: list[str]
+    clips: Clips, found: dict[str, Any], accuracy: str, metric: str, groups: list[str]
 ) -> Figure:
-    scores = clips.scores
+    scores, number = clips.scores, FIGURES[accuracy, metric]
+    # The paper's own methods keep their panels.
+    methods = sorted(found, key=lambda one: one not in published.CORRELATIONS[accuracy, metric])
+    methods = methods[:MOST_PANELS]
     heights = scores.values("model", accuracy)
     looks = scores.groups % (len(COLOURS) * len(MARKERS))
     across, down = min(2, len(methods)), (len(methods) + 1) // 2
@@ -85,7 +74,7 @@ def _scatter(
                 shape, colour = divmod(look, len(COLOURS))
                 dots = values[looks == look], heights[looks == look]
                 axes.plot(*dots, MARKERS[shape], color=COLOURS[colour], markersize=2.5)
-            rho, p, _ = spearman(values, heights)
+            rho, p, _ = found[method]
             lines = [method, "no correlation" if rho is None else f"ρ = {rho:.2f}, {p_text(p)}"]
             if paper := clips.paper(published.CORRELATIONS[accuracy, metric]).get(method):
                 lines.append(f"paper: {paper}")

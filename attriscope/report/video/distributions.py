@@ -7,10 +7,10 @@ import numpy as np
 
 from attriscope.analysis.video import published
 from attriscope.analysis.video.clips import FEWEST_CLIPS, TITLES, Clips
+from attriscope.analysis.video.methods import Decomposition
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, INK
 from attriscope.report.formatting import p_text
-from attriscope.xai.statistics import paired_margin, wilcoxon
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,17 +38,6 @@ def _distributions(clips: Clips) -> Analysis:
                 blocks.append(_violins(clips, metric, name))
         blocks += [table for table in (_pre_table(clips), _pairs_table(clips)) if table.rows]
     return Analysis(sections=[Section("Skin coverage and SaCo", blocks, "papers", shareable=True)])
-
-
-def paired_cells(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> list[Cell]:
-    """The cells under `PAIRED_COLUMNS`, for `first` less `second`."""
-    margin = paired_margin(first, second, groups, "median")
-    return [*margin[:3], int((first > second).sum()), margin.n, wilcoxon(first, second)]
-
-
-def _compare_methods(clips: Clips, first: str, second: str, metric: str) -> list[Cell]:
-    scores = clips.scores
-    return paired_cells(scores.values(first, metric), scores.values(second, metric), scores.groups)
 
 
 def _table_2(clips: Clips) -> Table:
@@ -93,7 +82,8 @@ def _violins(clips: Clips, metric: str, name: str) -> Figure:
         f"{TITLES[metric]} by clip (Figure {3 if is_coverage else 4}). Bars are medians, and "
         "the dashed line is chance. Controls are grey."
     )
-    caption += " Orange diamonds are the paper's medians." if paper else ""
+    if paper:
+        caption += " Orange diamonds are the paper's medians."
 
     @figure(name, caption, 0.55 + 0.22 * len(methods), shareable=True)
     def block(canvas: Canvas) -> None:
@@ -102,10 +92,12 @@ def _violins(clips: Clips, metric: str, name: str) -> Figure:
             colour = COLOURS[5 if method in published.VARIANTS else 0]
             colour = GREY if method in clips.manifest.controls else colour
             _violin(axes, place, scores.values(method, metric), colour)
+            median = scores.average(method, metric) or 0.0
+            axes.plot([median, median], [place - 0.3, place + 0.3], color=INK)
             if method in paper:
                 axes.plot(paper[method], place + 0.3, "D", color=COLOURS[1], markersize=3)
             if f"{method}_pre" in methods:
-                p = wilcoxon(scores.values(method, metric), scores.values(f"{method}_pre", metric))
+                p = scores.difference(method, f"{method}_pre", metric).p
                 _bracket(axes, place - 1, place, p_text(p))
         if chance is not None:
             axes.axvline(chance, color=GREY, linestyle="--", linewidth=1, zorder=0)
@@ -125,7 +117,6 @@ def _violin(axes: "Axes", place: int, column: np.ndarray, colour: str) -> None:
     dots = generator.permutation(values)[:MOST_DOTS]
     jitter = generator.uniform(-0.1, 0.1, len(dots))
     axes.plot(dots, place + jitter, ".", color=colour, markersize=2.5, alpha=0.7)
-    axes.plot([np.median(values)] * 2, [place - 0.3, place + 0.3], color=INK)
 
 
 def _bracket(axes: "Axes", top: float, bottom: float, text: str) -> None:
@@ -143,13 +134,13 @@ def _bracket(axes: "Axes", top: float, bottom: float, text: str) -> None:
 
 def _pre_table(clips: Clips) -> Table:
     rows: list[list[Cell]] = [
-        [method, paper, *_compare_methods(clips, method, f"{method}_pre", "skin_coverage")]
+        [method, paper, *clips.scores.difference(method, f"{method}_pre", "skin_coverage")]
         for method, paper in published.REFINED_LESS_PRE.items()
         if len(clips.scores.having([method, f"{method}_pre"], "skin_coverage")) == 2
     ]
     caption = (
-        "Skin coverage, refined less pre-attention. As in the paper, p treats clips as "
-        "independent; the interval resamples subjects, and is the safer guide."
+        "Skin coverage after top-k routing, minus that before it. As in the paper, p treats "
+        "clips as independent; the interval resamples subjects, and is the safer guide."
     )
     columns = ["Method", "Paper", *PAIRED_COLUMNS]
     return Table(
@@ -159,7 +150,7 @@ def _pre_table(clips: Clips) -> Table:
 
 def _pairs_table(clips: Clips) -> Table:
     rows: list[list[Cell]] = [
-        [title, first, second, *_compare_methods(clips, first, second, metric)]
+        [title, first, second, *clips.scores.difference(first, second, metric)]
         for metric, title in TITLES.items()
         for second, first in combinations(clips.main_methods(metric), 2)
     ]
@@ -171,19 +162,16 @@ def _pairs_table(clips: Clips) -> Table:
 
 
 def _decomposition(clips: Clips) -> Analysis:
-    summary = {}
-    steps: list[list[Cell]] = []
-    for (first, second), paper in published.DECOMPOSITION.items():
-        if len(clips.scores.having([first, second], "skin_coverage")) == 2:
-            cells = _compare_methods(clips, first, second, "skin_coverage")
-            steps.append([first, second, paper, *cells])
-            summary[f"decomposition/{first}_over_{second}"] = cells[0]
+    parts = Decomposition(clips)
+    steps: list[list[Cell]] = [
+        [*pair, published.DECOMPOSITION[pair], *gain] for pair, gain in parts.steps.items()
+    ]
     variants: list[list[Cell]] = [
         [
             method,
             title,
             clips.scores.average(method, metric),
-            *_compare_methods(clips, method, METHOD, metric),
+            *clips.scores.difference(method, METHOD, metric),
         ]
         for metric, title in TITLES.items()
         for method in clips.scores.having(clips.manifest.methods, metric)
@@ -201,4 +189,4 @@ def _decomposition(clips: Clips) -> Analysis:
         columns = ["Variant", "Metric", "Value", *PAIRED_COLUMNS]
         table = Table("beyond_intuition_variants", caption, columns, variants, shareable=True)
         blocks.append(table.without_empty_columns())
-    return Analysis(summary, [Section("Beyond Intuition", blocks, "papers", shareable=True)])
+    return Analysis(parts.summary, [Section("Beyond Intuition", blocks, "papers", shareable=True)])

@@ -32,7 +32,6 @@ def analyse(clips: Clips) -> Analysis:
 def map_tiles(
     sample: ClipSample, arrays: dict[str, np.ndarray], face: np.ndarray | None
 ) -> list[Thumbnail]:
-    values = {(one.method, one.metric): one.value for one in sample.records}
     return [
         Thumbnail(
             method,
@@ -41,7 +40,7 @@ def map_tiles(
             lines=[
                 f"{title} {value:.2f}"
                 for metric, title in SHORT_TITLES.items()
-                if (value := values.get((method, metric))) is not None
+                if (value := sample.value(method, metric)) is not None
             ],
         )
         for method, name in sample.maps.items()

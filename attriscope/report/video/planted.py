@@ -2,23 +2,18 @@
 
 import numpy as np
 
-from attriscope.analysis.scores import summary_keys
 from attriscope.analysis.video.clips import Clips
+from attriscope.analysis.video.methods import MASS, Planted
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, dot_with_interval
 
 KIND = "planted"  # The recordings' condition that says where the pulse is.
-MASS = "planted_mass"
-METRICS = [MASS, "planted_iou", "planted_rank", "planted_time_mass"]
 
 
 def analyse(clips: Clips) -> Analysis:
-    scores, manifest = clips.scores, clips.manifest
-    methods = scores.having(manifest.methods, MASS)
-    if not methods:
+    planted = Planted(clips)
+    if not (methods := planted.methods):
         return Analysis()
-    methods.sort(key=lambda method: scores.average(method, MASS) or 0.0, reverse=True)
-    summary: dict[str, Cell] = {"planted/recovered": len(clips.explained) / len(clips.results)}
     blocks: list[Block] = [
         "Each clip has a pulse only in a known part, so a right map must point there. The model "
         f"recovered the rate of {len(clips.explained):,} of {len(clips.results):,} clips, and only "
@@ -26,28 +21,16 @@ def analyse(clips: Clips) -> Analysis:
         _mass_figure(clips, methods),
         _by_kind(clips, methods),
     ]
-    best = scores.best([one for one in methods if one not in manifest.controls], MASS)
-    rivals = [one for one in ["beyond_intuition", *manifest.controls] if one != best]
-    rows: list[list[Cell]] = []
-    for metric in METRICS:
-        for rival in scores.having(rivals, metric):
-            if best and scores.has(best, metric):
-                margin = scores.margin(best, rival, metric)
-                rows.append([manifest.metrics[metric].title, rival, *margin[:-1]])
-                summary |= summary_keys(f"planted/{metric}_over_{rival}", margin)
+    rows: list[list[Cell]] = [
+        [clips.manifest.metrics[metric].title, other, *margin[:-1]]
+        for (metric, other), margin in planted.margins.items()
+    ]
     if rows:
-        summary["planted/best"] = best
-        caption = (
-            f"The paired margin of {best}, which has the most planted mass here. Positive is "
-            "better."
-        )
+        caption = f"How far {planted.best}, which has the most planted mass, is ahead."
         columns = ["Metric", "Over", "Margin", "Low", "High", "Clips", "Faces"]
-        blocks.append(
-            Table(
-                "planted_margins", caption, columns, rows, True, shareable=True
-            ).without_empty_columns()
-        )
-    return Analysis(summary, [Section("Planted pulse", blocks, shareable=True)])
+        table = Table("planted_margins", caption, columns, rows, True, shareable=True)
+        blocks.append(table.without_empty_columns())
+    return Analysis(planted.summary, [Section("Planted pulse", blocks, shareable=True)])
 
 
 def _by_kind(clips: Clips, methods: list[str]) -> Table:

@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image
 
 from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
-from attriscope.datamodules.pulse.heart_rate import spectrum
 from attriscope.report.browsing import Entry, Viewer, rounded
 from attriscope.report.page import data_uri
 from attriscope.report.privacy import BARRED, NO_FACE
@@ -100,7 +99,8 @@ def _picture(clips: Clips, clip: ClipResult, arrays: dict[str, np.ndarray]) -> d
     content = io.BytesIO()
     Image.fromarray(np.hstack(list(frames))).save(content, "jpeg", quality=78, optimize=True)
     picture = data_uri(content.getvalue(), "image/jpeg")
-    return {"picture": picture, "frames": len(frames), "remark": ONE_FRAME * (len(frames) == 1)}
+    remark = ONE_FRAME if len(frames) == 1 else ""
+    return {"picture": picture, "frames": len(frames), "remark": remark}
 
 
 def _curves(
@@ -109,9 +109,7 @@ def _curves(
     duration = len(arrays["waveform"]) / clip.fps
     signals = {"true": clip.label, "predicted": clip.waveform}
     waves = {name: signal for name, signal in signals.items() if signal is not None}
-    spectra = {
-        name: spectrum(one, clip.fps, clips.band, clips.estimator)[1] for name, one in waves.items()
-    }
+    spectra = {name: clips.spectrum(one, clip.fps) for name, one in waves.items()}
     if len(np.unique(arrays.get("planted_time", []))) > 1:
         waves["planted"] = arrays["planted_time"]
     curves = {

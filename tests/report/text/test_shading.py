@@ -1,6 +1,6 @@
 import pytest
 
-from attriscope.report.text.quackie import paper_data_set, published
+from attriscope.analysis.text.quackie import paper_data_set, published
 from attriscope.report.text.shading import panels
 from attriscope.xai.samples import TextSample
 from attriscope.xai.text.segments import split

@@ -13,8 +13,8 @@ from attriscope.xai.statistics import Estimate, group_interval
 
 DEPTHS = (2, 5, 7, 10, 15, 20)
 TEST_SHARE = 0.25
-# Under the paper's random split most test texts have their twin, with the other label, among
-# the training texts. That misleads the forest, and can push it below chance.
+# Under the paper's random split most test texts have their other version, with the other label,
+# among the training texts. That misleads the forest, and can push it below chance.
 SPLITS = ("random", "paired")
 PERPLEXITY = 100
 TSNE_ITERATIONS = 5000
@@ -26,11 +26,11 @@ def wasserstein(first: np.ndarray, second: np.ndarray) -> float:
     return float(ot.emd2([], [], cdist(first, second), numItermax=NO_EARLY_STOP))
 
 
-def wasserstein_without_twins(altered: np.ndarray, originals: np.ndarray, seed: int) -> float:
+def wasserstein_between_halves(altered: np.ndarray, originals: np.ndarray, seed: int) -> float:
     """W1 from half of the texts, altered, to the other half.
 
-    With every original present, the cheapest plan moves most texts to their own twin. W1 is then
-    about how far a text moved, whether or not it left the distribution.
+    With every original present, the cheapest plan moves most texts to their own original. W1 is
+    then about how far a text moved, whether or not it left the distribution.
     """
     one, other = np.array_split(np.random.default_rng(seed).permutation(len(originals)), 2)
     return wasserstein(altered[one], originals[other])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from attriscope.xai.text.shift.distances import wasserstein, wasserstein_without_twins
+from attriscope.xai.text.shift.distances import wasserstein, wasserstein_between_halves
 
 
 def test_wasserstein_is_the_cheapest_matching():
@@ -12,8 +12,8 @@ def test_wasserstein_is_the_cheapest_matching():
     assert wasserstein(first, first + np.array([3, 4, 0, 0, 0, 0])) == pytest.approx(5)
 
 
-def test_without_twins_only_a_real_shift_exceeds_the_floor():
+def test_between_halves_only_a_real_shift_exceeds_the_floor():
     originals, same_law = np.random.default_rng(0).normal(size=(2, 400, 3))
-    floor = wasserstein_without_twins(originals, originals, 0)
-    assert wasserstein_without_twins(same_law, originals, 0) == pytest.approx(floor, rel=0.2)
-    assert wasserstein_without_twins(originals + 1, originals, 0) > 2 * floor > 0
+    floor = wasserstein_between_halves(originals, originals, 0)
+    assert wasserstein_between_halves(same_law, originals, 0) == pytest.approx(floor, rel=0.2)
+    assert wasserstein_between_halves(originals + 1, originals, 0) > 2 * floor > 0

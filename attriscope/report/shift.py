@@ -1,70 +1,66 @@
 """How far a removal moves a text's embedding, and whether it can be detected (Figures 1 and 2)."""
 
 import math
-from collections import defaultdict
-from typing import Any, NamedTuple
 
 from attriscope.analysis.scores import Results
-from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
-from attriscope.report.drawing import GREY, INK
-from attriscope.report.shift.embeddings import (
-    COLOUR,
+from attriscope.analysis.text.shift import (
     MIN_TEXTS,
-    SENTENCES,
-    TITLE,
-    WORDS,
+    REMOVALS,
+    Detected,
     Embeddings,
-    gather,
-    published_accuracy,
-    published_wasserstein,
+    Shift,
 )
-from attriscope.xai.text.shift.alterations import BUDGET, ORIGINAL, explored
-from attriscope.xai.text.shift.distances import (
-    SPLITS,
-    Detection,
-    detect,
-    tsne,
-    wasserstein,
-    wasserstein_without_twins,
-)
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.drawing import COLOURS, GREY, INK
+from attriscope.xai.text.shift.alterations import BUDGET, ORIGINAL
 
+TITLE = {
+    "original": "nothing",
+    "sentence": "one sentence",
+    "matched_words": "as many words",
+    "few_words": "five words",
+    "rejoined": "nothing, re-joined",
+}
+COLOUR = {
+    "original": COLOURS[0],
+    "sentence": COLOURS[2],
+    "matched_words": COLOURS[1],
+    "few_words": COLOURS[1],
+    "rejoined": GREY,
+}
 DISTANCES = (
     "Each text is embedded as the encoder's first token. W1 is the least mean distance that moves "
     "the altered set onto the originals. It mostly pairs a text with its own original, so it also "
-    "grows with harmless changes. The column without twins compares half of the texts with the "
+    "grows with harmless changes. The last column compares half of the texts with the "
     "other half: only what exceeds the row for nothing removed is a shift of the distribution."
 )
-COLUMNS = ["Data", "Texts", "Removed", "W1", "Paper", "W1 without twins"]
-REMOVALS = ("few_words", "sentence", "rejoined")
+COLUMNS = ["Data", "Texts", "Removed", "W1", "Paper", "W1 between halves"]
 DETECTION = (
     "A random forest learns to tell altered texts from originals by their embeddings, and is "
     "tested on a quarter of them: 0.5 is chance. The paper splits at random, which leaves most "
-    "test texts with a twin of the other class in training and can push the forest below chance. "
-    "The paired split keeps each text beside its twin. The paper's word removal also re-joins the "
+    "test texts with their other version in training and can push the forest below chance. "
+    "The paired split keeps both versions together. The paper's word removal also re-joins the "
     "text's tokens; here words are cut out, and re-joining alone is the control."
 )
 
 
 def analyse(results: Results) -> Analysis:
-    gathered, seed = gather(results.run), results.config["seed"]
-    facts = results.manifest.facts
-    sizes: dict[str, dict[str, Any]] = defaultdict(dict)
-    for key, value in facts.items():
-        if key.startswith("search_space/"):
-            source, _, name = key.removeprefix("search_space/").rpartition("/")
-            sizes[source][name] = value
-    analysis = Analysis()
-    if gathered:
-        analysis = _distances(gathered, seed) + _detection(gathered, seed)
-        analysis.summary["shift/texts"] = gathered[0].texts
-    if few := sorted(sizes.keys() - {one.source for one in gathered}):
+    shift, sections = Shift(results), []
+    if shift.gathered:
+        forest: list[Block] = [DETECTION, *_tables(shift.detected)]
+        forest.append(_bars(shift.gathered, shift.detected))
+        sections = [
+            Section("How far the embeddings move", _distances(shift), "papers", shareable=True),
+            Section("Whether a removal can be detected", forest, "papers", shareable=True),
+        ]
+    if few := sorted(shift.sizes.keys() - {one.source for one in shift.gathered}):
         note = f"Under {MIN_TEXTS} texts were embedded from {', '.join(few)}: too few to compare."
-        analysis += Analysis(sections=[Section("Not compared", [note], "notes")])
-    return analysis + _search_space(sizes)
+        sections.append(Section("Not compared", [note], "notes"))
+    sections.append(Section("Search space", _search_space(shift), "papers", shareable=True))
+    return Analysis(shift.summary() if shift.gathered else {}, sections)
 
 
-def _search_space(sizes: dict[str, dict[str, Any]]) -> Analysis:
-    paper = {"words": WORDS, "sentences": SENTENCES}
+def _search_space(shift: Shift) -> list[Block]:
     rows: list[list[Cell]] = [
         [
             source,
@@ -73,10 +69,10 @@ def _search_space(sizes: dict[str, dict[str, Any]]) -> Analysis:
             size["sentences"],
             f"10^{size['words'] * math.log10(2):.1f}",
             2 ** min(size["sentences"], 1000),
-            100 * explored(size["sentences"]),
+            100 * size["explored_at_mean"],
             100 * size["explored"] if "explored" in size else None,
         ]
-        for source, size in [*sizes.items(), ("The paper (SQuAD 2.0)", paper)]
+        for source, size in shift.search_spaces().items()
     ]
     columns = ["Data", "Texts", "Words", "Sentences", "2^words", "2^sentences"]
     columns += ["Explored %", "Explored %, mean"]
@@ -85,44 +81,23 @@ def _search_space(sizes: dict[str, dict[str, Any]]) -> Analysis:
         f"them. The paper gives the share that {BUDGET} samples explore for a text with the mean "
         "number of sentences; the last column is the mean of each text's own share."
     )
-    table = Table(
-        "search_space",
-        "Mean size of a text (the paper's section 2.2).",
-        columns,
-        rows,
-        shareable=True,
-        words=["2^words"],
-    )
-    return Analysis(
-        sections=[Section("Search space", [how_to_read, table], "papers", shareable=True)]
-    )
+    caption = "Mean size of a text (the paper's section 2.2)."
+    table = Table("search_space", caption, columns, rows, shareable=True, words=["2^words"])
+    return [how_to_read, table]
 
 
-def _distances(gathered: list[Embeddings], seed: int) -> Analysis:
-    main = gathered[0]
-    summary: dict[str, float] = {}
-    rows: list[list[Cell]] = []
-    for one in (one for one in gathered if "matched_words" in one.sets):
-        originals = one.sets[ORIGINAL]
-        for name in ("sentence", "matched_words", "rejoined", ORIGINAL):
-            whole = 0.0 if name == ORIGINAL else wasserstein(one.sets[name], originals)
-            apart = wasserstein_without_twins(one.sets[name], originals, seed)
-            paper = published_wasserstein(one.source, one.encoder, name)
-            rows.append([one.source, one.texts, TITLE[name], whole, paper, apart])
-            if one is main:
-                summary |= {
-                    f"{name}/wasserstein": whole,
-                    f"{name}/wasserstein_without_twins": apart,
-                }
-    caption = f"Wasserstein distance to the originals, in {main.encoder} (paper: 10,000 texts)."
-    table = Table("wasserstein", caption, COLUMNS, rows, in_terminal=True).without_empty_columns()
-    blocks: list[Block] = [DISTANCES, table, _map(main, seed)]
-    return Analysis(
-        summary, [Section("How far the embeddings move", blocks, "papers", shareable=True)]
-    )
+def _distances(shift: Shift) -> list[Block]:
+    rows: list[list[Cell]] = [
+        [one.source, one.texts, TITLE[name], *values] for one, name, *values in shift.distances
+    ]
+    encoder = shift.gathered[0].encoder
+    caption = f"Wasserstein distance to the originals, in {encoder} (paper: 10,000 texts)."
+    table = Table("wasserstein", caption, COLUMNS, rows, in_terminal=True)
+    return [DISTANCES, table.without_empty_columns(), _map(shift)]
 
 
-def _map(main: Embeddings, seed: int) -> Figure:
+def _map(shift: Shift) -> Figure:
+    main = shift.gathered[0]
     names = ["sentence", "matched_words"]
     caption = (
         f"One t-SNE map of {main.texts:,} texts from {main.source} and their altered copies, "
@@ -132,7 +107,7 @@ def _map(main: Embeddings, seed: int) -> Figure:
 
     @figure("shift_tsne", caption, 2.3)
     def block(canvas: Canvas) -> None:
-        originals, *altered = tsne([main.sets[name] for name in [ORIGINAL, *names]], seed)
+        originals, *altered = shift.projected(names)
         panels = canvas.subplots(1, 2, sharex=True, sharey=True)
         for axes, name, points in zip(panels, names, altered, strict=True):
             axes.scatter(*originals.T, color=COLOUR[ORIGINAL], label="original", **dots)
@@ -141,35 +116,6 @@ def _map(main: Embeddings, seed: int) -> Figure:
             axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), markerscale=2)
 
     return block
-
-
-class Detected(NamedTuple):
-    embeddings: Embeddings
-    removal: str
-    by_split: dict[str, Detection]
-    paper: float | None
-
-
-def _detection(gathered: list[Embeddings], seed: int) -> Analysis:
-    results = [
-        Detected(
-            one,
-            name,
-            {split: detect(one.sets[ORIGINAL], one.sets[name], split, seed) for split in SPLITS},
-            published_accuracy(one.source, one.encoder, name),
-        )
-        for one in gathered
-        for name in REMOVALS
-    ]
-    summary = {
-        f"{result.removal}/forest_{split}": found.accuracy.value
-        for result in results[: len(REMOVALS)]
-        for split, found in result.by_split.items()
-    }
-    blocks: list[Block] = [DETECTION, *_tables(results), _bars(gathered, results)]
-    return Analysis(
-        summary, [Section("Whether a removal can be detected", blocks, "papers", shareable=True)]
-    )
 
 
 def _tables(results: list[Detected]) -> list[Table]:
@@ -210,7 +156,7 @@ def _bars(gathered: list[Embeddings], results: list[Detected]) -> Figure:
 
     @figure("shift_forest", caption, 1.3 + 1.0 * len(gathered))
     def block(canvas: Canvas) -> None:
-        for axes, split in zip(canvas.subplots(2, sharex=True), SPLITS, strict=True):
+        for axes, split in zip(canvas.subplots(2, sharex=True), results[0].by_split, strict=True):
             for index, (_, removal, by_split, paper) in enumerate(results):
                 row, place = divmod(index, len(REMOVALS))
                 height, accuracy = row + 0.27 * (place - 1), by_split[split].accuracy
