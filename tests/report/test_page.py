@@ -151,7 +151,7 @@ def test_words_keep_their_places_after_an_emoji_and_markup_stays_text(visit, tex
 
 def test_without_scripts_the_findings_and_tables_remain(visit, texts):
     page = visit(texts.report_path, java_script_enabled=False)
-    expect(page.locator(".sentence").first).to_have_text(f"“{MARKER}” speaks for positive.")
+    expect(page.locator(".sentence").first).to_have_text(f"“{MARKER}” pushes towards positive.")
     expect(page.locator("#table-accuracy")).to_contain_text("0.800")
     expect(page.locator("#samples tr").first).to_contain_text("Film 8")
 

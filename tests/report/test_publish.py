@@ -6,11 +6,12 @@ import tracemalloc
 import pytest
 
 from attriscope.analysis.scores import Scores
-from attriscope.report.blocks import Finding, Table
+from attriscope.report.blocks import Table
 from attriscope.report.latex import write_latex
 from attriscope.report.notebook import findings_frame
 from attriscope.runs.folder import FORMAT_VERSION
 from attriscope.runs.samples import Record, Sample
+from attriscope.xai.audit.finding import Finding
 from attriscope.xai.samples import TextSample
 from tests.conftest import ROOT
 from tests.support import runs
@@ -99,10 +100,10 @@ def test_a_training_run_with_no_samples_has_its_curves(tmp_path):
 
 
 def test_findings_come_in_order_and_open_and_close_the_terminal(tmp_path, capsys):
-    lesser = Finding("=A lesser one.", "Measured.", "slice", 0.1, measures={"gap": 0.5})
+    lesser = Finding(claim="=A lesser one.", kind="slice", harm="shared", measures={"gap": 0.5})
     run = runs.paged(runs.text_run(tmp_path), [lesser, runs.marker_finding()])
     sentences = [row["finding"] for row in read_table(run, "findings")]
-    main = f"“{runs.MARKER}” speaks for positive."
+    main = f"“{runs.MARKER}” pushes towards positive."
     assert sentences == [main, "'=A lesser one.", "The model is wrong on 2 of 10 labelled texts."]
     assert [row["gap"] for row in read_table(run, "findings")] == ["", "0.5", ""]
     assert findings_frame(run)["finding"][1] == "=A lesser one."

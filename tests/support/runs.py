@@ -12,11 +12,12 @@ import yaml
 
 from attriscope.datamodules.video.clips import Recording, clip_id
 from attriscope.report import publish
-from attriscope.report.blocks import Analysis, Finding
+from attriscope.report.blocks import Analysis
 from attriscope.report.text import texts
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.samples import Record, Sample
 from attriscope.settings.reporting import WandbSettings
+from attriscope.xai.audit.finding import Finding
 from attriscope.xai.samples import ClipSample, TextSample
 from attriscope.xai.score import MetricInfo
 from tests.support.rendering import rendering
@@ -233,8 +234,16 @@ def text_run(path):
 
 
 def marker_finding():
-    sentence, behind = f"“{MARKER}” speaks for positive.", ["text8", "text4", "text0"]
-    return Finding(sentence, f"Deleting {MARKER} changes 3.", "phrase", 0.3, behind, MARKER)
+    sentence, behind = f"“{MARKER}” pushes towards positive.", ["text8", "text4", "text0"]
+    return Finding(
+        claim=sentence,
+        kind="phrase",
+        harm="weakness",
+        importance=0.3,
+        evidence=[f"Deleting {MARKER} changes 3."],
+        samples=behind,
+        phrase=MARKER,
+    )
 
 
 @contextmanager
