@@ -15,15 +15,33 @@ MOST_IN_A_ROW = 20  # Errors, after which the model is taken to be down.
 class Asker:
     model: Callable[[list[Any]], Sequence[Any]]  # An answer for each input; None for NaN.
     key: Callable[[Any], Hashable] | None = None  # Without it, answers are not kept.
+    meter: Callable[[], int] | None = None  # The model's own count of inputs, where it keeps one.
     counts: Counter[str] = field(default_factory=Counter)
     last_error: str = ""
     _answers: dict[Hashable, Any] = field(default_factory=dict)
     _spare: float = float("inf")
     _in_a_row: int = 0
+    _metered: int = 0
 
     def begin(self, spare: float) -> None:
         """Count afresh. `spare` is how many inputs the budget leaves for trying again."""
         self.counts, self._spare = Counter(), spare
+        self._metered = self.meter() if self.meter else 0
+
+    def tally(self) -> Counter[str]:
+        if self.meter:
+            self.counts["inputs"] = self.meter() - self._metered
+        return self.counts
+
+    def remember(self, one: Any, answer: Any) -> None:
+        if self.key:
+            self._answers[self.key(one)] = answer
+
+    def unknown(self, inputs: list[Any]) -> int:
+        """How many of them the model would be sent."""
+        if self.key is None:
+            return len(inputs)
+        return sum(key not in self._answers for key in set(map(self.key, inputs)))
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
         if self.key is None:

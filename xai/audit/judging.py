@@ -35,7 +35,7 @@ class Result:
     control: float | None  # The same for what it is held against.
     p: float = 1.0
     level: Level = "confirmed"
-    shared: bool = False  # The model fails, but no more than the reference does.
+    shared: bool = False  # The model fails, but no more than the reference, or as expected.
     note: str = ""
     trials: Sequence[Trial] = ()
 
@@ -111,7 +111,10 @@ def _judge(outcome: Outcome, level: float, is_failed_check: bool) -> Result:
     else:
         result.p = p_value(outcome)
         is_large = bool(compared) and excess.mean() >= LARGE
-        if is_large and result.p < level:
+        if is_large and result.p < level and test.expected:
+            result.status, result.shared = "passed", True
+            result.note = f"expected: {test.expected}"
+        elif is_large and result.p < level:
             result.status = "failed"
         elif test.rule == "reference":
             _judge_few(result, excess, outcome.seen)

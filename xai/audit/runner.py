@@ -46,6 +46,32 @@ class Runner:
     baseline: Audit = field(default_factory=Audit)  # Its tests are replayed on its samples.
     processes: Processes = field(default_factory=Processes)
     after_step: Callable[[Audit], None] = lambda audit: None
+    # Spares `start` the samples that a test cannot use. It must not look at the model's answer.
+    applies: Callable[[Test, Item], bool] = lambda test, item: True
+
+    def ask(self, inputs: list[Any]) -> list[Any]:
+        """Answers outside any test, for every process. They are None if the budget is too small."""
+        rank, size, gather = self.processes
+        own = inputs[rank::size]
+        spare = self.room() / size - self.asker.unknown(own)
+        self.asker.begin(spare)
+        shares = gather(self.asker(own) if spare >= 0 or not self.asker.unknown(own) else None)
+        self.count()
+        if any(share is None for share in shares):
+            return [None] * len(inputs)
+        answers = [shares[index % size][index // size] for index in range(len(inputs))]
+        for one, answer in zip(inputs, answers, strict=True):
+            self.asker.remember(one, answer)
+        return answers
+
+    def count(self) -> None:
+        """Add what every process has asked since `asker.begin` to the audit."""
+        shares = self.processes.gather((self.asker.tally(), self.asker.last_error))
+        counts = sum((share[0] for share in shares), Counter[str]())
+        self.audit.inputs += counts["inputs"]
+        self.audit.not_a_number += counts["not_a_number"]
+        self.audit.errors += counts["errors"]
+        self.audit.last_error = max(share[1] for share in shares) or self.audit.last_error
 
     def spend(self, inputs: int) -> None:
         """Count what this process sent the model outside the runner."""
@@ -84,7 +110,9 @@ class Runner:
     def _order(self, test: Test) -> list[Item]:
         """Seeded, with one sample of every group before a second of any."""
         groups: dict[str, list[Item]] = {}
-        for item in sorted(self.items, key=lambda one: derive_seed(self.seed, test.id, one.id)):
+        usable = (one for one in self.items if self.applies(test, one))
+        # All tests meet the samples in one order, so that they can share their controls.
+        for item in sorted(usable, key=lambda one: derive_seed(self.seed, "order", one.id)):
             groups.setdefault(item.group, []).append(item)
         return [one for turn in zip_longest(*groups.values()) for one in turn if one is not None]
 
@@ -92,7 +120,7 @@ class Runner:
         self, active: list[Outcome], orders: dict[str, list[Item]], wanted: int
     ) -> list[_Job]:
         jobs: list[_Job] = []
-        room = self._room()
+        room = self.room()
         for outcome in active:
             test = outcome.test
             missing = max(0, min(wanted, self.most) - len(outcome.trials))
@@ -103,7 +131,7 @@ class Runner:
                 room -= test.cost
         return jobs
 
-    def _room(self) -> float:
+    def room(self) -> float:
         return float("inf") if self.budget is None else self.budget - self.audit.inputs
 
     def _look(self, outcome: Outcome, samples: int, wanted: int) -> None:
@@ -120,20 +148,18 @@ class Runner:
     def _step(self, jobs: list[_Job]) -> None:
         rank, size, gather = self.processes
         own = jobs[rank::size]
-        spare = (self._room() - sum(one.outcome.test.cost for one in jobs)) / size
+        spare = (self.room() - sum(one.outcome.test.cost for one in jobs)) / size
         self.asker.begin(spare)
-        shares = gather((self._attempt(own), self.asker.counts, self.asker.last_error))
+        shares = gather(self._attempt(own))
         for index, (outcome, item) in enumerate(jobs):
-            trial, unanswered = shares[index % size][0][index // size]
+            trial, unanswered = shares[index % size][index // size]
             outcome.seen += 1
             outcome.unanswered += unanswered
             if trial:
-                outcome.trials.append(replace(trial, sample=item.id, group=item.group))
-        counts = sum((share[1] for share in shares), Counter[str]())
-        self.audit.inputs += counts["inputs"]
-        self.audit.not_a_number += counts["not_a_number"]
-        self.audit.errors += counts["errors"]
-        self.audit.last_error = max(share[2] for share in shares) or self.audit.last_error
+                alike = (one.group for one in outcome.trials if one.sent == trial.sent)
+                group = item.group if trial.sent is None else next(alike, item.group)
+                outcome.trials.append(replace(trial, sample=item.id, group=group))
+        self.count()
 
     def _attempt(self, jobs: list[_Job]) -> list[_Ended]:
         """Advance all the trials side by side, so that their inputs share batches."""

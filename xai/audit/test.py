@@ -39,6 +39,7 @@ class Test:
     rule: Rule = "control"
     cost: int = 2  # The most inputs that one trial sends.
     spec: dict[str, Any] = field(default_factory=dict, hash=False)  # JSON that defines the change.
+    expected: str = ""  # Why it is no fault if the answer changes, as for a fair cue.
     shareable: bool = False  # Neither its id nor its words quote the user's data.
 
     @property
@@ -66,6 +67,7 @@ class Trial:
     control_effect: float | None = None
     example: Example | None = None
     measures: dict[str, Any] = field(default_factory=dict)  # JSON, such as a probe's threshold.
+    sent: int | None = None  # A hash of the changed input. Trials that share it are one group.
     sample: str = ""
     group: str = ""
 
