@@ -56,6 +56,13 @@ class Sharing:
 
     def table(self, table: Table) -> Table:
         """Its columns of numbers and of our own words, and stand-ins for those of names."""
+        titles = [title.lower() for title in table.columns]
+        if "method" in titles and "metric" in titles:  # One unlisted record costs only its row.
+            places = titles.index("method"), titles.index("metric")
+            rows = [
+                row for row in table.rows if all(self.keys.is_name(str(row[at])) for at in places)
+            ]
+            table = replace(table, rows=rows)
         columns = {
             (place, title): cells
             for place, title in enumerate(table.columns)

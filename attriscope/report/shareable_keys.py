@@ -15,10 +15,10 @@ from attriscope.settings.video_models import DEMOS, ESTIMATORS
 from attriscope.xai.audit.test import Test
 
 # What records measure, besides the run's methods and its metrics.
-SUBJECTS = r"model|mask|planted|cue|cue_test|motion cue|leakage(_top\d+)?|region/\w+"
+SUBJECTS = r"model|mask|planted|cue|cue_test|motion cue|leakage(_top\d+)?|(region|probe)/\w+"
 MEASURES = (
-    r"hr_(pred|true|error|quality)|waveform_\w+|colour|brightness|motion"
-    r"|share|share_per_area|area|(only|without)(_keeps_rate)?"
+    r"hr_(pred|true|error|quality)|snr|macc|waveform_\w+|colour|brightness|motion"
+    r"|lost_at|distance|share|share_per_area|area|(only|without)(_keeps_rate)?"
     r"|zeros_\w+|(flow_)?restored_\w+|kept_median|flow_trivial_cut_share"
 )
 INTERVAL = "(_low|_high|_n)?"
@@ -45,6 +45,12 @@ WORDS = [
     r"verdict/(text|metric|control|best)|{method}/verdict|planted/best|probe/\w+/unit",
 ]
 OUR_MODELS = (*DEMOS, *ESTIMATORS)
+# A user's own network is named for its class, or as they like.
+ARCHITECTURES = re.compile(
+    r"RhythmFormer|Green|CHROM|POS|PhysNet|FactorizePhys(Big)?|TS-?CAN|DeepPhys|EfficientPhys"
+    r"|PhysFormer|iBVPNet",
+    re.IGNORECASE,
+)
 
 
 class ShareableKeys:
@@ -66,11 +72,14 @@ class ShareableKeys:
         return text in self._titles or bool(self._names.fullmatch(text))
 
     def of(self, summary: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            key: value
-            for key, value in summary.items()
-            if self._words.fullmatch(key) or (is_number(value) and self._numbers.fullmatch(key))
-        }
+        return {key: value for key, value in summary.items() if self._may_go(key, value)}
+
+    def _may_go(self, key: str, value: object) -> bool:
+        if key == "model/architecture":
+            return bool(ARCHITECTURES.fullmatch(str(value)))
+        return bool(
+            self._words.fullmatch(key) or (is_number(value) and self._numbers.fullmatch(key))
+        )
 
 
 def is_number(value: object) -> bool:

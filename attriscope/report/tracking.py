@@ -104,7 +104,8 @@ def log_results(
                 lines = _log_checkpoint(tracker, results) if settings.log_checkpoint else []
                 address = None if tracker.offline else tracker.url
             if not tracked.personal:  # They name the folders of this machine.
-                shutil.rmtree(folder / "logs", ignore_errors=True)
+                for logs in (folder / "logs", folder.parent / "cache" / "wandb" / "logs"):
+                    shutil.rmtree(logs, ignore_errors=True)
     except Exception as error:  # Whatever W&B raises, the results are already on disk.
         return [f"W&B failed, but the run folder is complete. {type(error).__name__}: {error}"]
     sync = f"wandb sync {shlex.quote(str(folder))}"
@@ -220,10 +221,7 @@ def _log(
         and key not in streamed
         and not key.endswith(("_low", "_high", "_n", "format_version"))
     }
-    rows = record_rows(run)
-    if not personal:
-        rows = (row for row in rows if all(sharing.keys.is_name(str(one)) for one in row[2:4]))
-    records = Table("records", "", RECORD_COLUMNS, list(islice(rows, MOST_ROWS)))
+    records = Table("records", "", RECORD_COLUMNS, list(islice(record_rows(run), MOST_ROWS)))
     for table in [*sent.tables(), records if personal else sharing.table(records)]:
         logged[f"tables/{table.name}"] = _table(tracker, table)
     with TemporaryDirectory() as scratch:

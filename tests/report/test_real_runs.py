@@ -14,6 +14,7 @@ from attriscope.datamodules.text.examples import ANSWERABILITY
 from attriscope.errors import InputError
 from attriscope.report import dashboards, drawing
 from attriscope.report.comparison import compare
+from attriscope.report.publish import publish
 from attriscope.report.video import correlations
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.parser import parse_flags
@@ -46,7 +47,7 @@ def runs(command, tmp_path_factory):
         with rendering(), pytest.MonkeyPatch.context() as patch:
             patch.delitem(drawing.FORMATS, "pdf")  # The slowest, and tested elsewhere.
             patch.setattr(correlations, "FEWEST_DOTS", 5)
-            assert command(*arguments, "--wandb.personal=true", "--out", root / name) == status
+            assert command(*arguments, "--out", root / name) == status
         made[name] = RunFolder(root / name)
 
     run("video_training", "train", *tiny.TRAIN_FLAGS)
@@ -87,9 +88,16 @@ def runs(command, tmp_path_factory):
     return made
 
 
+def sent_whole(run, folder):
+    """A copy of the run, which has sent W&B what is personal too."""
+    shutil.copytree(run.path, folder / "copy", ignore=shutil.ignore_patterns("wandb"))
+    publish(copy := RunFolder(folder / "copy"), WandbSettings(personal=True))
+    return copy
+
+
 @pytest.mark.parametrize("name", EVERY_RUN)
-def test_wandb_holds_the_summary_and_every_table_and_figure(runs, name):
-    run = runs[name]
+def test_a_personal_copy_holds_the_summary_and_every_table_and_figure(runs, name, tmp_path):
+    run = sent_whole(runs[name], tmp_path)
     logged, summary = read_offline_run(run.path), run.summary()
     assert logged.exit_code == 0
     assert {key: logged.summary[key] for key in summary} == summary
@@ -100,8 +108,8 @@ def test_wandb_holds_the_summary_and_every_table_and_figure(runs, name):
     assert logged.file("report").read_bytes() == run.report_path.read_bytes()
 
 
-def test_wandb_holds_the_findings_and_the_worst_clip_in_motion(runs):
-    logged = read_offline_run(runs["video_audit"].path)
+def test_a_personal_copy_holds_the_findings_and_the_worst_clip_in_motion(runs, tmp_path):
+    logged = read_offline_run(sent_whole(runs["video_audit"], tmp_path).path)
     on_disk = read_csv(runs["video_audit"].path / "tables" / "findings.csv")
     assert [row["finding"] for row in logged.table("tables/findings")] == [
         row["finding"] for row in on_disk
@@ -135,7 +143,7 @@ def test_every_dashboard_panel_has_data_in_a_real_run(runs, name):
     logged = [read_offline_run(runs[one].path) for one in RUNS[name]]
     present = {key for run in logged for key, value in run.summary.items() if value is not None}
     wanted = {key for part in view.sections for panel in part.panels for key in panel_keys(panel)}
-    assert wanted - present == set()
+    assert wanted - present <= {"clips/clip_1"}  # It shows a face.
     specification = view._to_model().model_dump_json()  # What `save` would send.
     assert all(run.job_type in specification for run in logged)
 
