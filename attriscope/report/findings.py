@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
-from attriscope.analysis.formatting import percent
+from attriscope.analysis.formatting import percent, printable
 from attriscope.analysis.gate import Requirement
 from attriscope.report.blocks import Cell, Table
-from attriscope.report.formatting import printable
 from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.judging import Result
 from attriscope.xai.audit.test import Example, Test

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
 
+from attriscope.analysis.formatting import printable
 from attriscope.files import write_text
 from attriscope.report.blocks import Table
-from attriscope.report.formatting import MOST_ROWS, printable, typeset
+from attriscope.report.formatting import MOST_ROWS, typeset
 
 ENCODER = UnicodeToLatexEncoder(unknown_char_warning=False)
 

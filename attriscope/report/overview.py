@@ -1,9 +1,9 @@
 """What every run has: its averages, what was left out of them, and what the names mean."""
 
+from attriscope.analysis.formatting import counted
 from attriscope.analysis.scores import Results, Scores
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.csv_files import write_csv
-from attriscope.report.formatting import counted
 from attriscope.report.page import fill
 from attriscope.runs.folder import Manifest
 

@@ -8,13 +8,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from attriscope.analysis.formatting import cell_text, counted, signed_text
 from attriscope.analysis.scores import Results
 from attriscope.direction import isolated, without_controls
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
 from attriscope.report.browsing import Packed
 from attriscope.report.findings import before_and_after, evidence
-from attriscope.report.formatting import cell_text, counted, signed_text, typeset
+from attriscope.report.formatting import typeset
 from attriscope.report.privacy import PRIVATE
 from attriscope.report.shareable_keys import OUR_MODELS
 

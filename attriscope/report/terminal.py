@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from attriscope.analysis.formatting import cell_text, printable
 from attriscope.analysis.scores import Results
 from attriscope.analysis.tests import Conclusions
 from attriscope.direction import isolated
 from attriscope.report.blocks import Analysis, Table
 from attriscope.report.findings import before_and_after, evidence
-from attriscope.report.formatting import cell_text, printable
 from attriscope.xai.audit.finding import Finding
 
 MOST_ROWS, MOST_FINDINGS, MOST_EVIDENCE = 30, 8, 4

@@ -14,11 +14,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Results
 from attriscope.report.blocks import Analysis, Cell, Table
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
 from attriscope.report.drawing import save_figure
-from attriscope.report.formatting import printable
 from attriscope.report.page import write_report
 from attriscope.report.privacy import Sharing
 from attriscope.report.shareable_keys import shareable_config, shareable_row

@@ -1,9 +1,9 @@
 """Which explanations to trust: each method against a control that never looks at the model."""
 
+from attriscope.analysis.formatting import cell_text, counted, interval_text, signed_text
 from attriscope.analysis.scores import Scores
 from attriscope.analysis.verdict import BETTER, NO_BETTER, TOO_FEW, WORSE, Contest, Verdict
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
-from attriscope.report.formatting import cell_text, counted, interval_text, signed_text
 from attriscope.report.page import fill
 from attriscope.runs.folder import Manifest
 

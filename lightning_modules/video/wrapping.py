@@ -49,8 +49,9 @@ def plan_for(
     catalogue: Catalogue = VIDEO,
 ) -> Plan:
     """`pictures` says whether the clips' true colours are known."""
+    capabilities = [*model.capabilities, "pictures"] if pictures else model.capabilities
     try:
-        return Plan.of(catalogue, methods, metrics, [*model.capabilities, *["pictures"] * pictures])
+        return Plan.of(catalogue, methods, metrics, capabilities)
     except InputError as error:
         for need, why in WITHOUT.items():
             if f"needs {need}" in error.cause:
@@ -69,7 +70,7 @@ def with_flat_maps() -> Catalogue:
 
 
 def caveats(model: PulseNetwork, pictures: bool = True) -> list[str]:
-    notes = [UNSTEADIED] * (model.normalise == "steady" and not pictures)
+    notes = [UNSTEADIED] if model.normalise == "steady" and not pictures else []
     if model.lacks:
         why = WITHOUT["gradients"].format(model=model)
         notes.append(f"{why}, so the methods that need gradients are left out or give flat maps.")

@@ -90,7 +90,7 @@ def _joined(text: str, chosen: list[tuple[Span, bool]]) -> str:
     for (start, end), keep in chosen:
         spaced, previous = spaced or previous < start, end
         if keep:
-            pieces.append(" " * (spaced and bool(pieces)) + text[start:end])
+            pieces.append((" " if spaced and pieces else "") + text[start:end])
             spaced = False
     return "".join(pieces)
 

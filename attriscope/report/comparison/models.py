@@ -2,13 +2,13 @@
 
 import re
 
+from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Estimate
 from attriscope.analysis.video.clips import Clips
 from attriscope.analysis.video.published import VARIANTS
 from attriscope.report.blocks import Block, Cell, Section
 from attriscope.report.comparison.runs import Compared, by_run
 from attriscope.report.comparison.scores import dots
-from attriscope.report.formatting import printable
 from attriscope.report.video.pictures import Thumbnail, sheet
 from attriscope.runs.samples import file_stem
 

@@ -7,9 +7,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from attriscope.analysis.comparison import PairedRun
+from attriscope.analysis.formatting import printable
 from attriscope.errors import InputError
 from attriscope.report.blocks import Block, Cell, Section, Table
-from attriscope.report.formatting import printable
 from attriscope.report.notebook import findings_frame
 from attriscope.report.page import fill
 from attriscope.report.privacy import Sharing

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Estimate
 from attriscope.report.blocks import Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.comparison.runs import Compared, by_run
 from attriscope.report.drawing import COLOURS, dot_with_interval
-from attriscope.report.formatting import printable
 from attriscope.runs.samples import file_stem
 
 Rows = dict[str, dict[str, Estimate]]  # By row, then by run.

@@ -4,12 +4,12 @@ from itertools import cycle
 
 import numpy as np
 
+from attriscope.analysis.formatting import interval_text
 from attriscope.analysis.scores import Results, Scores
 from attriscope.analysis.text.methods import Costs, deletion_curves, deletion_findings
 from attriscope.analysis.text.texts import FEWEST_TEXTS
 from attriscope.report.blocks import Analysis, Canvas, Cell, Section, Table, figure
 from attriscope.report.drawing import GREY
-from attriscope.report.formatting import interval_text
 from attriscope.runs.folder import Manifest
 
 CAPTION = (

@@ -1,9 +1,9 @@
 """QUACKIE's Tables 1 and 3 to 5 for the data sets of a run, with the paper's values."""
 
+from attriscope.analysis.formatting import interval_text
 from attriscope.analysis.scores import Results
 from attriscope.analysis.text.quackie import DataSet, published, read_data_sets, summary
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
-from attriscope.report.formatting import interval_text
 from attriscope.runs.folder import Manifest
 
 TABLES = {"iou": 3, "hpd": 4, "snr": 5}

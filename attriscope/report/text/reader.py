@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Results
 from attriscope.analysis.text.texts import prediction_text, worst_first
 from attriscope.report.browsing import Entry, Viewer, rounded
-from attriscope.report.formatting import printable
 from attriscope.report.text.shading import (
     class_colours,
     full_scale,

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.text import Text
 
+from attriscope.analysis.formatting import printable, signed_text
 from attriscope.analysis.text.texts import prediction_text
 from attriscope.report.drawing import COLOURS
-from attriscope.report.formatting import printable, signed_text
 from attriscope.runs.folder import RunFolder
 from attriscope.xai.samples import TextSample
 

@@ -1,10 +1,10 @@
 """The model on the texts: a row for each, and its accuracy."""
 
+from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Results
 from attriscope.analysis.text.texts import MEASURES, error_findings, segment_findings, worst_first
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
 from attriscope.report.csv_files import write_csv
-from attriscope.report.formatting import printable
 from attriscope.report.text.shading import top_segment
 from attriscope.runs.folder import Manifest
 from attriscope.xai.samples import TextSample

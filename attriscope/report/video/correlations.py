@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from attriscope.analysis.formatting import p_text, printable
 from attriscope.analysis.video import published
 from attriscope.analysis.video.clips import TITLES, Clips
 from attriscope.analysis.video.methods import Correlations
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS
-from attriscope.report.formatting import p_text, printable
 
 FIGURES = {
     ("hr_error", "saco"): 5,

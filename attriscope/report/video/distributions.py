@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from attriscope.analysis.formatting import p_text
 from attriscope.analysis.video import published
 from attriscope.analysis.video.clips import FEWEST_CLIPS, TITLES, Clips
 from attriscope.analysis.video.methods import Decomposition
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, INK
-from attriscope.report.formatting import p_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

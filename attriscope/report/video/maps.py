@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from attriscope.analysis.formatting import counted, printable
 from attriscope.analysis.video.clips import ClipResult, Clips
 from attriscope.analysis.video.published import VARIANTS
 from attriscope.report.blocks import Analysis, Block, Figure, Section
-from attriscope.report.formatting import counted, printable
 from attriscope.report.video.pictures import Thumbnail, faceless, flat, sheet, write_film
 from attriscope.xai.samples import ClipSample
 
