@@ -11,7 +11,7 @@ import torch
 
 from attriscope.datamodules.text.examples import (
     MAX_CHARACTERS,
-    Intake,
+    ReadContext,
     TextExample,
     original_offsets,
     plain_line_breaks,
@@ -163,7 +163,7 @@ def _examples(given: Any, question: str, spans: Sequence[tuple[int, int]]) -> li
     else:
         from attriscope.datamodules.text.sources import read_memory
 
-        examples = list(read_memory(given, Intake(CorpusSettings(), as_written=True)))
+        examples = list(read_memory(given, ReadContext(CorpusSettings(), as_written=True)))
     if not examples:
         raise InputError("text", "it holds no texts", "Give at least one")
     for one in examples:

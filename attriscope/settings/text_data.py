@@ -15,13 +15,13 @@ class CorpusSettings:
     text_column: str | None = None
     """The column that holds the texts. Needed only where that is ambiguous."""
     label_column: str | None = None
-    """The column of labels, or several 0/1 columns as a,b,c. By default one named like `label`."""
+    """The column of labels, or 0/1 columns as a,b,c; empty for none. By default like `label`."""
     question_column: str | None = None
     """The column with a question about each text. By default any `question`; empty for none."""
     subset: str | None = None
     """The configuration of a Hugging Face data set that has several."""
     split: str | None = None
-    """The split of a Hugging Face data set. By default train, or validation to evaluate."""
+    """The split of a Hugging Face data set. By default train, or a held-out one to evaluate."""
     held_out: float = 0.2
     """The share of texts, or of SQuAD articles, that training keeps back to measure accuracy."""
     pair_column: str | None = None
@@ -38,6 +38,12 @@ class CorpusSettings:
     """The sheet of a workbook. By default the only one with texts."""
     encoding: str | None = None
     """The files' encoding, such as cp1252. Needed only where letters come out wrong."""
+    separator: str | None = None
+    """Between cells: one character, tab, space, or none for a text a line. By default detected."""
+    quoting: Literal["double", "backslash", "single", "none"] | None = None
+    """How a cell with quotation marks or separators in it is written. By default detected."""
+    header: int | None = None
+    """The row that names the columns, from 1, or 0 for none. By default detected."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.held_out < 1:
@@ -48,6 +54,14 @@ class CorpusSettings:
         except LookupError as error:
             cause = f"{self.encoding!r} is no encoding"
             raise InputError("--corpus.encoding", cause, "Give one such as cp1252") from error
+        if self.separator not in (None, "tab", "space", "none") and (
+            len(self.separator or "") != 1 or self.separator in ('"', "'", "\\", "\n", "\r")
+        ):
+            cause = f"{self.separator!r} is no separator"
+            raise InputError("--corpus.separator", cause, "Give one character, tab, space or none")
+        if (self.header or 0) < 0:
+            cause = f"{self.header} is no row"
+            raise InputError("--corpus.header", cause, "Count from 1, or give 0 for none")
         if self.question_column and self.pair_column:
             cause = "--corpus.question_column names the first text too"
             raise InputError("--corpus.pair_column", cause, "Give only one of them")

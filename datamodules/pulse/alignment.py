@@ -1,16 +1,21 @@
 """Putting a contact pulse on a video's clock, and refusing one that does not belong to it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import find_peaks, welch
 
+from attriscope.datamodules.pulse.clock import rising_times
 from attriscope.datamodules.pulse.columns import (
     OTHER_WORDS,
     RATE_WORDS,
+    SENSOR_RATES,
     SLOWEST_RATE,
     VAGUE_WORDS,
     are_human_rates,
+    as_rates,
+    could_be_intervals,
     could_be_rates,
 )
 from attriscope.datamodules.pulse.heart_rate import has_signal
@@ -25,8 +30,6 @@ STEADY = 15  # Beats a minute. No heart rate swings this much in every second.
 AT_ONCE = 10_000  # Wanted times. An hour's weights would take 300 MB.
 TIME_UNITS = {"seconds": 1, "ms": 1e-3, "µs": 1e-6, "100 ns": 1e-7, "ns": 1e-9, "minutes": 60,
               "hours": 3600, "days": 86_400}  # fmt: skip
-SENSOR_RATES = (20, 25, 30, 32, 40, 50, 60, 62.5, 64, 75, 100, 120, 125, 128, 200, 250, 256, 300,
-                400, 500, 512, 1000, 1024, 2000, 2048)  # fmt: skip
 
 
 class Aligned(NamedTuple):
@@ -58,6 +61,7 @@ def true_frame_times(pulse: Pulse, frame_times: np.ndarray) -> tuple[np.ndarray,
 
 def align(pulse: Pulse, frame_times: np.ndarray, wanted: np.ndarray) -> Aligned:
     """The pulse at the `wanted` times, which are on the clock of `frame_times`."""
+    pulse = _bare_intervals(pulse, duration(frame_times)) or pulse
     times, notes = _label_times(pulse, frame_times)
     notes, nothing = [*pulse.notes, *notes], np.full(len(wanted), np.nan)
     known = np.isfinite(pulse.values)
@@ -83,6 +87,24 @@ def align(pulse: Pulse, frame_times: np.ndarray, wanted: np.ndarray) -> Aligned:
     if np.isnan(values).any():
         notes.append(f"Clips where the label stops for over {LONGEST_GAP} s have no label.")
     return Aligned(values, notes)
+
+
+def _bare_intervals(pulse: Pulse, seconds: float) -> Pulse | None:
+    """Untimed values that are too few for a waveform, and add up to the video's length."""
+    is_few = pulse.times is None and len(pulse.values) < 4.2 * seconds  # 250 bpm.
+    if not is_few or not could_be_intervals(pulse.values) or could_be_rates(pulse.values):
+        return None
+    rates, beats = as_rates(pulse.values)
+    if abs(duration(beats) - seconds) > max(1.0, 0.05 * seconds) + 1 / mean_rate(beats):
+        raise InputError(
+            pulse.path,
+            f"its {len(rates)} values are too few for a waveform, and as intervals between beats "
+            f"their {duration(beats):.1f} s do not match the video's {seconds:.1f} s",
+            "Give the label of this video, trimmed to it",
+        )
+    notes = (*pulse.notes, "The label's values are intervals between beats: they span the video.")
+    times = rising_times(beats, pulse.path)
+    return replace(pulse, values=rates, times=times, words=frozenset({"rate"}), notes=notes)
 
 
 def _long_gaps(

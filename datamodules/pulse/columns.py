@@ -31,6 +31,8 @@ SECONDS_IN = {  # The first that fits wins: "mS" is also "m" and "s".
 }
 SLOWEST_RATE = 4.0  # Hz
 HUMAN_RATES = (25, 250)  # Beats a minute.
+SENSOR_RATES = (20, 25, 30, 32, 40, 50, 60, 62.5, 64, 75, 100, 120, 125, 128, 200, 250, 256, 300,
+                400, 500, 512, 1000, 1024, 2000, 2048)  # fmt: skip
 LOOKED_AT = 200_000  # Samples.
 
 
@@ -68,7 +70,7 @@ def _is_counter(column: Column) -> bool:
 
 def _runs_one_way(column: Column) -> bool:
     steps = _steps(column)
-    return bool(min(np.sum(steps < 0), np.sum(steps > 0)) <= 0.05 * np.count_nonzero(steps))
+    return bool(min(np.sum(steps < 0), np.sum(steps > 0)) <= 0.1 * np.count_nonzero(steps))
 
 
 def time_column(columns: list[Column]) -> Column | None:
@@ -99,11 +101,21 @@ def stated_unit(clock: Column) -> float:
     return 1.0 if clock.is_clock else next(units, 0.0)
 
 
-def likely_unit(clock: Column, timed: Column) -> float:
+def likely_unit(clock: Column, of_beats: bool) -> float:
     """Only one of s, ms, µs and ns gives a sensor's rate. The video's length has the last word."""
-    longest = 15 if holds_rates(timed) or holds_intervals(timed) else 1 / SLOWEST_RATE
+    longest = 15 if of_beats else 1 / SLOWEST_RATE
     step = abs(np.mean(_steps(clock))) if len(_steps(clock)) else 0
     return next((unit for unit in (1.0, 1e-3, 1e-6) if step * unit <= longest), 1e-9)
+
+
+def is_slow(clock: Column) -> bool:
+    """Whether its rows surely come too seldom for a waveform."""
+    unit = stated_unit(clock) or {9: 1, 12: 1e-3}.get(len(f"{np.nanmax(clock.values):.0f}") - 1, 0)
+    return (
+        bool(abs(np.mean(_steps(clock))) * unit > 1 / SLOWEST_RATE)
+        if _steps(clock).any()
+        else False
+    )
 
 
 def holds_rates(column: Column) -> bool:
@@ -112,11 +124,33 @@ def holds_rates(column: Column) -> bool:
 
 
 def holds_intervals(column: Column) -> bool:
+    return bool(words_of(column) & INTERVAL_WORDS) and could_be_intervals(column.values)
+
+
+def could_be_intervals(values: np.ndarray) -> bool:
     """Between beats, in seconds or in ms."""
-    if not words_of(column) & INTERVAL_WORDS:
+    lengths = np.where(values > 0, values, np.nan)
+    positive = np.count_nonzero(values < 0) < len(values) / 10
+    return positive and (could_be_rates(60 / lengths) or could_be_rates(60_000 / lengths))
+
+
+def fills_gaps(values: np.ndarray, stamps: np.ndarray) -> bool:
+    """Whether each value is the time since the row before, as an interval between beats is."""
+    if not could_be_intervals(values) or not np.nanstd(values):
         return False
-    lengths = np.where(column.values > 0, column.values, np.nan)
-    return could_be_rates(60 / lengths) or could_be_rates(60_000 / lengths)
+    gaps = np.diff(stamps)
+    return any(
+        np.mean(np.isclose(gaps * scale, own, rtol=0.005)) > 0.8
+        for scale in (1e-3, 1, 1e3)
+        for own in (values[1:], values[:-1])
+    )
+
+
+def as_rates(intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Beats a minute, and the time of each beat from the first."""
+    seconds = intervals / (1000 if np.nanmedian(intervals) > 10 else 1)
+    beats = np.nancumsum(seconds) - np.nan_to_num(seconds[0])
+    return 60 / np.where(seconds > 0, seconds, np.nan), beats
 
 
 def _is_wave(column: Column) -> bool:
@@ -124,18 +158,20 @@ def _is_wave(column: Column) -> bool:
     values = column.values[:: max(1, len(column.values) // 10_007)]
     if len(np.unique(values)) <= 8 or holds_rates(column) or holds_intervals(column):
         return False
+    if _runs_one_way(column):  # A second clock, or a count of packets or steps.
+        return False
     return bool(column.name or np.mean(_steps(column) != 0) > 0.2 or np.nanmin(values) < 0)
 
 
 def pulse_column(columns: list[Column], path: Path) -> Column:
     """By its name; else the only waveform; else the only column of heart rates."""
-    if len(columns) == 1 and not _is_counter(columns[0]):
+    if len(columns) == 1 and (words_of(columns[0]) & TIME_WORDS or not _is_counter(columns[0])):
         return columns[0]
     signals = [column for column in columns if not _is_counter(column)]
     ours = [column for column in signals if not words_of(column) & OTHER_WORDS]
     named = [c for c in ours if words_of(c) & WAVE_WORDS and not words_of(c) & RATE_WORDS]
     waves = list(filter(_is_wave, ours))
-    varying = [column for column in signals if _steps(column).any()]
+    varying = [column for column in signals if not _runs_one_way(column)]
     candidates = (
         list(filter(_is_wave, named))
         or named  # A sensor that came off is flat, and nothing else stands in for it.

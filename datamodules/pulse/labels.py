@@ -6,15 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from attriscope.datamodules.encoding import UNPACKERS
 from attriscope.datamodules.pulse.cells import is_clock
+from attriscope.datamodules.pulse.clock import rising_times, unwrapped
 from attriscope.datamodules.pulse.columns import (
     OTHER_WORDS,
+    SENSOR_RATES,
+    TIME_WORDS,
     VAGUE_WORDS,
     WAVE_WORDS,
+    as_rates,
     columns_called,
+    could_be_intervals,
+    could_be_rates,
+    fills_gaps,
     holds_intervals,
     holds_rates,
+    is_slow,
     likely_unit,
     listing,
     named_column,
@@ -32,6 +39,7 @@ from attriscope.datamodules.pulse.table import (
     too_few,
 )
 from attriscope.datamodules.tables import WORKBOOKS
+from attriscope.datamodules.unpacking import UNPACKERS
 from attriscope.errors import InputError
 
 # The best first: a .txt may be only notes.
@@ -45,7 +53,8 @@ SAMPLE_RATE = re.compile(
 )
 BARE_RATE = re.compile(rf"(?i)\W*({'|'.join(WAVE_WORDS)}|rate|frequency)?\W*{FIGURE}\s*k?hz\W*")
 SAMPLE_STEP = re.compile(rf"(?i)^(\W*interval)?\W*{FIGURE}\s*m?s(ec)?(?(1)\b|/sample)")
-UNIX_TIME = 1e9  # Seconds, since 2001.
+START_TIME = 1e7  # A Unix time is larger, and so is a date such as 20240301.
+LOOKED_AT = 100  # Samples.
 
 
 @dataclass(frozen=True)
@@ -73,11 +82,15 @@ def read_label(
         column = str(columns[usual - 1].number)
     clock = time_column(columns)
     others = [one for one in columns if one is not clock]
+    if clock is not None and is_slow(clock):  # Then no column is a waveform.
+        others = [one for one in others if holds_rates(one) or holds_intervals(one)] or others
     chosen = named_column(columns, column, path) if column else pulse_column(others, path)
     values, words = chosen.values, words_of(chosen)
-    if len(values) < FEWEST_VALUES and not holds_rates(chosen) and not holds_intervals(chosen):
+    if len(values) < FEWEST_VALUES and not (could_be_rates(values) or could_be_intervals(values)):
         raise too_few(path)
-    if not column and len(columns) > 1 and words & OTHER_WORDS and not words & WAVE_WORDS:
+    is_rates = holds_rates(chosen) or holds_intervals(chosen)
+    is_other = words & OTHER_WORDS if len(columns) > 1 else words & TIME_WORDS and not is_rates
+    if not column and is_other and not words & WAVE_WORDS:
         cause = f"it has no pulse, only {listing(others)}"
         raise InputError(path, cause, "If that is the pulse, name it with --video.label_column")
     is_plain = words & WAVE_WORDS or (len(others) == 1 and words <= VAGUE_WORDS)
@@ -85,14 +98,18 @@ def read_label(
         notes.append(f"The label was read from the column {listing([chosen])}.")
 
     times, guess = None, None
-    if holds_intervals(chosen):
-        seconds = values / (1000 if np.nanmedian(values) > 10 else 1)
-        times = np.nancumsum(seconds) - np.nan_to_num(seconds[0])
-        values, words = 60 / np.where(seconds > 0, seconds, np.nan), frozenset({"rate"})
+    is_intervals = holds_intervals(chosen)
     if clock is not None:
-        guess = None if stated_unit(clock) else likely_unit(clock, chosen)
-        order = slice(None, None, -1 if np.nansum(np.diff(clock.values)) < 0 else 1)
-        values, times = values[order], clock.values[order] * (guess or stated_unit(clock))
+        steps = np.diff(clock.values)
+        order = slice(None, None, -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1)
+        clock = clock._replace(values=unwrapped(clock.values[order]))
+        values, unit = values[order], stated_unit(clock)
+        is_intervals = is_intervals or fills_gaps(values, clock.values)
+        guess = None if unit else likely_unit(clock, is_intervals or is_rates)
+        times = clock.values * (guess or unit)
+    if is_intervals:
+        (values, beats), words = as_rates(values), frozenset({"rate"})
+        times = beats if times is None else times
     if times is not None:
         times = rising_times(times, path)
     elif hertz := rate or stated:
@@ -100,24 +117,6 @@ def read_label(
         if stated and hertz != stated:
             notes.append(f"The label states {stated:g} Hz, but was read at {hertz:g} Hz.")
     return Pulse(path, values, times, words=words, guessed_unit=guess, notes=tuple(notes))
-
-
-def rising_times(times: np.ndarray, path: Path) -> np.ndarray:
-    """Loggers stamp samples in bursts, so repeated and missing times are spread evenly."""
-    if len(times) >= 3 and (times[1:] > times[:-1]).all():
-        return times
-    latest = np.fmax.accumulate(times)
-    if (behind := np.flatnonzero(latest - times > 0.1)).size:
-        cause = f"its time runs backwards at sample {behind[0] + 1}"
-        raise InputError(path, cause, "Give one recording a file, in time order")
-    indices = np.flatnonzero(np.isfinite(latest) & np.r_[True, latest[1:] != latest[:-1]])
-    if len(stamps := latest[indices]) < 3:
-        raise InputError(path, "its times hardly advance", "Correct or remove the time column")
-    everywhere = np.arange(len(times))
-    # The first burst may be cut short, so the step is taken from the rest.
-    step = (stamps[-1] - stamps[1]) / (indices[-1] - indices[1])
-    inside = np.clip(everywhere, indices[0], indices[-1])
-    return np.interp(inside, indices, stamps) + step * (everywhere - inside)
 
 
 def _choose_sheet(
@@ -140,15 +139,26 @@ def _choose_sheet(
 
 def _without_preamble(table: LabelTable) -> tuple[list[Column], float | None]:
     """The columns, and the sample rate if it is stated above them."""
-    first = table.columns[0]
-    start, hertz, *samples = first.values[:FEWEST_VALUES]
-    # Empatica's wristbands write the start time and then the rate, as if they were samples.
-    is_start = start > UNIX_TIME or (is_clock(table.corner) and not first.is_clock)
-    if is_start and 0 < hertz <= 4096 and not any(one > UNIX_TIME for one in samples):
-        return [one._replace(values=one.values[2:]) for one in table.columns], float(hertz)
+    columns, first = table.columns, table.columns[0]
+    start, hertz, *samples = first.values[:LOOKED_AT]
+    largest = np.nanmax(np.abs([hertz, *samples]), initial=0)
+    # Devices write the start time as if it were a sample, and Empatica's then write the rate too.
+    if start > max(START_TIME, 100 * largest) or (is_clock(table.corner) and not first.is_clock):
+        is_rate = _is_sample_rate(hertz, np.array(samples))
+        columns = [one._replace(values=one.values[1 + is_rate :]) for one in columns]
+        if is_rate:
+            return columns, float(hertz)
     lines = [*table.titles, *(one.name for one in table.columns)]
     stated = set(filter(None, map(_stated_rate, lines)))
-    return table.columns, stated.pop() if len(stated) == 1 else None
+    return columns, stated.pop() if len(stated) == 1 else None
+
+
+def _is_sample_rate(value: float, samples: np.ndarray) -> bool:
+    """A first sample is like the next ones, and a rate is not."""
+    if not (0 < value <= 4096 and (value.is_integer() or value in SENSOR_RATES)):
+        return False
+    is_far = abs(value - samples[0]) > 2 * np.nanmax(np.abs(np.diff(samples)), initial=0)
+    return bool(is_far or (value in SENSOR_RATES and np.mean(samples % 1 > 0) > 0.8))
 
 
 def _stated_rate(line: str) -> float | None:

@@ -1,12 +1,11 @@
 """The numeric columns of a label file or a sheet, with the headings and titles above them."""
 
-import csv
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise, zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +24,22 @@ from attriscope.datamodules.pulse.cells import (
     matching,
     to_numbers,
 )
-from attriscope.datamodules.tables import WORKBOOKS, Dialect, rank_dialects, read_sheets
+from attriscope.datamodules.tables import (
+    ONE_COLUMN,
+    SEPARATORS,
+    WORKBOOKS,
+    Dialect,
+    find_separator,
+    read_cells,
+    read_sheets,
+)
 from attriscope.errors import InputError
 
-LARGEST_FILE = 100_000_000  # Characters: an hour at 1000 Hz fits.
+LARGEST_FILE = 100_000_000  # Bytes, unpacked: an hour at 1000 Hz fits.
 FEWEST_VALUES = 16
 SAMPLE = 200  # Lines that decide the layout.
-BLOCK = 1 << 21  # Characters.
+SAMPLE_CHARACTERS = 1_000_000
+BATCH = 10_000  # Rows.
 REMEDY = "Give a table with one pulse sample a line, and its time if you have it"
 PADDING = " \t\"'\x1a\ufeff"
 # In "0,5 1,25" and "0,5;1" the commas are decimal, but not in "0, 5".
@@ -39,10 +47,15 @@ DECIMAL_COMMAS = re.compile(
     r"^(?!.*(\D,|,\D)).*(\d,\d+([eE][-+]\d+)? +\S|\d +[-+]?\d+,\d+$)"
     r"|\d *[\t;|] *[-+−]?\d"
 )
+DECIMAL_LINE = r"(?m)^([-+−]?\d+(?:\.\d{3})*),\d+(?:[eE][-+]?\d+)?\s*$"
+TWO_NAMES = r"(?m)^[^,\n]*[^\W\d][^,\n]*,\S[^,\n]*\n\s*[-+−]?[\d.]+,\d"
 UNIT = re.compile(
     r"(?i)[\[(].*[\])]|[munkμ]?(s|v|g|hz|ohms?|ω|pa)|sec(ond)?s?|min(ute)?s?|millis\w*|msecs?|bpm|%"
     r"|a\.?u\.?|counts?|m?volts?|ticks|no_units|none|(un)?cal|raw|unix|[hmsf:.]{5,}|-*"
 )
+
+
+_plain = partial(unicodedata.normalize, "NFKC")
 
 
 class Column(NamedTuple):
@@ -66,19 +79,19 @@ class LabelTable(NamedTuple):
 class _Grid(NamedTuple):
     rows: pa.ChunkedArray  # Of lists of cells.
     lines: np.ndarray  # Each row's, from 1.
-    top: list[str]  # The first rows, as they were written.
 
 
 def read_tables(path: Path) -> list[LabelTable]:
     """A text file's table, or those of a workbook's sheets. None of them is empty."""
     if path.suffix.lower() not in WORKBOOKS:
-        table = _table(_text_grid(path), path)
+        table = _table(_grid(_file_rows(path)), path)
         pa.default_memory_pool().release_unused()
         return [table]
     tables, errors = [], [too_few(path)]
     for sheet, rows in read_sheets(path).items():
         try:
-            tables.append(_table(_sheet_grid(rows), path)._replace(sheet=sheet))
+            grid = _grid(list(map(_plain, row)) for row in rows)
+            tables.append(_table(grid, path)._replace(sheet=sheet))
         except InputError as error:
             errors.append(error)
     # A sheet of notes is passed over, but not a sheet of samples with a fault.
@@ -92,81 +105,56 @@ def too_few(path: Path) -> InputError:
     return InputError(path, f"holds fewer than {FEWEST_VALUES} numbers in a column", REMEDY)
 
 
-def _sheet_grid(rows: list[list[str]]) -> _Grid:
-    numbers = [number for number, row in enumerate(rows, 1) if "".join(row).strip()]
-    rows = [[unicodedata.normalize("NFKC", cell) for cell in rows[n - 1]] for n in numbers]
-    return _Grid(_as_rows(rows), np.array(numbers), [" ".join(row) for row in rows[:SAMPLE]])
+def _file_rows(path: Path) -> Iterator[list[str]]:
+    file = TextFile(path)
+    if file.size > LARGEST_FILE:
+        cause = f"is over the limit of {LARGEST_FILE // 10**6} MB for a label file"
+        raise InputError(path, cause, "Keep only the time and pulse columns")
+    # A number never spans lines, so a stray quotation mark must join none.
+    lines = (line.replace('"', "") if line.count('"') % 2 else line for line in file.lines())
+    return read_cells(map(_plain, lines), _dialect(_plain(file.read(SAMPLE_CHARACTERS))))
 
 
-def _text_grid(path: Path) -> _Grid:
-    blocks, size = [], 0
-    with TextFile(path).open() as file:
-        while block := file.read(BLOCK) + file.readline(LARGEST_FILE):
-            if (size := size + len(block)) > LARGEST_FILE:
-                cause = f"is over the limit of {LARGEST_FILE // 10**6} MB for a label file"
-                raise InputError(path, cause, "Keep only the time and pulse columns")
-            text = unicodedata.normalize("NFKC", block).removesuffix("\n")
-            blocks.append(pc.split_pattern(pa.array([text]), "\n").flatten())
-    lines = pa.chunked_array(blocks, pa.string())
-    filled = ~matching(lines, f"[{PADDING},;|]*")
-    lines = lines if filled.all() else lines.filter(filled)
-    top = lines[:SAMPLE].to_pylist()
-    separator = _separator(_sample(lines), top) if top else ""
-    blocks, lines = lines.chunks, None  # So that each is let go once it is split.
-    rows = [_split(blocks.pop(0), separator, path) for _ in range(len(blocks))]
-    return _Grid(
-        pa.chunked_array(rows, pa.list_(pa.string())),
-        np.flatnonzero(filled).astype(np.int32) + 1,
-        top,
-    )
+def _dialect(start: str) -> Dialect:
+    """By the lines of numbers, less their decimal commas."""
+    written = [line.strip(" ") for line in start.split("\n") if re.search(r"\d", line)]
+    sample = [line[:2000] for line in written[:: len(written) // SAMPLE + 1]]
+    if 0 < len(sample) < FEWEST_VALUES <= len(re.findall(r"\d+", max(sample, key=len))):
+        sample = [max(sample, key=len)]
+    lines = [re.sub(r'"[^"]*"', "0", line) for line in sample]
+    lines = [line.replace(",", ".") if DECIMAL_COMMAS.search(line) else line for line in lines]
+    usual = [
+        one for one in f"{SEPARATORS} " if sum(one in line for line in lines) > 0.6 * len(lines)
+    ]
+    if usual == [","] and _is_one_decimal_column(sample, start):
+        usual = []
+    # Beside another separator, a space is padding or part of a date.
+    marks = [one for one in usual if one != " "] or usual or ONE_COLUMN
+    return Dialect(find_separator("\n".join(lines), marks))
+
+
+def _is_one_decimal_column(sample: list[str], start: str) -> bool:
+    """Is 12,5 one number? Not under a header of two names, nor if the 12 is a rising time."""
+    wholes = re.findall(DECIMAL_LINE, "\n".join(sample))
+    if len(wholes) < 0.8 * sum("," in line for line in sample) or re.search(TWO_NAMES, start):
+        return False
+    numbers = to_numbers(pa.chunked_array([wholes], pa.string()))
+    return bool(np.sum(np.diff(numbers) < 0) > 1) or len(set(wholes)) < 4
+
+
+def _grid(cells: Iterable[list[str]]) -> _Grid:
+    """In Arrow, a batch at a time, since an hour of pulse has millions of cells."""
+    filled = (one for one in enumerate(cells, 1) if "".join(one[1]).strip(f"{PADDING},;|"))
+    blocks, lines = [], [np.empty(0, np.int32)]
+    while batch := list(islice(filled, BATCH)):
+        lines.append(np.array([line for line, _ in batch], np.int32))
+        blocks.append(pa.array([row for _, row in batch], pa.list_(pa.string())))
+    return _Grid(pa.chunked_array(blocks, pa.list_(pa.string())), np.concatenate(lines))
 
 
 def _sample(items: pa.ChunkedArray) -> list:
     step = max(1, len(items) // SAMPLE)
     return [items[index].as_py() for index in range(0, len(items), step)]
-
-
-def _separator(sample: list[str], top: list[str]) -> str:
-    """A space stands for any white space, and an empty string for a single column."""
-    longest = max(sample, key=len)[:2000]
-    if len(sample) < FEWEST_VALUES <= len(re.findall(r"\d+", longest)):
-        sample = [longest]
-    lines = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in sample]
-    lines = [line.replace(",", ".") if DECIMAL_COMMAS.search(line) else line for line in lines]
-    usual = [mark for mark in "\t;|, " if sum(mark in one for one in lines) > 0.6 * len(lines)]
-    # Beside another separator, a space is padding or part of a date.
-    marks = [mark for mark in usual if mark != " "] or ["".join(usual)]
-    best, *_ = rank_dialects("\n".join(lines), list(map(Dialect, marks)))
-    return "" if best.separator == "," and _is_one_decimal_column(sample, top) else best.separator
-
-
-def _is_one_decimal_column(sample: list[str], top: list[str]) -> bool:
-    """Is 12,5 one number? Not under a header of two names, nor if the 12 is a rising time."""
-    pattern = re.compile(r"\s*([-+−]?[\d.]+),\d+([eE][-+]?\d+)?\s*")
-    with_comma = [line for line in sample if "," in line]
-    matches = [match for match in map(pattern.fullmatch, with_comma) if match]
-    if len(matches) < 0.8 * len(with_comma):
-        return False
-    first = next((index for index, line in enumerate(top) if pattern.fullmatch(line)), 0)
-    if first and re.fullmatch(r"[^,]*[^\W\d][^,]*,\S[^,]*", top[first - 1]):
-        return False
-    wholes = to_numbers(pa.chunked_array([[match[1] for match in matches]]))
-    falls = sum(later < earlier for earlier, later in pairwise(wholes))
-    dotted = any(re.search(r"\.(?!\d{3}$)", match[1]) for match in matches)
-    return not dotted and (falls > 1 or len(set(wholes)) < 4)
-
-
-def _split(lines: pa.Array, separator: str, path: Path) -> pa.Array:
-    if separator and pc.any(pc.match_substring(lines, '"')).as_py():
-        reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
-        try:  # A line at a time, so that a stray quotation mark joins none.
-            rows = [next(reader([line.strip(" ")])) for line in lines.to_pylist()]
-        except csv.Error as error:
-            raise InputError(path, f"is not a table ({error})", REMEDY) from error
-        return pa.array(rows, pa.list_(pa.string()))
-    if separator == " ":
-        return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines))
-    return pc.split_pattern(lines, separator or "\n")
 
 
 def _as_rows(rows: Sequence[Sequence[str]]) -> pa.ChunkedArray:
@@ -185,12 +173,12 @@ def _column(rows: pa.ChunkedArray, index: int) -> Cells:
 
 
 def _table(grid: _Grid, path: Path) -> LabelTable:
-    rows, lines = grid.rows, grid.lines
+    rows, lines = grid
     if len(rows) < FEWEST_VALUES:  # One signal a line, as in UBFC-rPPG.
         signals = [row for row in rows.to_pylist() if sum(map(bool, row)) >= FEWEST_VALUES]
         if signals:
             rows = _as_rows(list(zip_longest(*signals, fillvalue="")))
-            lines, grid = np.arange(1, len(rows) + 1), grid._replace(top=[])
+            lines = np.arange(1, len(rows) + 1)
     numeric = _numeric_columns(_sample(rows))
     columns = [_column(rows, index) for index in numeric]
     filled, worded = np.zeros((2, len(rows)), bool)
@@ -225,7 +213,7 @@ def _table(grid: _Grid, path: Path) -> LabelTable:
             Column(index + 1, own, to_numbers(cells), holds_clock(cells))
             for index, own, cells in zip(numeric, headings, body, strict=True)
         ],
-        grid.top[:first],
+        [",".join(row) for row in rows[: min(first, SAMPLE)].to_pylist()],
         cells_at(first)[0],
     )
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from attriscope.datamodules.text.examples import Intake, as_number
+from attriscope.datamodules.text.examples import ReadContext, as_number
 from attriscope.datamodules.text.labels import MISSING, class_name
 from attriscope.errors import InputError
 
@@ -14,7 +14,8 @@ TEXT_NAMES = (
     "text", "review", "sentence", "content", "context", "passage", "document", "body", "comment",
     "message", "tweet", "texts", "reviews",
 )  # fmt: skip
-LABEL_NAMES = ("label", "labels", "class", "sentiment", "category", "target", "polarity")
+LABEL_NAMES = ("label", "labels", "class", "sentiment", "category", "target", "polarity", "cats")
+ANNOTATED, REPLY = "annotations.", "messages.assistant"  # Columns that `nested.py` makes.
 SCORE_NAMES = ("score", "rating", "stars", "relevance", "similarity")
 PAIR_NAMES = (  # Less their spaces and underscores.
     ("premise", "hypothesis"), ("text", "textpair"), ("claim", "evidence"), ("anchor", "positive"),
@@ -24,6 +25,7 @@ PAIR_NAMES = (  # Less their spaces and underscores.
 )  # fmt: skip
 FLAGS = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 ROW_NUMBERS = re.compile(r"\(\d+\)|Unnamed: 0|__index_level_0__")  # They have no heading.
+ROWS_LOOKED_AT = 200
 PROSE_LENGTH = 12  # Characters, on average.
 PROSE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]|[^\x00-\u0dff]{4}")  # Two words, or unspaced script.
 
@@ -47,9 +49,9 @@ def as_flag(cell: str) -> bool | None:
     return FLAGS.get(class_name(cell).lower())
 
 
-def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Intake) -> Columns:
+def choose_columns(rows: Sequence[dict[str, Any]], source: str, context: ReadContext) -> Columns:
     """From the settings, else the names, else the first rows; never from among several."""
-    table, settings = _Candidates(rows, source), reading.settings
+    table, settings = _Candidates(rows, source), context.settings
     text, question, pair, rationale, spans = (
         table.given(kind, getattr(settings, f"{kind}_column"))
         for kind in ("text", "question", "pair", "rationale", "spans")
@@ -61,8 +63,9 @@ def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Intake)
     text = text or table.text()
     if not pair and settings.question_column is None:
         question = table.take(_only(table.named("question")))
-    labels = labels or table.labels(settings.label_kind, bool(pair))
-    if not labels and reading.for_training:
+    if settings.label_column is None:
+        labels = table.labels(settings.label_kind, bool(pair), text)
+    if not labels and context.for_training:
         raise table.ask("label", "it is not clear which column holds the labels to learn")
 
     label, flags = (None, labels) if len(labels) > 1 else (_only(labels), [])
@@ -77,7 +80,7 @@ def choose_columns(rows: Sequence[dict[str, Any]], source: str, reading: Intake)
         hint = " For labels, give --corpus.label_column." if table.free and not labels else ""
         if question and settings.question_column is None:
             hint += ' To read the texts without it, give --corpus.question_column "".'
-        reading.notes.append(f"{source}: {', '.join(used)}.{hint}")
+        context.notes.append(f"{source}: {', '.join(used)}.{hint}")
     return columns
 
 
@@ -116,7 +119,7 @@ class _Candidates:
         return self.take(wanted if wanted in found else found[0])
 
     def given_labels(self, wanted: str | None) -> list[str]:
-        names = [] if wanted is None else [wanted] if self.named(wanted) else wanted.split(",")
+        names = [] if not wanted else [wanted] if self.named(wanted) else wanted.split(",")
         return [found for name in names if (found := self.given("label", name))]
 
     def pair(self) -> tuple[str | None, str | None]:
@@ -131,7 +134,9 @@ class _Candidates:
 
     def text(self) -> str:
         worded = list(filter(self._is_worded, self.free))
-        known = self.named(*TEXT_NAMES)
+        known = self.named(*TEXT_NAMES) or [
+            name for name in self.free if normalise(name).rpartition(".")[2] in TEXT_NAMES
+        ]
         others = [name for name in worded if normalise(name) not in LABEL_NAMES]
         prose = list(filter(self._is_prose, others))
         # `review` may hold stars, and `comment` a rare remark: then a column of prose comes first.
@@ -139,13 +144,18 @@ class _Candidates:
         filled = [
             name for name in known if name in worded and 2 * len(self.values[name]) >= fullest
         ]
+        others = [name for name in others if not self._repeats(name)]
         if (text := self.take(_only(filled or prose or known or others))) is None:
             raise self.ask("text", "it is not clear which column holds the texts")
         return text
 
-    def labels(self, kind: str, is_pair: bool) -> list[str]:
-        if label := _only(self.named(*LABEL_NAMES)):
+    def labels(self, kind: str, is_pair: bool, text: str) -> list[str]:
+        beside = [f"{text.rpartition('.')[0]}.{name}" for name in LABEL_NAMES]
+        annotated = [name for name in self.free if name.startswith(ANNOTATED)]
+        if label := _only(self.named(*LABEL_NAMES) or annotated or self.named(*beside)):
             return [label]
+        if REPLY in self.free and self.values[REPLY]:  # A reply in prose is no label.
+            return [] if self._is_prose(REPLY) and not self._repeats(REPLY) else [REPLY]
         # Beside a single text, a score may be only its votes.
         if (is_pair or kind == "number") and (label := _only(self.named(*SCORE_NAMES))):
             return [label]
@@ -153,6 +163,8 @@ class _Candidates:
         flags = list(filter(self._is_flag, rest))
         if len(flags) > 1 and (flags == rest or kind == "multi"):
             return flags
+        if self.rows < ROWS_LOOKED_AT:  # In the whole table, one value is a remark and no label.
+            rest = [name for name in rest if len(set(self.values[name])) > 1] or rest
         if len(rest) != 1:
             return []
         values = self.values[rest[0]]

@@ -17,7 +17,7 @@ from attriscope.datamodules.cache import Cache
 from attriscope.datamodules.sampling import shard
 from attriscope.datamodules.text.examples import (
     MAX_CHARACTERS,
-    Intake,
+    ReadContext,
     TextExample,
     check_count,
     fingerprint,
@@ -29,7 +29,7 @@ from attriscope.errors import InputError
 from attriscope.files import digest
 from attriscope.settings.text_data import CorpusSettings
 
-CACHE_VERSION = 6  # Raise it when a reader's output changes.
+CACHE_VERSION = 7  # Raise it when a reader's output changes.
 BATCH = 256
 SPANS = pa.list_(pa.list_(pa.int64()))
 TYPES = {
@@ -45,12 +45,12 @@ SCHEMA = pa.schema({name: kind for name, kind in TYPES.items() if name != "label
 
 
 class Corpus:
-    def __init__(self, rows: pa.Table, name: str, reading: Intake) -> None:
-        self.rows, self.name, self.reading = rows, name, reading
-        self.labelling = interpret_labels(Counter(rows["label"].to_pylist()), name, reading)
+    def __init__(self, rows: pa.Table, name: str, context: ReadContext) -> None:
+        self.rows, self.name, self.context = rows, name, context
+        self.labelling = interpret_labels(Counter(rows["label"].to_pylist()), name, context)
         self.label_kind = self.labelling.kind
-        self.notes = [*reading.notes, *self.labelling.notes]
-        self.skipped_inputs = reading.skipped_inputs
+        self.notes = [*context.notes, *self.labelling.notes]
+        self.skipped_inputs = context.skipped_inputs
         self.ids = self.column("id")
         self.fingerprints = self.column("fingerprint")  # What a checkpoint's `trained_on` is asked.
         self.groups = _split_lone_articles(
@@ -67,7 +67,7 @@ class Corpus:
             one if one.labels is None else one._replace(label=json.dumps(one.labels))
             for one in examples
         )
-        return _in_memory(written, name, Intake(settings))
+        return _in_memory(written, name, ReadContext(settings))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -90,8 +90,8 @@ class Corpus:
         """A model's own classes are classes, even where they look like numbers, lists or NA."""
         if not self.labelling.notes:
             return self
-        declared = {*self.reading.declared_classes, *names}
-        return Corpus(self.rows, self.name, replace(self.reading, declared_classes=declared))
+        declared = {*self.context.declared_classes, *names}
+        return Corpus(self.rows, self.name, replace(self.context, declared_classes=declared))
 
     @cached_property
     def digest(self) -> str:
@@ -119,25 +119,25 @@ def open_corpus(data: Any, settings: CorpusSettings, for_training: bool = False)
     """A path, a Hugging Face name or texts in memory; with None, the built-in texts."""
     if isinstance(data, Corpus):
         return data
-    reading = Intake(settings, for_training)
+    context = ReadContext(settings, for_training)
     if not isinstance(data, str | Path | None):
-        return _in_memory(read_memory(data, reading), IN_MEMORY, reading)
+        return _in_memory(read_memory(data, context), IN_MEMORY, context)
     name = "the built-in texts" if data is None else str(data)
-    version, examples = open_source(None if data is None else name, reading)
+    version, examples = open_source(None if data is None else name, context)
 
     def copy(folder: Path) -> None:
         with (folder / "texts.arrow").open("wb") as file, pa.ipc.new_file(file, SCHEMA) as writer:
-            for batch in _batches(examples, name, reading):
+            for batch in _batches(examples, name, context):
                 writer.write_batch(batch)
-        remarks = [reading.notes, reading.skipped_inputs, sorted(reading.declared_classes)]
+        remarks = [context.notes, context.skipped_inputs, sorted(context.declared_classes)]
         (folder / "remarks.json").write_text(json.dumps(remarks))
 
     folder = Cache("texts").get([CACHE_VERSION, version, asdict(settings), for_training], copy)
-    notes, reading.skipped_inputs, classes = json.loads((folder / "remarks.json").read_bytes())
+    notes, context.skipped_inputs, classes = json.loads((folder / "remarks.json").read_bytes())
     # How our own files were read is nothing that a user must check.
-    reading.notes, reading.declared_classes = notes if data else [], set(classes)
+    context.notes, context.declared_classes = notes if data else [], set(classes)
     rows = pa.ipc.open_file(pa.memory_map(str(folder / "texts.arrow"))).read_all()
-    return Corpus(rows, name, reading)
+    return Corpus(rows, name, context)
 
 
 def one_text(text: str, question: str) -> Corpus:
@@ -148,14 +148,14 @@ def one_text(text: str, question: str) -> Corpus:
     return Corpus.of([example._replace(is_question=bool(example.question))], "--text")
 
 
-def _in_memory(examples: Iterable[TextExample], name: str, reading: Intake) -> Corpus:
-    return Corpus(pa.Table.from_batches(_batches(examples, name, reading), SCHEMA), name, reading)
+def _in_memory(examples: Iterable[TextExample], name: str, context: ReadContext) -> Corpus:
+    return Corpus(pa.Table.from_batches(_batches(examples, name, context), SCHEMA), name, context)
 
 
 def _batches(
-    examples: Iterable[TextExample], name: str, reading: Intake
+    examples: Iterable[TextExample], name: str, context: ReadContext
 ) -> Iterator[pa.RecordBatch]:
-    checked = _checked(examples, name, reading)
+    checked = _checked(examples, name, context)
     while batch := list(islice(checked, BATCH)):
         columns = dict(zip(TextExample._fields, zip(*batch, strict=True), strict=True))
         columns["fingerprint"] = tuple(map(fingerprint, columns["text"]))
@@ -163,8 +163,8 @@ def _batches(
             yield pa.RecordBatch.from_pydict(columns, SCHEMA)
         except UnicodeError:
             yield pa.RecordBatch.from_pydict(_encodable(columns), SCHEMA)
-    for (fault, what), count in reading.faults.items():
-        reading.notes.append(f"For {count:,} {what}{'s' * (count > 1)}, {fault}.")
+    for (fault, what), count in context.faults.items():
+        context.notes.append(f"For {count:,} {what}{'s' * (count > 1)}, {fault}.")
 
 
 def _encodable(value: Any) -> Any:
@@ -176,7 +176,9 @@ def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _checked(examples: Iterable[TextExample], data: str, reading: Intake) -> Iterator[TextExample]:
+def _checked(
+    examples: Iterable[TextExample], data: str, context: ReadContext
+) -> Iterator[TextExample]:
     """The examples within the limits, each with an id of its own."""
     uses: Counter[str] = Counter()
     for count, example in enumerate(examples, start=1):
@@ -193,7 +195,7 @@ def _checked(examples: Iterable[TextExample], data: str, reading: Intake) -> Ite
         uses[name] = 1
         yield example if name == example.id else example._replace(id=name)
     if not uses:
-        for source, reason in reading.skipped_inputs.items():
+        for source, reason in context.skipped_inputs.items():
             raise InputError(source, reason, f"No other texts are in {data}")
         raise InputError(data, "it holds no texts", "Give a file or folder with at least one")
 

@@ -40,7 +40,7 @@ class TextExample(NamedTuple):
 
 
 @dataclass
-class Intake:
+class ReadContext:
     """What every reader is given, and where it says what it did."""
 
     settings: CorpusSettings

@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from attriscope.datamodules.text.examples import Intake, as_number
-from attriscope.datamodules.text.marks import as_list
+from attriscope.datamodules.text.examples import ReadContext, as_number
+from attriscope.datamodules.text.marks import as_list, as_literal
 from attriscope.errors import InputError
 from attriscope.settings.text_data import LabelKind
 
 MISSING = re.compile(r"(?i)#?n/?a|<na>|n\.a\.|nan|null|\\n|[-–—?.]|--|#[a-z/0]+[!?]|(?-i:None)")
-SEPARATORS = "|;,\n"
+SEPARATORS = "|;,\n#"
+LABEL_KEYS = ("choices", "labels", "label", "name", "class", "rating", "value")
 MOST_GRADES = 10  # Half stars are still classes.
 
 
@@ -29,9 +30,9 @@ def class_name(label: str) -> str:
     return f"{float(label):.0f}" if is_float and float(label).is_integer() else label
 
 
-def interpret_labels(written: Counter[str], source: str, reading: Intake) -> Labelling:
+def interpret_labels(written: Counter[str], source: str, context: ReadContext) -> Labelling:
     """Judged on the whole column. Whatever is not one plain class a text gets a note."""
-    wanted, missing = reading.settings.label_kind, _missing(written, reading)
+    wanted, missing = context.settings.label_kind, _missing(written, context)
     cells = [cell for cell in written if cell and cell not in missing]
     notes = []
     if missing:
@@ -40,8 +41,10 @@ def interpret_labels(written: Counter[str], source: str, reading: Intake) -> Lab
             f"{count:,} texts with the label {spelled} are taken as unlabelled. "
             'To keep that as a class, give --corpus.missing_labels "[]".'
         )
+    if any(map(_rejected, cells)):
+        return _with_rejections(cells, context, notes)
     names = {cell: class_name(cell) for cell in cells}
-    if not cells or (wanted == "auto" and reading.declared_classes.issuperset(cells)):
+    if not cells or (wanted == "auto" and context.declared_classes.issuperset(cells)):
         return Labelling("class", names, {}, notes)
 
     if wanted == "number" or (wanted == "auto" and _are_scores(cells, written)):
@@ -49,7 +52,7 @@ def interpret_labels(written: Counter[str], source: str, reading: Intake) -> Lab
             notes.append("The labels are taken as numbers. For classes: --corpus.label_kind class.")
         return Labelling("number", {cell: _number(cell, source) for cell in cells}, {}, notes)
 
-    if (lists := _listed(cells)) is not None:
+    if (lists := _listed(cells, source)) is not None:
         if wanted != "multi" and all(len(one) == 1 for one in lists.values()):
             return Labelling("class", {cell: one[0] for cell, one in lists.items()}, {}, notes)
         if wanted != "class":
@@ -61,7 +64,10 @@ def interpret_labels(written: Counter[str], source: str, reading: Intake) -> Lab
     joined = [cell for cell in cells if len(parts[cell]) > 1]
     # 4,5 beside 4 and 5 may be four and a half.
     decimal = all(re.fullmatch(r"-?\d+(,\d+)?", cell) for cell in cells)
-    evident = not decimal and any(alone.issuperset(parts[cell]) for cell in joined)
+    # In FOOD#PRICE each part has its place, and among several labels it moves.
+    places = {one for cell in joined for one in enumerate(map(str.strip, cell.split(mark)))}
+    moves = len(places) > len({name for _, name in places})
+    evident = not decimal and (moves or any(alone.issuperset(parts[cell]) for cell in joined))
     if wanted == "multi" or (wanted == "auto" and evident):
         note = "A text may have several labels, and an empty cell means that none applies."
         if wanted == "auto":
@@ -75,8 +81,8 @@ def interpret_labels(written: Counter[str], source: str, reading: Intake) -> Lab
     return Labelling("class", names, {}, notes)
 
 
-def _missing(written: Counter[str], reading: Intake) -> list[str]:
-    if (given := reading.settings.missing_labels) is not None:
+def _missing(written: Counter[str], context: ReadContext) -> list[str]:
+    if (given := context.settings.missing_labels) is not None:
         return [cell for cell in written if cell and cell in given]
     found = [cell for cell in written if MISSING.fullmatch(cell)]
     classes = set(written) - set(found)
@@ -84,7 +90,7 @@ def _missing(written: Counter[str], reading: Intake) -> list[str]:
     kept = {"None"} if any(name[:1].isupper() for name in classes - {"True", "False"}) else set()
     kept |= {"-", "--"} if "+" in classes else set()
     kept |= {"?", "."} if "!" in classes else set()
-    return [cell for cell in found if cell not in kept | reading.declared_classes]
+    return [cell for cell in found if cell not in kept | context.declared_classes]
 
 
 def _are_scores(cells: list[str], written: Counter[str]) -> bool:
@@ -104,8 +110,50 @@ def _number(cell: str, source: str) -> str:
     return number
 
 
-def _listed(cells: list[str]) -> dict[str, list[str]] | None:
-    lists = {cell: items for cell in cells if (items := as_list(cell)) is not None}
+def _rejected(cell: str) -> str:
+    value = as_literal(cell)
+    return class_name(str(value.get("rejected", ""))) if isinstance(value, dict) else ""
+
+
+def _with_rejections(cells: list[str], context: ReadContext, notes: list[str]) -> Labelling:
+    """That a label was rejected names the true one only where there are two."""
+    proposed = {_rejected(cell) or class_name(cell) for cell in cells}
+    spelled = {name.casefold(): name for name in (*context.declared_classes, *proposed)}
+    is_models = bool(context.declared_classes) and len(spelled) == len(context.declared_classes)
+    classes = set(spelled.values()) if is_models else proposed
+    classes = classes | {f"not {min(classes)}"} if len(classes) == 1 else classes
+    names = {cell: class_name(cell) for cell in cells if not _rejected(cell)}
+    if len(classes) == 2:
+        names |= {cell: min(classes - {one}) for cell in cells if (one := _rejected(cell))}
+    outcome = "have the other class" if len(classes) == 2 else "are unlabelled"
+    return Labelling("class", names, {}, [*notes, f"Texts whose label was rejected {outcome}."])
+
+
+def _chosen(value: Any, source: str) -> list[Any]:
+    """The classes in what annotation tools write: lists, {"choices": …}, or a score for each."""
+    if isinstance(value, dict) and "start" not in value:
+        if key := next((key for key in LABEL_KEYS if key in value), None):
+            return _chosen(value[key], source)
+        scores = {name: score for name, score in value.items() if score is not None}
+        if all(isinstance(one, int | float) and 0 <= one <= 1 for one in scores.values()):
+            top = max(scores.values(), default=0)
+            shares = abs(sum(scores.values()) - 1) < 0.01  # Of one class, and not each alone.
+            return [name for name, one in scores.items() if one >= (top if shares else 0.5)]
+    elif isinstance(value, list | tuple):
+        if not any(isinstance(one, list | tuple) for one in value):
+            return [name for one in value for name in _chosen(one, source)]
+    elif not isinstance(value, dict):
+        return [value]
+    cause = "its labels are spans or other records, and not classes"
+    raise InputError(source, cause, 'Give --corpus.label_column: another, or "" for none')
+
+
+def _listed(cells: list[str], source: str) -> dict[str, list[str]] | None:
+    lists = {
+        cell: _chosen(value if isinstance(value, dict) else as_list(value), source)
+        for cell in cells
+        if isinstance(value := as_literal(cell), dict | list | tuple | set)
+    }
     if not lists or any(cell not in lists and cell[0] in "[({" for cell in cells):
         return None
     flags = [items for items in lists.values() if all(item in (0, 1) for item in items)]

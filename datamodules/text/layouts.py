@@ -5,8 +5,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from attriscope.datamodules.encoding import TextFile, unpacked
+from attriscope.datamodules.encoding import TextFile
 from attriscope.datamodules.tables import WORKBOOKS
+from attriscope.datamodules.unpacking import unpacked
 from attriscope.datamodules.video.suffixes import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from attriscope.errors import InputError
 from attriscope.files import visible_files

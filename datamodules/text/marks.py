@@ -1,6 +1,7 @@
 """The parts of a text that a user marked, by quotations or offsets, as character spans."""
 
 import ast
+import json
 import re
 import warnings
 from bisect import bisect_left
@@ -18,13 +19,20 @@ NO_LITERAL = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
 MAX_LITERAL = 1_000_000  # Characters.
 
 
-def as_list(value: Any) -> list[Any] | None:
-    """A list, also as a CSV cell spells it, in JSON or Python. None for anything else."""
+def as_literal(value: Any) -> Any:
+    """The list or mapping that a CSV cell spells in JSON or Python; anything else as it is."""
     if isinstance(value, str) and value[:1] in ("[", "(", "{") and len(value) < MAX_LITERAL:
+        with suppress(*NO_LITERAL):
+            return json.loads(value)
         if PRINTED_ARRAY.fullmatch(value):  # With no commas, Python would join its strings.
             value = re.sub(r"(?<=['\d.])\s+(?=['\d])", ", ", value)
         with suppress(*NO_LITERAL), warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(value)
+            return ast.literal_eval(value)
+    return value
+
+
+def as_list(value: Any) -> list[Any] | None:
+    value = as_literal(value)
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     return list(value) if isinstance(value, list | tuple) else None

@@ -6,13 +6,19 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from attriscope.datamodules.text import squad
-from attriscope.datamodules.text.columns import ROW_NUMBERS, Columns, as_flag, choose_columns
-from attriscope.datamodules.text.examples import Intake, TextExample, plain_example
+from attriscope.datamodules.text.columns import (
+    ROW_NUMBERS,
+    ROWS_LOOKED_AT,
+    Columns,
+    as_flag,
+    choose_columns,
+)
+from attriscope.datamodules.text.examples import ReadContext, TextExample, plain_example
 from attriscope.datamodules.text.labels import MISSING
 from attriscope.datamodules.text.marks import as_list, rationale_spans, segment_spans
+from attriscope.datamodules.text.nested import flat_row
 from attriscope.errors import InputError
 
-ROWS_LOOKED_AT = 200
 MARKS = {"rationale": rationale_spans, "spans": segment_spans}
 
 
@@ -24,15 +30,15 @@ Row = dict[str, Any] | BadRow
 
 
 def read_rows(
-    rows: Iterable[Row], source: str, name: str, reading: Intake
+    rows: Iterable[Row], source: str, name: str, context: ReadContext
 ) -> Iterator[TextExample]:
     """`source` is for messages, and `name` for the examples. A row's number is its default id."""
-    rest = iter(rows)
+    rest = (row if isinstance(row, BadRow) or squad.is_flat(row) else flat_row(row) for row in rows)
     first = list(islice(rest, ROWS_LOOKED_AT))
     sample = [row for row in first if not isinstance(row, BadRow)]
     columns = None
     if sample and not any(map(squad.is_flat, sample)):
-        columns = choose_columns(sample, source, reading)
+        columns = choose_columns(sample, source, context)
     for number, row in enumerate(chain(first, rest) if sample else [], start=1):
         numbered = f"{name}-{number:06d}"
         if isinstance(row, BadRow):
@@ -42,8 +48,8 @@ def read_rows(
         elif isinstance(row.get(columns.text), list | dict):
             example = TextExample(numbered, numbered, "", skipped="the text is not a string")
         else:
-            example = _table_example(row, columns, numbered, reading)
-        if reading.as_written and not isinstance(row, BadRow):
+            example = _table_example(row, columns, numbered, context)
+        if context.as_written and not isinstance(row, BadRow):
             example = _as_written(example, row, columns)
         yield example._replace(source=name)
 
@@ -59,20 +65,20 @@ def _as_written(example: TextExample, row: dict[str, Any], columns: Columns | No
 
 
 def _table_example(
-    row: dict[str, Any], columns: Columns, numbered: str, reading: Intake
+    row: dict[str, Any], columns: Columns, numbered: str, context: ReadContext
 ) -> TextExample:
     roles = (columns.text, columns.question or columns.pair, columns.label, columns.id)
-    text, question, label, name = (_cell(row.get(column)) if column else "" for column in roles)
+    text, question, label, name = (as_cell(row.get(column)) if column else "" for column in roles)
     written = row[columns.text] if isinstance(row.get(columns.text), str) else text
     marked: dict[str, Any] = {}
     for kind, find in MARKS.items():
-        if (column := getattr(columns, kind)) and _is_given(_cell(marks := row.get(column))):
+        if (column := getattr(columns, kind)) and _is_given(as_cell(marks := row.get(column))):
             spans = find(marks.strip() if isinstance(marks, str) else marks, written)
             marked[kind] = spans or []
             if spans is None:
-                reading.faults[f"{column!r} does not fit the text, and is not used", "text"] += 1
+                context.faults[f"{column!r} does not fit the text, and is not used", "text"] += 1
     others = {
-        column: _cell(value)
+        column: as_cell(value)
         for column, value in row.items()
         if column not in columns
         and not isinstance(value, dict | bytes)
@@ -86,7 +92,7 @@ def _table_example(
 
 def _flagged(row: dict[str, Any], flags: list[str], numbered: str) -> str:
     """The columns that hold 1. With none filled in, or -1 for a hidden answer, it has no label."""
-    cells = {name: _cell(row.get(name)) for name in flags}
+    cells = {name: as_cell(row.get(name)) for name in flags}
     if "-1" in cells.values() or not any(map(_is_given, cells.values())):
         return ""
     for name, cell in cells.items():
@@ -100,10 +106,10 @@ def _is_given(cell: str) -> bool:
     return bool(cell) and not MISSING.fullmatch(cell)
 
 
-def _cell(value: Any) -> str:
+def as_cell(value: Any) -> str:
     if isinstance(value, str):
         return value.strip()
-    if (items := as_list(value)) is not None:
+    if (items := value if isinstance(value, dict) else as_list(value)) is not None:
         return json.dumps(items, ensure_ascii=False, default=str)
     if value is None or value != value:  # NaN is how pandas writes an empty cell.
         return ""

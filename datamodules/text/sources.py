@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from attriscope.datamodules.text.examples import Intake, TextExample, check_count
+from attriscope.datamodules.text.examples import ReadContext, TextExample, check_count
 from attriscope.datamodules.text.files import read_file, read_folder
 from attriscope.datamodules.text.layouts import looks_like_text
 from attriscope.datamodules.text.rows import BadRow, Row, read_rows
+from attriscope.datamodules.text.splits import choose_split
 from attriscope.errors import InputError
 from attriscope.files import content_digest, visible_files
 
@@ -20,33 +21,34 @@ BUILT_IN_REVIEWS = BUILT_IN / "reviews.csv"
 IN_MEMORY = "the texts in memory"
 
 
-def open_source(data: str | None, reading: Intake) -> tuple[object, Iterator[TextExample]]:
+def open_source(data: str | None, context: ReadContext) -> tuple[object, Iterator[TextExample]]:
     """A value that changes whenever the source does, and the examples, which are not yet read."""
     if data is None:
-        data = str(BUILT_IN_REVIEWS if reading.for_training else BUILT_IN)
+        data = str(BUILT_IN_REVIEWS if context.for_training else BUILT_IN)
     path, root = Path(data), None
     if not path.exists() and not looks_like_text(data):
         remedy = "Check the path, or give a Hugging Face data set as owner/name"
         raise InputError(data, "no such file or folder", remedy)
     if not path.exists() or any((path / f"dataset_{n}.json").is_file() for n in ("dict", "info")):
-        dataset = _choose_split(_load(data, reading.settings.subset), data, reading)
+        if isinstance(dataset := _load(data, context.settings.subset), Mapping):
+            dataset = choose_split(dataset, data, context)
         files = [Path(file["filename"]) for file in dataset.cache_files]
-        name = "-".join(filter(None, [path.name, reading.settings.subset]))
-        examples = read_rows(_dataset_rows(dataset, data, reading), data, name, reading)
+        name = "-".join(filter(None, [path.name, context.settings.subset]))
+        examples = read_rows(_dataset_rows(dataset, data, context), data, name, context)
     elif path.is_dir():
-        files, root, examples = list(visible_files(path)), path, read_folder(path, reading)
+        files, root, examples = list(visible_files(path)), path, read_folder(path, context)
     else:
-        files, examples = [path], read_file(path, reading)
+        files, examples = [path], read_file(path, context)
     return [data, path.resolve().name, content_digest(files, root)], examples
 
 
-def read_memory(data: Any, reading: Intake) -> Iterator[TextExample]:
+def read_memory(data: Any, context: ReadContext) -> Iterator[TextExample]:
     """A data set, a DataFrame, a mapping of columns, or texts, pairs or rows one after another."""
     rows: Iterable[Row]
     if isinstance(data, Mapping) and any(hasattr(one, "with_format") for one in data.values()):
-        data = _choose_split(data, IN_MEMORY, reading)
+        data = choose_split(data, IN_MEMORY, context)
     if hasattr(data, "with_format"):
-        rows = _dataset_rows(data, IN_MEMORY, reading)
+        rows = _dataset_rows(data, IN_MEMORY, context)
     elif isinstance(data, Mapping) or hasattr(data, "itertuples"):
         rows = _frame_rows(data)
     elif isinstance(data, Iterable) and not isinstance(data, bytes | set):
@@ -54,7 +56,7 @@ def read_memory(data: Any, reading: Intake) -> Iterator[TextExample]:
     else:
         remedy = "Give a path, a list of texts, a DataFrame or a datasets.Dataset"
         raise InputError("data", f"{reprlib.repr(data)} holds no texts in order", remedy)
-    return read_rows(rows, IN_MEMORY, "texts", reading)
+    return read_rows(rows, IN_MEMORY, "texts", context)
 
 
 def _item_row(item: Any) -> Row:
@@ -99,20 +101,7 @@ def _load(name: str, subset: str | None) -> Any:
         ) from error
 
 
-def _choose_split(splits: Any, name: str, reading: Intake) -> "Dataset":
-    if not isinstance(splits, Mapping):
-        return splits
-    wanted = reading.settings.split
-    usual = ["train"] if reading.for_training else ["validation", "test", "train"]
-    for split in [wanted] if wanted else usual:
-        if split in splits:
-            reading.notes.append(f"{name}: the {split} split was read.")
-            return splits[split]
-    cause = f"it has no {wanted or usual[0]} split"
-    raise InputError(name, cause, f"Give --corpus.split, one of {', '.join(map(str, splits))}")
-
-
-def _dataset_rows(dataset: "Dataset", name: str, reading: Intake) -> Iterator[Row]:
+def _dataset_rows(dataset: "Dataset", name: str, context: ReadContext) -> Iterator[Row]:
     """With names for class numbers. A hidden test label is -1, and gets no name."""
     check_count(getattr(dataset, "num_rows", 0), name)
     classes = {
@@ -120,7 +109,7 @@ def _dataset_rows(dataset: "Dataset", name: str, reading: Intake) -> Iterator[Ro
         for column, feature in (dataset.features or {}).items()
         if hasattr(inner := getattr(feature, "feature", feature), "names")
     }
-    reading.declared_classes.update(one for names in classes.values() for one in names.values())
+    context.declared_classes.update(one for names in classes.values() for one in names.values())
     for batch in dataset.with_format("arrow").iter(256):  # So that no picture is decoded.
         for row in batch.to_pylist():
             yield row | {column: _named(row[column], names) for column, names in classes.items()}

@@ -14,7 +14,8 @@ from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
 from attriscope.datamodules.encoding import read_text
-from attriscope.datamodules.pulse.labels import Pulse, read_label, rising_times
+from attriscope.datamodules.pulse.clock import rising_times
+from attriscope.datamodules.pulse.labels import Pulse, read_label
 from attriscope.datamodules.video.frames import Frame, rgb_frame
 from attriscope.datamodules.video.images import decode_images
 from attriscope.datamodules.video.limits import (

@@ -27,6 +27,13 @@ ORDINAL = re.compile(
 )
 # ASP.NET, Node.js, Dr. No
 WITHIN_NAME = re.compile(r"\.(?=[A-Z]{2}|[a-z0-9])|\b(?:Mrs?|Ms|Dr|Prof)\.(?= )")
+# Abbreviations that lead on to a number, as in "fig. 3". The last few are words too.
+BEFORE_NUMBER = re.compile(
+    r"(?:\b(?i:figs?|vols?|eqn?s?|pp?|pg|chs?|chaps?|refs?|nos|nr|tbl|para|sect|ver|ed|eps?|pts?"
+    r"|approx|ca|ext|tel|rm|apt|op|est|jan|feb|apr|aug|sept?|oct|nov|dec|abb|bd|kap|abs)"
+    r"|(?<=[a-z,(] )(?:No|Art|Tab|Sec|Ex|App|Rev|Mar)|\b(?i:see|in|of|cf\.) (?:no|art|tab|sec|ex))"
+    r"\.(?=\s+[(#$€£]?(?:[A-Z]?\d|[IVX]{2,}\b))"
+)
 AFTER_EMOJI = re.compile(r"[\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f?(?= +[A-Z][a-z])")
 AFTER_ELLIPSIS = re.compile(r"(?<=\w)(?:\.\.\.|…)(?= +[A-Z])")
 EXCLAIMED = re.compile(r"[!?](?=\s+\w)")
@@ -40,7 +47,8 @@ def sentence_ends(paragraph: str, language: str) -> set[int]:
     encodable = paragraph.encode(errors="replace").decode()  # Half an emoji becomes one `?`.
     found = get_sentence_boundaries(language, encodable)
     ends = {one["start_index"] + len(one["text"].rstrip()) for one in found}
-    ends -= {mark.end() for rule in (ORDINAL, WITHIN_NAME) for mark in rule.finditer(paragraph)}
+    removed = (ORDINAL, WITHIN_NAME, BEFORE_NUMBER)
+    ends -= {mark.end() for rule in removed for mark in rule.finditer(paragraph)}
     # Without capitals, nothing tells "Yahoo! was sold" from two sentences.
     added = (AFTER_EMOJI, AFTER_ELLIPSIS, THAI_PAUSE, *([EXCLAIMED] if paragraph.islower() else []))
     ends |= {mark.end() for rule in added for mark in rule.finditer(paragraph)}

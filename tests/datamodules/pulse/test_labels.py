@@ -153,8 +153,9 @@ def test_an_unclear_column_is_asked_for(read):
         ("time,ppg\n" + lines("{t},{v}") * 2, "runs backwards at sample 121"),
         ("time,ppg\n" + lines("0,{v}"), "hardly advance"),
         ("time,ppg,resp\n" + lines("{t},,{v}"), "no pulse, only resp"),
+        ("time,ppg\n" + lines("{t},"), "no pulse, only time"),
     ],
-    ids=["empty", "prose", "a word", "a first word", "two recordings", "stuck clock", "no pulse"],
+    ids=["empty", "prose", "a word", "first word", "joined", "stuck", "no pulse", "only times"],
 )
 def test_refusals(read, text, message):
     with pytest.raises(InputError, match=message):

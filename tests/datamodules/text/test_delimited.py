@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from attriscope.datamodules.tables import read_records
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.errors import InputError
 from attriscope.settings.text_data import CorpusSettings
@@ -227,10 +228,13 @@ def test_a_single_column_with_no_header_is_kept_whole(tmp_path, lines):
     assert [one.text for one in read(tmp_path, "\n".join(lines))] == lines
 
 
-def test_quotes_that_join_whole_lines_of_a_tsv_are_noted(tmp_path):
+def test_quotes_that_may_join_whole_lines_of_a_tsv_are_asked_about(tmp_path):
     rows = [('"I never liked it', "neg"), ("Good film", "pos"), ('A so-called classic"', "neg")]
     content = "".join(f"{text}\t{label}\n" for text, label in [("text", "label"), *rows])
-    assert "join its 4 lines into 2 rows" in read(tmp_path, content, "a.tsv").notes[0]
+    with pytest.raises(InputError, match=r"may join whole lines.*--corpus.quoting none"):
+        read(tmp_path, content, "a.tsv")
+    assert pairs(read(tmp_path, content, "a.tsv", quoting="none")) == rows
+    assert len(read(tmp_path, content, "a.tsv", quoting="double")) == 1
 
 
 def test_a_rare_remark_is_not_the_text(tmp_path):
@@ -243,3 +247,69 @@ def test_a_rare_remark_is_not_the_text(tmp_path):
 def test_the_only_other_column_is_the_label_even_when_sorted(tmp_path, training):
     rows = [(f"Text number {index}", str(index // 250)) for index in range(500)]
     assert pairs(read(tmp_path, table([("text", "toxic"), *rows]), training=training)) == rows
+
+
+LONG = "How did you hear about us, and would you come again?"
+
+
+@pytest.mark.parametrize("title", [[], [["Survey of 2024"], []]])
+@pytest.mark.parametrize(
+    "header", [("text", "label", LONG), ("What did you think of the film?", "label", LONG)]
+)
+def test_a_long_title_of_a_column_is_still_a_header(tmp_path, title, header):
+    rows = list(zip(TEXTS, ["pos", "neg"] * 2, strict=True))
+    content = table([*title, header, *((*row, "radio") for row in rows)])
+    assert pairs(read(tmp_path, content)) == rows
+
+
+@pytest.mark.parametrize("below", [["5", "1", "4", "2"], ["yes", "no", "no", "yes"]])
+def test_a_header_of_questions_stands_above_figures_or_labels(tmp_path, below):
+    content = table([("What did you think of the film?", LONG), *zip(TEXTS, below, strict=True)])
+    assert read(tmp_path, content).column("text") == TEXTS
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        *("Reviews\ntext", "Reviews, March 2024\ntext", "Export of 2024\nReview", "Reviews"),
+        *("Reviews\n\nKommentar", "Customer reviews\nMarch 2024\n", "Reviews\n"),
+    ],
+)
+def test_a_title_above_one_column(tmp_path, above):
+    texts = ["Well, it was fine.", *TEXTS]
+    assert read(tmp_path, "\n".join([above, *texts])).column("text") == texts
+
+
+def test_an_unclear_header_is_asked_for(tmp_path):
+    words = "Awful\nGreat\nIt was fine.\n"
+    with pytest.raises(InputError, match=r"a text or the column's name. Give --corpus.header"):
+        read(tmp_path, words)
+    assert [len(read(tmp_path, words, header=row)) for row in (0, 1, 2)] == [3, 2, 1]
+
+
+def test_flags_overrule_the_dialect(tmp_path):
+    assert pairs(read(tmp_path, "text^label\nSo, so.^pos\n", separator="^")) == [("So, so.", "pos")]
+    assert read(tmp_path, "So,so.\nNo,no.\n", separator="none")[1].text == "No,no."
+    content = 'text,label\n"Art" they say,neg\n'
+    with pytest.raises(InputError, match=r"line 2 .*--corpus.quoting"):
+        read(tmp_path, content)
+    assert pairs(read(tmp_path, content, quoting="none")) == [('"Art" they say', "neg")]
+
+
+def test_records_of_a_small_table(tmp_path):
+    rows = [["Study, 2024"], [" Recording", "Light"], ["a, b", "dim"], [], ["c"]]
+    (tmp_path / "a.csv").write_text(table(rows, delimiter=";"), "utf-16")
+    for path in (tmp_path / "a.csv", write_workbook(tmp_path / "a.xlsx", {"A": rows})):
+        assert read_records(path, "recording") == [
+            *({"recording": "a, b", "light": "dim"}, {"recording": "c", "light": ""})
+        ]
+        with pytest.raises(InputError, match="no column 'subject'"):
+            read_records(path, "subject")
+
+
+def test_neither_a_remark_nor_the_labels_stand_in_for_another_column(tmp_path):
+    rows = list(zip(TEXTS, ["pos", "neg"] * 2, strict=True))
+    content = table([("feedback", "mood", "state"), *((*row, "checked") for row in rows)])
+    assert pairs(read(tmp_path, content)) == rows
+    with pytest.raises(InputError, match="which column holds the texts"):
+        read(tmp_path, table([("feedback", "mood"), *(("", label) for _, label in rows)]))

@@ -4,7 +4,7 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from attriscope.datamodules.text import files
+from attriscope.datamodules import unpacking
 from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.errors import InputError
 from attriscope.settings.text_data import CorpusSettings
@@ -82,8 +82,8 @@ def test_unreadable_files_are_refused(tmp_path, name, message):
 
 
 def test_a_huge_zip_is_refused_before_unpacking(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 3)
-    folder = write(tmp_path / "texts", {"a.txt": "Fine."})
+    monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 3)
+    folder = write(tmp_path / "texts", {"a.txt": "Fine." * 999})
     with pytest.raises(InputError, match="unpacks to over"):
         read(shutil.make_archive(folder, "zip", folder))
 

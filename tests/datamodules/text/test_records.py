@@ -25,11 +25,28 @@ def read(folder, content, name="texts.json"):
         LINES,
         LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
         LINES.encode("utf-8-sig"),
+        "```json\n" + LINES.replace("}\n", "},\n") + "// End\n```\n",
         json.dumps(ROWS),
         json.dumps(ROWS, indent=2, ensure_ascii=False),
         json.dumps({"data": ROWS}, indent=1),
+        json.dumps({"count": 2, "reviews": ROWS}),
+        json.dumps({"train": ROWS[:1], "dev": ROWS}),
+        json.dumps(pd.DataFrame(ROWS).to_dict("list")),
+        json.dumps([{"item": row, "model": {"label": 7}} for row in ROWS]),
     ],
-    ids=["lines", "utf-16", "marked", "list", "indented", "wrapped"],
+    ids=[
+        "lines",
+        "utf-16",
+        "marked",
+        "pasted",
+        "list",
+        "indented",
+        "wrapped",
+        "key",
+        "split",
+        "lists",
+        "deep",
+    ],
 )
 @pytest.mark.parametrize("name", ["texts.json", "texts.jsonl"])
 def test_the_content_decides_the_layout(tmp_path, content, name):
@@ -71,10 +88,11 @@ def test_only_a_single_document_has_a_size_limit(tmp_path, monkeypatch):
         read(tmp_path, json.dumps(ROWS), "list.json")
 
 
-@pytest.mark.parametrize("orient", ["columns", "index", "records"])
-def test_what_pandas_saves(tmp_path, orient):
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table", "values"])
+@pytest.mark.parametrize("index", [range(4), list("abcd")])
+def test_what_pandas_saves(tmp_path, orient, index):
     frame = pd.DataFrame({"text": ["Fine.", "Dull.", "Good.", "Slow."], "toxic": [0, 1, 0, 0]})
-    corpus = read(tmp_path, frame.to_json(orient=orient))
+    corpus = read(tmp_path, frame.set_axis(index).to_json(orient=orient))
     assert [[one.text, int(one.label)] for one in corpus] == frame.to_numpy().tolist()
 
 

@@ -69,3 +69,27 @@ def test_a_mistyped_path_is_never_tried_on_the_hub(asked, tmp_path, monkeypatch,
     with pytest.raises(InputError, match="no such file or folder"):
         open_corpus(path, CorpusSettings())
     assert not asked
+
+
+def read_splits(names, training=False):
+    splits = {name: Dataset.from_dict({"text": [name], "label": [0]}) for name in names.split()}
+    return open_corpus(splits, CorpusSettings(), training)[0].text
+
+
+@pytest.mark.parametrize(
+    ("names", "held_out"),
+    [
+        ("train test_matched validation_matched validation_mismatched", "validation_matched"),
+        *((f"train {name}", name) for name in ("dev", "valid", "val", "eval", "Test", "test.r1")),
+        ("train_r1 train_dev dev_r1", "dev_r1"),
+        ("train", "train"),
+    ],
+)
+def test_the_held_out_split_is_evaluated_whatever_its_name(names, held_out):
+    assert read_splits(names) == held_out
+    assert read_splits(names, training=True) == names.split()[0]
+
+
+def test_train_is_never_evaluated_by_a_guess():
+    with pytest.raises(InputError, match=r"no held-out split.*one of train, devices"):
+        read_splits("train devices")

@@ -75,6 +75,10 @@ def test_spans_are_ordered_trimmed_and_lose_nothing(text, unit):
     [
         "The rooms, meals, etc. were not good at all.| We came by train.",
         "We stayed in room no. 12 for a week.| It was loud.",
+        "See fig. 3 and vol. 2 for more.| It is short.",
+        "It is in Figs. 3 and 4, eq. (2), ch. 7, pp. 12-14 and Vol. II of the set.| Read it.",
+        "Under Art. 5 it cost approx. $40 on Sept. 3 alone.| See tab. 2 as well.",
+        "We ate a fig.| It was ripe.",
         "It was the M.D.'s idea.| It failed.",
         'He shouted "Stop!" and ran off.| We stayed.',
         "Faults:|\n1. The lid leaks.|\n2. The cord is short.",
