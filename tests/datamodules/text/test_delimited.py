@@ -196,7 +196,12 @@ def test_pairs_and_ids(tmp_path):
 )
 def test_whatever_a_csv_writer_saves_is_read_back(tmp_path_factory, texts, separator):
     content = table([("label", "text"), *(("x", text) for text in texts)], delimiter=separator)
-    assert [one.text for one in read(tmp_path_factory.mktemp("csv"), content)] == texts
+    try:
+        corpus = read(tmp_path_factory.mktemp("csv"), content)
+    except InputError as error:  # Each of its lines is a whole row of a TSV too.
+        assert separator == "\t" and "--corpus.quoting" in error.remedy
+        corpus = read(tmp_path_factory.mktemp("csv"), content, quoting="double")
+    assert corpus.column("text") == texts
 
 
 TEXTS = ["The film was good and long", "The plot was dull", "What time is it?", "See it soon"]
