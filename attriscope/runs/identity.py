@@ -21,6 +21,7 @@ FREE_SETTINGS = (
     *("baseline", "require"),  # What the baseline holds is recorded, and not where it lies.
     *("trainer.accelerator", "trainer.devices", "trainer.nodes", "trainer.workers"),
     *("classifier.batch_tokens", "report.", "toolbox.path", "explain.flow_solver"),
+    *("video.metadata", "split.by_folder"),  # The task records who is who.
     "segments.splitter",  # The task records the one that was used.
 )
 # These may name files or folders whose content shapes the results, besides --ckpt and --data.
@@ -44,7 +45,7 @@ def recipe_of(settings: Settings) -> dict[str, Any]:
     recipe = {**asdict(settings), "resume": False}
     places = [(recipe, "ckpt"), (recipe, "data"), (recipe, "out"), (recipe["split"], "test_data")]
     places += [(recipe, "baseline"), (recipe, "fix")]
-    for section, name in places:
+    for section, name in [*places, (recipe["video"], "metadata")]:
         if section[name] not in (None, *DEMOS) and Path(section[name]).exists():
             section[name] = str(Path(section[name]).resolve())
     return recipe

@@ -51,6 +51,8 @@ class VideoSettings:
     which may be a harmonic."""
     box: list[int] | None = None
     """Crop [left, top, width, height] of the upright picture instead of looking for a face."""
+    crop: bool = True
+    """False gives the model the whole picture, and looks for no face."""
     box_scale: float = 1.5
     """The crop's side, in sides of the detected face."""
     track: bool = True

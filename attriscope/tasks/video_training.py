@@ -1,5 +1,6 @@
 """Training RhythmFormer, and testing it at the end."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 
@@ -10,7 +11,7 @@ from attriscope.datamodules.video.module import VideoPrediction, VideoTraining
 from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import read_checkpoint
 from attriscope.lightning_modules.trained_on import TrainedOn
-from attriscope.lightning_modules.video.loading import load_video_module
+from attriscope.lightning_modules.video.loading import load_video_module, trial_clip
 from attriscope.lightning_modules.video.module import RhythmFormerModule
 from attriscope.resolve import checkpoint_file
 from attriscope.runs.folder import Manifest, RunFolder
@@ -68,6 +69,7 @@ def train(settings: Settings) -> RunFolder:
     fit(module, data, settings, run, trained_on, None if picked == "last" else "val/loss")
     if test is not None:
         module.load_state_dict(read_checkpoint(run.picked_checkpoint())["state_dict"])
+        module.pulse_network(nullcontext).check(trial_clip(video))
         writer = ExplainClips(run.samples, plan, video, settings.explain, None, settings.seed)
         predict(module, VideoPrediction(test, range(len(test)), run.samples), [writer], settings)
     return run

@@ -96,6 +96,8 @@ def cached_crops(
     key = [VERSION, identity, settings.size, settings.frames, float(settings.fps)]
     key += [settings.resample, settings.box_scale, settings.box, settings.box or detector().note]
     key += [settings.track, settings.image_fps]
+    if not settings.crop:
+        key.append("whole")
     folder = Cache("video").get(key, make)
     facts = json.loads((folder / "facts.json").read_text())
     facts |= {name: np.fromfile(folder / name, bool) for name in ("lost", "turned")}
@@ -164,6 +166,8 @@ def _find_face(
     for frame in frames:
         if settings.box:
             return frame, _given_box(Box(*settings.box), frame, source), [], []
+        if not settings.crop:
+            return frame, Box(0, 0, *frame.layout.shape[::-1]), [], []
         if frame.time >= next_search:
             if faces := faces_in(frame):
                 box = faces[0].grown(settings.box_scale, frame.layout.shape)

@@ -220,7 +220,8 @@ class Mmpd(Source):
         except InputError:
             raise
         except MemoryError as error:
-            raise InputError(self.path, "it does not fit in memory", "Free some") from error
+            remedy = "Free some memory, or split the recording"
+            raise InputError(self.path, "it does not fit in memory", remedy) from error
         except KeyError as error:
             raise InputError(self.path, f"has no variable {error}", MAT_REMEDY) from error
         except (*MAT_DAMAGE, NotImplementedError) as error:

@@ -1,5 +1,6 @@
 """Video files as streams of frames with their real timestamps."""
 
+import errno
 import re
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -56,6 +57,8 @@ def decode_video(path: Path, given_fps: float | None = None) -> Generator[Frame]
                     note = ""
     except av.FFmpegError as error:
         cause = f"is cut, corrupt or not a video ({error.strerror})"
+        if error.errno == errno.EINVAL:  # All that FFmpeg says of a frame over `MOST_PIXELS`.
+            cause += f", or over the limit of {LARGEST_SIDE} pixels a side"
         raise InputError(path, cause, REMEDY) from error
 
 
@@ -127,7 +130,7 @@ def _frames(container: InputContainer, stream: VideoStream, path: Path) -> Gener
         if picture.is_corrupt:
             raise InputError(path, f"is corrupt at {time:.1f} s", REMEDY)
         check_video(path, abs(time), max(reader.width(picture), picture.height))
-        end, last = max(end, time + step), time + picture.duration * tick
+        end, last = max(end, time + step), time + (picture.duration or 0) * tick
         yield reader.frame(time, picture)._replace(note=note)
     if (end := max(end, last)) < promised - max(0.5, 3 * step):
         raise InputError(path, f"is cut: it ends at {end:.1f} s of {promised:.1f} s", REMEDY)

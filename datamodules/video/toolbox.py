@@ -3,6 +3,7 @@
 Only the name that the Toolbox gives the folder tells what the arrays hold, and at what rate.
 """
 
+import errno
 import re
 from collections import defaultdict
 from collections.abc import Container
@@ -215,7 +216,6 @@ class ToolboxCache(Source):
             if chunk.shape != shape or len(shape) != 4 or shape[-1] != depth or not chunk.size:
                 cause = f"has shape {list(chunk.shape)}, where each must be one [T, H, W, {depth}]"
                 raise InputError(part, cause, f"{REMEDY}, and keep its folder's name")
-            check_unpacked(part, "array", chunk.nbytes, LARGEST_ARRAY)
             for frame in chunk:  # One at a time, since a chunk may be a whole recording.
                 frame = frame[..., channels].astype(float)
                 rows.append((frame.mean(), np.square(frame).mean(), frame.min(), frame.max()))
@@ -227,9 +227,13 @@ class ToolboxCache(Source):
 
 
 def _load(path: Path) -> np.ndarray:
+    if path.is_file():
+        check_unpacked(path, "array", path.stat().st_size, LARGEST_ARRAY)
     try:
         array = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError, EOFError) as error:
+        if getattr(error, "errno", None) == errno.ENOMEM:
+            raise InputError(path, "it does not fit in memory", "Make shorter chunks") from error
         raise InputError(path, "is missing, cut or not a NumPy array", REMEDY) from error
     if array.dtype.kind not in "fiu":
         raise InputError(path, "does not hold numbers", REMEDY)

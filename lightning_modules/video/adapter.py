@@ -88,7 +88,9 @@ class AdaptedNetwork(PulseNetwork):
         plain = copy.copy(self)
         plain.call = self.users_call
         with frozen(self.network):
-            self.network.eval()  # Its recurrent layers too.
+            for module in self.network.modules():
+                if isinstance(module, nn.RNNBase):
+                    module.eval()
             return plain._waveform(clip)
 
     def _first_pass(self, clip: Tensor) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Using someone else's network, and leaving it as it was found."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 
 import torch
@@ -25,7 +25,8 @@ def frozen(network: nn.Module) -> Iterator[None]:
     )
     with torch.inference_mode(False), torch.no_grad():
         try:
-            network.eval()
+            with suppress(NotImplementedError):  # A program of torch.export has its mode built in.
+                network.eval()
             for weight in learning:
                 weight.requires_grad_(False)
             for recurrent in dropouts:  # cuDNN has no backward pass in evaluation mode.

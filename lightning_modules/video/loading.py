@@ -31,9 +31,6 @@ UNKNOWN_SUBJECTS = (
     "The model's training subjects are unknown. If it was trained on this data, its errors here "
     "are too low."
 )
-UNCROPPED = (
-    "The YAML file asks for whole frames, but the face was cropped. --video.box sets a crop."
-)
 
 
 @dataclass
@@ -60,8 +57,6 @@ def load_pulse_model(settings: Settings, path: Path | None) -> Loaded:
         config = ToolboxConfig(settings.toolbox)
         data_set = config.training_set(path)
         loaded = _adapted(load_toolbox(path, config, video), video, [_training_note(data_set)])
-        if not (config.preprocessing("CROP_FACE.DO_CROP_FACE", True) or video.box):
-            loaded.notes.append(UNCROPPED)
         return replace(loaded, trained_on=TrainedOn.of([all_of(data_set)] if data_set else []))
     module, stamp = load_video_module(path)
     settings.model, notes = module.size, [DEMO_NOTE] if settings.ckpt in DEMOS else []

@@ -81,6 +81,7 @@ class ToolboxConfig:
             "size": height,
             "frames": self.preprocessing("CHUNK_LENGTH", 180),
             "fps": given_fps or self.training_fps(weights),
+            "crop": self.preprocessing("CROP_FACE.DO_CROP_FACE", True),
             "box_scale": self.preprocessing("CROP_FACE.LARGE_BOX_COEF", 1.5) if is_large else 1.0,
             "normalise": "none",
         }

@@ -96,6 +96,12 @@ def test_torchscript_is_told_how_to_wrap_it_and_that_works(tmp_path):
     np.testing.assert_allclose(found.waveform, CLIP[:, 1].mean((1, 2)), rtol=1e-5)
 
 
+def test_an_exported_program_is_explained():
+    program = torch.export.export(Green(), (CLIP[None].contiguous(),)).module()
+    found = explain(attriscope.PulseModel(program, 32, 32))
+    np.testing.assert_allclose(found.waveform, CLIP[:, 1].mean((1, 2)), rtol=1e-5)
+
+
 class Trap:
     def __reduce__(self):
         return pytest.fail, ("It was unpickled.",)

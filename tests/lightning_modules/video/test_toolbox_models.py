@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import sys
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -142,6 +143,14 @@ def test_published_weights_are_refused_on_their_own_data(
     if name == "renamed.pth":
         assert command(*flags, *ubfc, "--include_trained") == 0
         assert command(*flags, "--out", tmp_path / "elsewhere") == 0
+
+
+def test_a_model_of_whole_frames_gets_them(stand_in, tmp_path, video):
+    (tmp_path / "base.yaml").write_text(BASE + "      CROP_FACE: {DO_CROP_FACE: False}")
+    toolbox = {"path": str(tmp_path), "config": "their.yaml"}
+    settings = resolve("evaluate", {"ckpt": str(tmp_path / "w.pth"), "toolbox": toolbox}).video
+    whole = open_clips(video, replace(settings, crop=True, box=[0, 0, 96, 96]))
+    assert torch.equal(open_clips(video, settings)[0].picture, whole[0].picture)
 
 
 class Node(dict):
