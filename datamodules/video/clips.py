@@ -53,6 +53,7 @@ class Recording:
     still: bool = False  # A photograph: whatever rate a model reads from it is no pulse.
     lost_clips: int = 0  # Of its clips, those without the face.
     turned_clips: int = 0  # Those in which the head turns away.
+    face_size: int | None = None  # Its width in the source's pixels.
 
 
 def clip_id(recording: str, position: int) -> str:

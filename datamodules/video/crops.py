@@ -50,6 +50,7 @@ class Crops(ABC):
     mean: float  # Over every crop and channel.
     deviation: float
     still: bool
+    face_size: int | None  # Its width in the source's pixels, when it was first seen.
     notes: list[str]
 
     @abstractmethod
@@ -95,9 +96,7 @@ def cached_crops(
 
     key = [VERSION, identity, settings.size, settings.frames, float(settings.fps)]
     key += [settings.resample, settings.box_scale, settings.box, settings.box or detector().note]
-    key += [settings.track, settings.image_fps]
-    if not settings.crop:
-        key.append("whole")
+    key += [settings.track, settings.image_fps, settings.crop]
     folder = Cache("video").get(key, make)
     facts = json.loads((folder / "facts.json").read_text())
     facts |= {name: np.fromfile(folder / name, bool) for name in ("lost", "turned")}
@@ -141,9 +140,11 @@ def write_crops(
     (folder / "lost").write_bytes(lost)
     (folder / "turned").write_bytes(turned)
     mean = crops.means / crops.count
+    by_box = round(box.width / settings.box_scale) if settings.box else None
     return {
         "first": len(times) - crops.count,
         "faces": faces.indices,
+        "face_size": found[0].width if found else by_box,
         "mean": mean,
         "deviation": max(crops.mean_squares / crops.count - mean**2, 0) ** 0.5,
         "still": is_still(np.concatenate(crops.cells), len(times) / max(np.ptp(ordered), 1e-3)),

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from attriscope.datamodules import tables
+from attriscope.datamodules.tables import read_records
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 
@@ -19,7 +19,7 @@ def with_metadata(sources: list[Source], path: Path, must_match: bool = True) ->
     Rows for other recordings are ignored, so one table serves a whole study. Without `must_match`
     all of them may be, where the recordings are of a data set that knows its subjects.
     """
-    rows = _rows_by_name(sources, tables.read_records(path, "recording"), path)
+    rows = _rows_by_name(sources, read_records(path, "recording"), path)
     missing = [one for one in sources if one.name not in rows]
     if rows or not must_match:
         missing = [one for one in missing if one.subject_is_guessed]

@@ -80,6 +80,7 @@ class Footage:
             conditions=source.conditions() | source.stated_conditions,
             still=self.crops.still,
             lost_clips=int(self.lost.sum()),
+            face_size=self.crops.face_size,
             turned_clips=int(self.turned.sum()),
         )
 

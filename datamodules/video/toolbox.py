@@ -131,6 +131,7 @@ class ToolboxCache(Source):
             mean=(mean - black) * gain,
             deviation=deviation * gain,
             still=False,
+            face_size=None,
             notes=notes,
             chunks=self.parts,
             length=shape[0],

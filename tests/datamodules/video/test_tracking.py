@@ -85,6 +85,7 @@ def test_a_face_that_stays_in_place_keeps_the_fixed_crop(tmp_path):
     fixed = clips_of(tmp_path, frames, box=list(face.grown(1.5, frames.shape[1:3])))
     assert all(torch.equal(a.picture, b.picture) for a, b in zip(clips, fixed, strict=True))
     assert not clips.recordings[0].note
+    assert clips.recordings[0].face_size == pytest.approx(FACE, abs=3)
 
 
 def walks_out():
