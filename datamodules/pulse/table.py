@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,8 +38,8 @@ from attriscope.errors import InputError
 LARGEST_FILE = 100_000_000  # Bytes, unpacked: an hour at 1000 Hz fits.
 FEWEST_VALUES = 16
 SAMPLE = 200  # Lines that decide the layout.
-SAMPLE_CHARACTERS = 1_000_000
-BATCH = 10_000  # Rows.
+BLOCK = 1 << 20  # Characters.
+ROWS = pa.list_(pa.string())
 REMEDY = "Give a table with one pulse sample a line, and its time if you have it"
 PADDING = " \t\"'\x1a\ufeff"
 # In "0,5 1,25" and "0,5;1" the commas are decimal, but not in "0, 5".
@@ -84,13 +84,13 @@ class _Grid(NamedTuple):
 def read_tables(path: Path) -> list[LabelTable]:
     """A text file's table, or those of a workbook's sheets. None of them is empty."""
     if path.suffix.lower() not in WORKBOOKS:
-        table = _table(_grid(_file_rows(path)), path)
+        table = _table(_grid(_file_blocks(path)), path)
         pa.default_memory_pool().release_unused()
         return [table]
     tables, errors = [], [too_few(path)]
     for sheet, rows in read_sheets(path).items():
         try:
-            grid = _grid(list(map(_plain, row)) for row in rows)
+            grid = _grid([pa.array([list(map(_plain, row)) for row in rows], ROWS)])
             tables.append(_table(grid, path)._replace(sheet=sheet))
         except InputError as error:
             errors.append(error)
@@ -105,14 +105,22 @@ def too_few(path: Path) -> InputError:
     return InputError(path, f"holds fewer than {FEWEST_VALUES} numbers in a column", REMEDY)
 
 
-def _file_rows(path: Path) -> Iterator[list[str]]:
+def _file_blocks(path: Path) -> Iterator[pa.Array]:
+    """Of rows, a line each. Arrow splits them, since an hour of pulse has millions of cells."""
     file = TextFile(path)
     if file.size > LARGEST_FILE:
         cause = f"is over the limit of {LARGEST_FILE // 10**6} MB for a label file"
         raise InputError(path, cause, "Keep only the time and pulse columns")
-    # A number never spans lines, so a stray quotation mark must join none.
-    lines = (line.replace('"', "") if line.count('"') % 2 else line for line in file.lines())
-    return read_cells(map(_plain, lines), _dialect(_plain(file.read(SAMPLE_CHARACTERS))))
+    dialect = _dialect(_plain(file.read(BLOCK)))
+    with file.open() as text:
+        while block := _plain(text.read(BLOCK) + text.readline()):
+            lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
+            if '"' in block or dialect.separator == " ":
+                # A stray quotation mark must join no lines.
+                whole = (s.replace('"', "") if s.count('"') % 2 else s for s in lines.to_pylist())
+                yield pa.array(read_cells(whole, dialect), ROWS)
+            else:
+                yield pc.split_pattern(lines, dialect.separator)
 
 
 def _dialect(start: str) -> Dialect:
@@ -142,14 +150,10 @@ def _is_one_decimal_column(sample: list[str], start: str) -> bool:
     return bool(np.sum(np.diff(numbers) < 0) > 1) or len(set(wholes)) < 4
 
 
-def _grid(cells: Iterable[list[str]]) -> _Grid:
-    """In Arrow, a batch at a time, since an hour of pulse has millions of cells."""
-    filled = (one for one in enumerate(cells, 1) if "".join(one[1]).strip(f"{PADDING},;|"))
-    blocks, lines = [], [np.empty(0, np.int32)]
-    while batch := list(islice(filled, BATCH)):
-        lines.append(np.array([line for line, _ in batch], np.int32))
-        blocks.append(pa.array([row for _, row in batch], pa.list_(pa.string())))
-    return _Grid(pa.chunked_array(blocks, pa.list_(pa.string())), np.concatenate(lines))
+def _grid(blocks: Iterable[pa.Array]) -> _Grid:
+    rows = pa.chunked_array(list(blocks), ROWS)
+    filled = ~matching(pc.binary_join(rows, ""), f"[{PADDING},;|]*")
+    return _Grid(rows if filled.all() else rows.filter(filled), np.flatnonzero(filled) + 1)
 
 
 def _sample(items: pa.ChunkedArray) -> list:
@@ -158,7 +162,7 @@ def _sample(items: pa.ChunkedArray) -> list:
 
 
 def _as_rows(rows: Sequence[Sequence[str]]) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.array(rows, pa.list_(pa.string()))])
+    return pa.chunked_array([pa.array(rows, ROWS)])
 
 
 def _column(rows: pa.ChunkedArray, index: int) -> Cells:
