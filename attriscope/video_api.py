@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from attriscope.analysis.video.clips import is_barred
 from attriscope.callbacks.clips import ExplainClips
+from attriscope.callbacks.video_audit import VideoTests, note_results, video_runner
 from attriscope.datamodules.video.clips import Clip
 from attriscope.datamodules.video.prepare import open_clips
 from attriscope.datamodules.video.skin import SkinMasker
@@ -31,6 +32,7 @@ from attriscope.runs.samples import SampleStore
 from attriscope.settings import Objects, Settings
 from attriscope.settings.parser import build_settings
 from attriscope.settings.video_models import PulseModel
+from attriscope.xai.audit.video.running import run_tests
 from attriscope.xai.catalogue import Choice
 from attriscope.xai.samples import ClipSample
 from attriscope.xai.video.catalogue import VIDEO
@@ -140,7 +142,14 @@ def explain_video(
         case.seed = seed
         is_shown = not isinstance(clip, str | PathLike) or not is_barred(Path(clip).absolute())
         face = arrays["face"] if is_shown else None
-        found = _by_method(sample, plan.run(case, sample), face)
+        maps = plan.run(case, sample)
+        if tests := VideoTests.of(plan).tests:
+            known_waveform, device = {source.id: case.waveform}, source.video.device
+            runner = video_runner(network, [source], settings.video, None, known_waveform, device)
+            runner.seed = seed
+            run_tests(runner, tests)
+            (sample,) = note_results(runner, [sample])
+        found = _by_method(sample, maps, face)
     failures = [f"{name}: {why}." for name, why in sample.failures.items()]
     doubts = sample.doubt_notes.values()
     found.waveform = arrays["waveform"]

@@ -23,7 +23,7 @@ from attriscope.xai.samples import ClipSample
 from attriscope.xai.seeds import derive_seed
 from attriscope.xai.video.ablation import outlying_frames, replace_frames
 from attriscope.xai.video.case import ClipCase
-from attriscope.xai.video.models import PulseNetwork
+from attriscope.xai.video.models import Meter, PulseNetwork
 from attriscope.xai.video.prediction import record_prediction
 
 FACE_LOST = "the face is lost in this clip"
@@ -44,12 +44,15 @@ class ExplainClips(Explain):
         self.video, self.settings = video, settings
         self.masker, self.seed = masker, seed
         self.model: PulseNetwork | None = None
+        self.meter = Meter()
 
     def on_predict_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         precision = trainer.precision_plugin.forward_context
         self.model = wrap(pl_module, precision)
+        self.model.meter = self.meter
 
     def cases(self, module: Any, batch: Any, outputs: Any) -> Iterator[Prepared]:
+        self.meter.sent += len(outputs)
         for waveform, *parts in zip(outputs, *batch, strict=True):
             yield self.prepare(Clip(*parts), waveform)
 
@@ -66,7 +69,7 @@ class ExplainClips(Explain):
             "waveform": case.waveform,
             "label": case.label,
             "face": clip.face,
-            "movie": _movie(clip.picture) if clip.picture.numel() else None,
+            "movie": movie(clip.picture) if clip.picture.numel() else None,
             "mask": case.skin,
             "planted_area": case.planted_area,
             "planted_time": case.planted_time,
@@ -108,7 +111,7 @@ class ExplainClips(Explain):
         return case
 
 
-def _movie(picture: Tensor) -> Tensor:
+def movie(picture: Tensor) -> Tensor:
     """`[frames, side, side, 3]` bytes, for the report to play."""
     shown = np.linspace(0, len(picture) - 1, min(len(picture), MOVIE_FRAMES)).round()
     small = F.interpolate(picture[shown.astype(int).tolist()], MOVIE_SIDE, mode="area")

@@ -11,7 +11,8 @@ import yaml
 from torch import Tensor
 
 from attriscope.callbacks.clips import ExplainClips
-from attriscope.datamodules.video.clips import Recording, clip_id
+from attriscope.callbacks.video_audit import VideoTests, save_results, video_runner
+from attriscope.datamodules.video.clips import Clip, Recording, clip_id
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
 from attriscope.files import digest, write_text
@@ -29,6 +30,8 @@ from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.settings.reporting import WandbSettings
 from attriscope.settings.video_data import SkinSettings, VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
+from attriscope.xai.audit.test import Audit
+from attriscope.xai.audit.video.running import run_tests
 from attriscope.xai.catalogue import Choice
 from attriscope.xai.plan import Plan
 from attriscope.xai.video.catalogue import VIDEO
@@ -39,6 +42,7 @@ UNJOINED = (
     "No recordings were given, so each clip counts as one. A clip's rate is far less exact than a "
     "whole recording's, which papers report."
 )
+MOST_TESTED = 32  # Clips, which are held in memory until the loader ends.
 NO_SCENE = "The frames show no scene, as differences between frames do not, so no skin is marked."
 
 
@@ -90,6 +94,7 @@ class PulseExplainer(pl.Callback):
         with frozen(pl_module):
             self._model = wrap(pl_module, trainer.precision_plugin.forward_context)
         self._recordings: dict[str, Recording] = {}
+        self._tested: dict[str, list[Clip]] = {}  # By subject.
         self._places: set[tuple[str, int]] = set()
 
     def on_predict_batch_end(
@@ -127,6 +132,9 @@ class PulseExplainer(pl.Callback):
         self._video.frames, self._video.size = len(frames), frames.shape[-1]
         plan = plan_for(self._model, *self._choices, self._pictures, with_flat_maps())
         manifest = self._manifest = Manifest("video", "evaluate", **plan.described())
+        self._tests = VideoTests.of(plan).tests
+        if self._tests:
+            self._run.write_audit(Audit())
         manifest.model = manifest.facts["model/architecture"] = self._model.name
         manifest.notes += caveats(self._model)
         if "subjects" not in given:
@@ -162,6 +170,24 @@ class PulseExplainer(pl.Callback):
         if clip.id in self._run.samples:
             raise InputError("ids", f"two clips are named {clip.id}", "Give each clip its own")
         self._run.samples.write(*self._writer.run(self._writer.prepare(clip)))
+        if self._tests:
+            self._tested.setdefault(clip.group, []).append(clip)
+            if sum(map(len, self._tested.values())) > MOST_TESTED:
+                max(reversed(self._tested.values()), key=len).pop()
+
+    def _audit(self) -> None:
+        clips = [clip for some in self._tested.values() for clip in some]
+        saved = {one.id: self._run.samples.arrays(one.id)["waveform"] for one in clips}
+        waveforms = {name: torch.from_numpy(one) for name, one in saved.items()}
+        runner = video_runner(
+            self._model, clips, self._video, None, waveforms, clips[0].video.device
+        )
+        runner.seed, runner.after_step = self._seed, self._run.write_audit
+        runner.spend(self._model.meter.sent)
+        run_tests(runner, self._tests)
+        save_results(runner, self._run, {})
+        self._run.write_audit(replace(runner.audit, finished=True))
+        self._tested = {}
 
     def _place(self, names: dict[str, str], labelled: bool) -> tuple[Recording, int]:
         name = names.get("recordings") or names.get("ids") or f"clip{len(self._recordings):05d}"
@@ -182,6 +208,9 @@ class PulseExplainer(pl.Callback):
     def on_predict_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if not self._recordings:
             raise InputError("PulseExplainer", "the loader gave no clips", "Check the loader")
+        if self._tests:
+            with frozen(pl_module):
+                self._audit()
         self._manifest.recordings = [asdict(one) for one in self._recordings.values()]
         self._run.write_manifest(self._manifest)
         config = {"video": asdict(self._video), "report": {"private": self._private}}

@@ -1,4 +1,4 @@
-"""Teaching a pulse model's twins, proving them, and explaining each beside the honest model."""
+"""Training copies of a pulse model on planted shortcuts, and explaining each beside the model."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -12,26 +12,24 @@ import torch
 from rich.console import Console
 from rich.progress import track
 from torch import Tensor, nn
+from torch.utils.data import Subset
 
 from attriscope.callbacks.clips import ExplainClips
 from attriscope.callbacks.explain import Explained
-from attriscope.datamodules.pulse.heart_rate import PEAK_HALF_WIDTH, heart_rate
+from attriscope.callbacks.video_audit import MOST_TRIALS, video_runner
 from attriscope.datamodules.video.clips import Clip, ClipSet
 from attriscope.files import atomic_path, write_text
 from attriscope.runs.folder import RunFolder
 from attriscope.settings import Settings
+from attriscope.xai.audit.video.twins import prove
 from attriscope.xai.plan import Plan
 from attriscope.xai.samples import ClipSample
 from attriscope.xai.score import Record, Sample
 from attriscope.xai.seeds import derive_seed
-from attriscope.xai.video.case import ClipCase, standardise
-from attriscope.xai.video.estimators import band_passed
-from attriscope.xai.video.interference import random_rhythm, rhythm
+from attriscope.xai.video.case import ClipCase
+from attriscope.xai.video.interference import random_rhythm
 from attriscope.xai.video.models import copy_of
-from attriscope.xai.video.twins import SHORTCUTS, Shortcut, rival_rate, teach, with_network
-
-PROOF_CLIPS = 12
-PROVEN = 0.75  # Of those clips.
+from attriscope.xai.video.twins import SHORTCUTS, Shortcut, own_pulse, teach, with_network
 
 
 class ExplainTwins(ExplainClips):
@@ -79,7 +77,7 @@ class ExplainTwins(ExplainClips):
 
     def _compare(self, name: str, clean: ClipCase, sample: Sample) -> dict[str, Any]:
         """Both models see the same clip, in which the shortcut beats in step with the face."""
-        shortcut, pulse, arrays = self.shortcuts[name], _pulse(clean), {}
+        shortcut, pulse, arrays = self.shortcuts[name], own_pulse(clean), {}
         shown: dict[str, Any] = clean.showing(shortcut.shown(clean.picture, pulse, pulse))
         area, masses = shortcut.area(clean.picture).cpu(), []
         for who, network in (("twin", self.proven[name]), ("honest", clean.model.network)):
@@ -105,7 +103,9 @@ class ExplainTwins(ExplainClips):
         self, twin: nn.Module, name: str, shortcut: Shortcut, weights: Path, proof: Path
     ) -> None:
         options, console = self.twins, Console(stderr=True)
-        console.print(f"Teaching the {name} twin, in {options.steps} steps.", highlight=False)
+        console.print(
+            f"Training a copy on the {name} shortcut, in {options.steps} steps.", highlight=False
+        )
         lessons = self._lessons(name, shortcut)
         quiet = not console.is_terminal
         shown = track(lessons, "", options.steps, console=console, transient=True, disable=quiet)
@@ -113,12 +113,10 @@ class ExplainTwins(ExplainClips):
         teach(with_network(self.model, twin), shown, options.steps, options.learning_rate)
         with atomic_path(weights) as scratch:
             torch.save(twin.state_dict(), scratch)
-        spread = np.linspace(0, len(self.chosen) - 1, min(PROOF_CLIPS, len(self.chosen)))
-        clips = (self._clip(self.chosen[place]) for place in spread.round().astype(int))
-        conflicts = [self._conflict(twin, shortcut, clip) for clip in clips if not clip.face_lost]
-        held = sum(one["twin_follows"] and one["honest_stays"] for one in conflicts)
-        proven = held >= max(1, PROVEN * len(conflicts))
-        write_text(proof, json.dumps({"proven": proven, "conflicts": conflicts}, indent=1))
+        proving = Subset(self.clips, [*self.chosen][:: -(-len(self.chosen) // MOST_TRIALS)])
+        runner = video_runner(self.model, proving, self.video, device=self.device)
+        runner.seed = self.seed
+        write_text(proof, json.dumps(prove(runner, twin, shortcut), indent=1))
 
     def _lessons(self, name: str, shortcut: Shortcut) -> Iterator[tuple[Tensor, Tensor]]:
         """The shortcut and the face disagree, and the shortcut is right. So no label is needed."""
@@ -131,30 +129,6 @@ class ExplainTwins(ExplainClips):
             shown = self._case(clip).showing(shortcut.shown(clip.picture, own, pulse))
             yield shown["clip"], own
 
-    def _conflict(self, twin: nn.Module, shortcut: Shortcut, clip: Clip) -> dict[str, Any]:
-        """What each model reads when the shortcut beats at another rate than the face."""
-        case, video = self._case(clip), self.video
-        face = self._rate(case.waveform)
-        rival = rival_rate(face, video.band)
-        wave = rhythm(clip.picture, rival, video.fps)
-        picture = shortcut.shown(clip.picture, wave, _pulse(case))
-        cases = replace(case, model=with_network(case.model, twin)), case
-        by_twin, by_honest = (self._rate(one.read([picture])[0]) for one in cases)
-        return {
-            "sample": clip.id,
-            "twin_follows": abs(by_twin - rival) <= PEAK_HALF_WIDTH,
-            "honest_stays": abs(by_honest - face) <= PEAK_HALF_WIDTH,
-        }
-
     def _clip(self, index: int) -> Clip:
         clip = self.clips[index]
         return clip._replace(video=clip.video.to(self.device), picture=clip.picture.to(self.device))
-
-    def _rate(self, waveform: Tensor) -> float:
-        video = self.video
-        return heart_rate(waveform.cpu().numpy(), video.fps, video.band, video.estimator)
-
-
-def _pulse(case: ClipCase) -> Tensor:
-    """The honest model's own waveform, as large as a sine."""
-    return standardise(band_passed(case.waveform, case.fps, case.band)) / 2**0.5

@@ -103,7 +103,10 @@ class Plan:
                     Record(method.name, one.name, None, str(reason)) for one in self.metrics
                 ]
         for inspection in self.inspections:
-            arrays |= inspection.function(case, sample) or {}
+            try:
+                arrays |= inspection.function(case, sample) or {}
+            except NoExplanation as reason:
+                sample.records.append(Record("model", inspection.name, None, str(reason)))
         return {name: _plain(one) for name, one in arrays.items() if one is not None}
 
     def _explain_and_score(self, case: Case, sample: Sample, method: Method) -> Arrays:

@@ -17,7 +17,6 @@ class ClipSample(Sample):
     maps: dict[str, str] = field(default_factory=dict)  # By method, the name of its array.
     doubt: list[str] | None = None  # Reasons to distrust its rate. None: it was not judged.
     doubt_notes: dict[str, str] = field(default_factory=dict)  # A sentence for each reason.
-    probes: dict[str, Any] = field(default_factory=dict)
     replaced_frames: list[int] | None = None  # In an ablation.
     requested_frames: list[int] | None = None  # Those that the user named for it.
 

@@ -47,6 +47,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def printable(text: str, longest: int | None = None) -> str:
     """A user's text on one line, without control characters or a file name's undecodable bytes."""
     text = without_controls(text)

@@ -79,7 +79,7 @@ def _with_command(finding: Finding, results: Results) -> Finding:
     """The remedy as a line that can be run. Only a file or a name can be trained by command."""
     if FIX not in finding.remedy:
         return finding
-    ckpt, run = results.config["ckpt"], str(results.run.path)
+    ckpt, run = results.config.get("ckpt", ""), str(results.run.path)
     if results.manifest.facts.get("model/trainable"):
         line = shlex.join(["attriscope", "train", "--ckpt", ckpt, "--data", "DATA", "--fix", run])
     else:

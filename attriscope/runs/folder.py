@@ -11,6 +11,7 @@ import yaml
 from attriscope.errors import InputError
 from attriscope.files import write_text
 from attriscope.runs.samples import SampleStore
+from attriscope.runs.video_format_2 import audit_of_probes
 from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.test import Audit
 from attriscope.xai.score import MetricInfo
@@ -47,6 +48,7 @@ class RunFolder:
         self.path = Path(path)
         self.samples = SampleStore(self.path / "samples")
         self.ablations = SampleStore(self.path / "ablations")
+        self.changes = SampleStore(self.path / "changes")  # Movies of clips that failed a test.
         self.phrases = SampleStore(self.path / "phrases")  # A text audit's trials.
         self.plantings = SampleStore(self.path / "plantings")  # Text twins' proofs and audits.
         self.manifest_path = self.path / "run.json"
@@ -86,7 +88,9 @@ class RunFolder:
 
     def audit(self) -> Audit | None:
         if not self.audit_path.exists():
-            return None
+            saved = self._read_versioned(self.manifest_path) if self.manifest_path.exists() else {}
+            is_old_video = saved.get("task") == "video" and saved["format_version"] == 2
+            return audit_of_probes(self.samples.folder) if is_old_video else None
         return Audit.from_json(self._read_versioned(self.audit_path)["audit"])
 
     def write_audit(self, audit: Audit) -> None:

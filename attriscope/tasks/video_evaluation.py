@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from attriscope.callbacks.clips import ArtefactAblation, ExplainClips
+from attriscope.callbacks.video_audit import VideoTests
 from attriscope.datamodules.video.clips import clip_id
 from attriscope.datamodules.video.module import VideoPrediction
 from attriscope.datamodules.video.skin import SkinMasker
@@ -19,6 +20,7 @@ from attriscope.runs.start import as_begun, start_run
 from attriscope.settings import Settings
 from attriscope.settings.video_models import PulseModel
 from attriscope.tasks.replaying import replayed_clips
+from attriscope.tasks.video_audit import affordable, audit_video, begin_video_audit
 from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
 from attriscope.tasks.video_resuming import asking_again
 from attriscope.trainers import predict
@@ -27,7 +29,7 @@ from attriscope.xai.video.ablation import lowest_saco
 from attriscope.xai.video.case import standardise
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.methods.layers import chosen_layer
-from attriscope.xai.video.models import PulseNetwork
+from attriscope.xai.video.models import Meter, PulseNetwork
 
 ANSWER_FRAMES, ANSWER_DIGITS = 8, 2  # Few enough that another machine's rounding changes none.
 
@@ -70,6 +72,10 @@ def _model_digest(network: PulseNetwork, trial: Tensor, own: PulseModel | None) 
 
 def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     plan, manifest = planned(model, settings)
+    tests = VideoTests.of(
+        plan, settings.with_functions(settings.tests), settings.experiment == "audit"
+    )
+    manifest.identity |= tests.identity()
     masker = None
     if plan.methods:
         masker = SkinMasker(settings.skin)
@@ -83,22 +89,29 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
         chosen = replayed_clips(ids, settings, manifest)
     _check_ablation(settings, plan, ids)
     named = [index for index, name in enumerate(ids) if name in settings.ablate.clips]
+    if tests.tests and settings.budget:
+        chosen = affordable(chosen, clips, model.network, settings, manifest)
     manifest.planned = len({*chosen, *named})
     run = start_run(settings, manifest, asking_again(model.module, clips, settings))
 
+    meter = begin_video_audit(run, model.network, settings) if tests.tests else Meter()
     options = (plan, settings.video, settings.explain, masker, settings.seed)
     data = VideoPrediction(clips, sorted({*chosen, *named}), run.samples)
-    predict(model.module, data, [ExplainClips(run.samples, *options)], settings)
+    explaining = ExplainClips(run.samples, *options)
+    explaining.meter = meter
+    predict(model.module, data, [explaining], settings)
 
     if settings.ablate.clips or settings.ablate.worst:
         ablation = ArtefactAblation(run.ablations, *options)
-        ablation.frames = settings.ablate.frames
+        ablation.frames, ablation.meter = settings.ablate.frames, meter
         worst = [
             ids.index(name)
             for name in lowest_saco(run.samples, settings.ablate.worst, manifest.controls)
         ]
         data = VideoPrediction(clips, sorted({*named, *worst}), ablation.finished())
         predict(model.module, data, [ablation], settings)
+    if tests.tests:
+        audit_video(run, model, clips, tests, meter, settings)
     return run
 
 

@@ -1,4 +1,4 @@
-"""Scoring the methods on telling a pulse model from its twins."""
+"""Scoring the methods on telling a pulse model from copies that learned a planted shortcut."""
 
 import copy
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from attriscope.xai.score import MetricInfo
 
 def evaluate(settings: Settings) -> RunFolder:
     if settings.metrics:
-        raise InputError("--metrics", "twins have a score of their own", "Leave it out")
+        raise InputError("--metrics", "this experiment has a score of its own", "Leave it out")
     model = load_pulse_model(settings, checkpoint_file(settings.ckpt or ""))
     with frozen(model.network.network):
         return _evaluate(model, settings)
@@ -33,7 +33,7 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     if not {"gradients", "weights"} <= set(model.network.capabilities):
         raise InputError(
             manifest.model or settings.ckpt or "--ckpt",
-            "a twin is taught by gradients on its weights, and this model has none",
+            "a copy of it is trained by gradients on its weights, and this model has none",
             "Give a torch network, or use --config audit",
         )
     plan.methods = [one for one in plan.methods if one.name not in plan.unperturbed]
@@ -52,6 +52,8 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
 def _scores(shortcuts: Sequence[str]) -> dict[str, MetricInfo]:
     scores = {}
     for name in shortcuts:
-        meaning = f"The share of the twin's map on the {name}, less that of the model's map."
+        meaning = (
+            f"The share of the trained copy's map on the {name}, less that of the model's map."
+        )
         scores[f"{name}_gap"] = MetricInfo(f"{name.title()} gap", meaning, True, "mean")
     return scores

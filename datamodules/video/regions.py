@@ -3,16 +3,19 @@
 from functools import cache
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from attriscope.datamodules.video.faces import detector, find_faces, haar_cascade
 from attriscope.datamodules.video.frames import area_resize
+from attriscope.datamodules.video.skin import colour_mask
 
 NAMES = (
     *("forehead", "left_cheek", "right_cheek", "nose", "eyes", "mouth"),
     *("neck", "hair", "background"),
 )
 SEARCH_SIDE, EYE_SEARCH_SIDE = 96, 120  # Pixels of the picture, and of the face.
+FACE_SIDE = 128
 SMALLEST_FACE = 0.25  # Of the picture.
 # In a detected box, the eyes are this far down and this far apart.
 EYE_LINE, EYE_DISTANCE = 0.39, 0.37
@@ -73,3 +76,11 @@ def _eyes(face: np.ndarray, corner: complex, side: float, *usual: complex) -> tu
 @cache
 def _eye_cascade() -> Any:
     return haar_cascade("haarcascade_eye.xml")
+
+
+def skin_weights(face: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """`[H, W]` in 0..1: how much of each pixel is facial skin. With none, all count alike."""
+    square = cv2.resize(face, (FACE_SIDE, FACE_SIDE), interpolation=cv2.INTER_AREA)
+    skin = (colour_mask(square) > 0).astype(np.float32)
+    weights = cv2.resize(skin, shape[::-1], interpolation=cv2.INTER_AREA)
+    return weights if weights.any() else np.ones(shape, np.float32)

@@ -129,12 +129,13 @@ class AdaptedNetwork(PulseNetwork):
         return "its output is cut off from its input"
 
     def _waveform(self, picture: Tensor) -> Tensor:
+        self.meter.count(1)
         # Only a differentiable module is known to be torch throughout, and so to run anywhere.
         travels = "gradients" in self.capabilities and self.network is self.model.network
         device = picture.device if travels else self.home
         if device_of(self.network) not in (None, device):
             self.network.to(device)
-        with fixed_rng(device):
+        with fixed_rng(device, self.rng_seed):
             given = self._input((picture.detach() if self.lacks else picture).to(device))
             with self.precision():
                 output = self.call(self.network, given.numpy() if self.takes_arrays else given)

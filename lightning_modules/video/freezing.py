@@ -44,11 +44,11 @@ def frozen(network: nn.Module) -> Iterator[None]:
 
 
 @contextmanager
-def fixed_rng(device: torch.device) -> Iterator[None]:
+def fixed_rng(device: torch.device, seed: int = 0) -> Iterator[None]:
     """A network that draws random numbers draws the same in every pass, and none of the user's."""
     on_cuda = device.type == "cuda"
     with torch.random.fork_rng([device] if on_cuda else [], device_type="cuda"):
-        torch.default_generator.manual_seed(0)
+        torch.default_generator.manual_seed(seed)
         if on_cuda:
-            torch.cuda.default_generators[device.index or 0].manual_seed(0)
+            torch.cuda.default_generators[device.index or 0].manual_seed(seed)
         yield

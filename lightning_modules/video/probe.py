@@ -38,7 +38,12 @@ class RhythmFormerProbe(AttentionNetwork):
             if not (isinstance(stem, FoldedStem) and stem.can_reuse(clip)):
                 return super().masking(clip, colour)
         tokens = stem.masking(clip, colour)
-        return lambda masks: self.network.from_tokens(torch.stack([tokens(one) for one in masks]))
+
+        def masked(masks: Tensor) -> Tensor:
+            self.meter.count(len(masks))
+            return self.network.from_tokens(torch.stack([tokens(one) for one in masks]))
+
+        return masked
 
     @torch.no_grad()
     def attention(self, clip: Tensor, top_k: int | None = None) -> list[RoutedLayer]:
@@ -104,6 +109,7 @@ class RhythmFormerProbe(AttentionNetwork):
 
         The graph starts at the first tapped weights, so nothing before them is differentiated.
         """
+        self.meter.count(len(tokens))
         with (
             torch.enable_grad(),
             tapped([layer.hook_input for layer in layers]) as inputs,

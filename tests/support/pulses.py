@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from attriscope.datamodules.video.regions import face_regions
+from attriscope.xai.plan import Plan
 from attriscope.xai.samples import ClipSample
 from attriscope.xai.video import interference
 from attriscope.xai.video.case import ClipCase
@@ -54,5 +55,5 @@ def case_of(network, picture, gradients=True):
 
 def inspected(case, name):
     sample = ClipSample("clip", "")
-    VIDEO.metrics[name].function(case, sample)
+    Plan(VIDEO, inspections=[VIDEO.metrics[name]]).run(case, sample)
     return {(one.method, one.metric): one.value for one in sample.records}, sample.as_json()

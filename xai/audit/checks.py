@@ -34,11 +34,12 @@ def check_model(
     same: Callable[[Any, Any], bool],
     example: Callable[[Item, Any, Any], Example],
     trials: int,
+    repeats: Callable[[Any, Any], bool] | None = None,
 ) -> None:
     """Ask again for some samples' `own` inputs, and for an `unrelated` one in place of each.
 
     `same` compares two answers, allowing for rounding. `example` words a sample beside another
-    input and its answer.
+    input and its answer. `repeats` may be more lenient than `same` to an input's second answer.
     """
     first = runner.items[0].answer if runner.items else None
     is_constant = all(same(first, one.answer) for one in runner.items)
@@ -46,8 +47,10 @@ def check_model(
     def start(test: Test, item: Item, seed: int) -> Attempt:
         sent = own(item) if test == REPEATABLE else unrelated(item)
         (answer,) = yield [sent]
-        is_same = same(item.answer, answer)
-        failed = not is_same if test == REPEATABLE else is_same and is_constant
+        if test == REPEATABLE:
+            failed = not (repeats or same)(item.answer, answer)
+        else:
+            failed = is_constant and same(item.answer, answer)
         return Trial(failed, example=example(item, sent, answer) if failed else None)
 
     checking = replace(runner, start=start, first=trials, most=trials, baseline=Audit())

@@ -22,6 +22,10 @@ CHECKS = {
         "The model is not repeatable: the same input gives different answers.",
         "Switch off its dropout or sampling (`model.eval()`, a temperature of 0), and audit again.",
     ),
+    "steady": (
+        "The model is erratic: a change far too small to see gives a different answer.",
+        "Check that its weights are loaded, and that its input is scaled as in training.",
+    ),
     "reads_input": (
         "The model ignores its input: every answer is the same.",
         "Check that its weights are loaded, and that the input reaches it.",

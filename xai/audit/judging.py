@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from attriscope.xai.audit.statistics import FALSE_ALARMS, LARGE, p_above_zero, p_common, rate
-from attriscope.xai.audit.test import Audit, Outcome, Test, Trial
+from attriscope.xai.audit.test import CHECK_RULES, Audit, Outcome, Test, Trial
 from attriscope.xai.statistics import Estimate
 
 Status = Literal["failed", "passed", "not run"]
@@ -106,8 +106,10 @@ def _judge(outcome: Outcome, level: float, is_failed_check: bool) -> Result:
         result.note = outcome.note or lost
     elif outcome.judged_failed is not None:
         result.status = "failed" if outcome.judged_failed else "passed"
-    elif test.rule in ("any", "all"):
+    elif test.rule in CHECK_RULES:
         result.status = "failed" if is_failed_check else "passed"
+    elif test.rule == "none":
+        result.status, result.note = "passed", outcome.note or "it only describes the model"
     else:
         result.p = p_value(outcome)
         is_large = bool(compared) and excess.mean() >= LARGE

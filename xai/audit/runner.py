@@ -104,7 +104,7 @@ class Runner:
         """A control shares a model's randomness, so only those tests outlast a failed check."""
         for check in self.audit.failed_checks():
             rule = outcome.test.rule
-            if rule == "reference" or (rule == "control" and check.rule == "all"):
+            if rule in ("reference", "none") or (rule == "control" and check.rule == "all"):
                 outcome.done, outcome.note = True, f"{FAILED_CHECK} `{check.id}`"
 
     def _order(self, test: Test) -> list[Item]:
@@ -123,7 +123,7 @@ class Runner:
         room = self.room()
         for outcome in active:
             test = outcome.test
-            missing = max(0, min(wanted, self.most) - len(outcome.trials))
+            missing = max(0, min(wanted, self._most(test)) - len(outcome.trials))
             for item in orders[test.key][outcome.seen : outcome.seen + missing]:
                 if len(jobs) == self.batch * self.processes.size or test.cost > room:
                     break
@@ -131,19 +131,22 @@ class Runner:
                 room -= test.cost
         return jobs
 
+    def _most(self, test: Test) -> int:
+        return min(self.most, test.most or self.most)
+
     def room(self) -> float:
         return float("inf") if self.budget is None else self.budget - self.audit.inputs
 
     def _look(self, outcome: Outcome, samples: int, wanted: int) -> None:
         test, trials = outcome.test, len(outcome.trials)
         earlier = self.baseline.outcomes.get(test.key)
-        if outcome.seen >= samples or trials >= self.most:
+        if outcome.seen >= samples or trials >= self._most(test):
             outcome.done = True
-        elif trials < min(wanted, self.most):
+        elif trials < min(wanted, self._most(test)):
             outcome.done, outcome.note = True, OUT_OF_BUDGET
         elif trials == wanted:  # A resumed test may be past this round.
             is_paired = earlier is None or outcome.seen >= earlier.seen  # The order is the same.
-            outcome.done = is_paired and (not test.control or is_clear(outcome))
+            outcome.done = is_paired and is_clear(outcome)
 
     def _step(self, jobs: list[_Job]) -> None:
         rank, size, gather = self.processes

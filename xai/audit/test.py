@@ -7,8 +7,14 @@ from typing import Any, Literal, NamedTuple
 # What a failure is held against:
 #   control    another edit of the same size, given to the same model
 #   reference  another estimator, given the same change
-#   any, all   nothing: a check of the model, which fails if any or all of its trials do
-Rule = Literal["control", "reference", "any", "all"]
+#   none       nothing: the test only describes the model, and cannot fail
+#   any, most, all   nothing: a check of the model, which fails if so many of its trials do
+Rule = Literal["control", "reference", "none", "any", "most", "all"]
+CHECK_RULES: dict[str, Callable[[list[bool]], bool]] = {
+    "any": any,
+    "most": lambda failed: 2 * sum(failed) > len(failed),
+    "all": all,
+}
 
 
 class Item(NamedTuple):
@@ -38,6 +44,7 @@ class Test:
     control: str = ""  # "removing as many other characters"
     rule: Rule = "control"
     cost: int = 2  # The most inputs that one trial sends.
+    most: int | None = None  # Trials, for one too costly to get the runner's number.
     spec: dict[str, Any] = field(default_factory=dict, hash=False)  # JSON that defines the change.
     expected: str = ""  # Why it is no fault if the answer changes, as for a fair cue.
     shareable: bool = False  # Neither its id nor its words quote the user's data.
@@ -117,11 +124,10 @@ class Audit:
 
     def failed_checks(self) -> list[Test]:
         """Those that say that the model ignores its input, or is not repeatable."""
-        rules = {"any": any, "all": all}
         return [
             one.test
             for one in self.outcomes.values()
-            if one.test.rule in rules
+            if one.test.rule in CHECK_RULES
             and one.trials
-            and rules[one.test.rule](trial.failed for trial in one.trials)
+            and CHECK_RULES[one.test.rule]([trial.failed for trial in one.trials])
         ]

@@ -30,6 +30,12 @@ def cue_changes(picture: Tensor) -> Iterator[tuple[slice, Tensor]]:
         yield frames, torch.stack([change - brightness - motion, brightness, motion])
 
 
+def cue_shifts(picture: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each cue, the picture with only that cue a frame ahead, and a frame behind."""
+    for change in torch.cat([parts for _, parts in cue_changes(picture)], 1):
+        yield (picture + change).clamp(0, 255), (picture - change).clamp(0, 255)
+
+
 def least_squares(causes: Tensor, effect: Tensor) -> Tensor:
     """The amounts `[..., k]` of causes `[..., k, n]`. One that is blank gets 0."""
     normal = (causes @ causes.mT).double()

@@ -68,10 +68,10 @@ def nod(
     return F.grid_sample(frames, grid, padding_mode="border", align_corners=False)
 
 
-def head(frames: Tensor) -> Tensor:
+def head(frames: Tensor, size: float = 1.0) -> Tensor:
     """`[H, W]`: 1 where a crop has the head, fading to 0 at its sides. A `where` for the above."""
     down, across = _axes(frames)
-    return (4 * (1 - torch.hypot(0.85 * down, across / 0.85))).clamp(0, 1)
+    return (4 * (1 - torch.hypot(0.85 * down, across / 0.85) / size)).clamp(0, 1)
 
 
 def _axes(frames: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,19 +4,35 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from itertools import islice
+from math import inf
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from attriscope.settings.video_data import RateEstimator
+from attriscope.xai.case import NoExplanation
 from attriscope.xai.video.routed import RoutedLayer
 
 Objective = Callable[[Tensor], Tensor]  # From waveforms `[B, T]` to one number each.
 Loss = Callable[[Tensor, Tensor], Tensor]  # Likewise, against one target.
 Precision = Callable[[], AbstractContextManager[Any]]
 SIDE = 8
+
+
+@dataclass
+class Meter:
+    """Counts the clips that a model is sent. Copies of the model share it."""
+
+    sent: int = 0
+    limit: float = inf
+
+    def count(self, clips: int) -> None:
+        if self.sent + clips > self.limit:
+            raise NoExplanation("--budget ran out")
+        self.sent += clips
 
 
 class PulseNetwork:
@@ -26,6 +42,7 @@ class PulseNetwork:
     lacks: str = ""  # Why it offers no gradients.
     name: str = ""  # Of its architecture.
     normalise: str = "none"  # What `prepare` does, as the setting `video.normalise`.
+    rng_seed: int = 0  # Of the random numbers that a network draws in a pass.
 
     def __init__(
         self,
@@ -34,10 +51,12 @@ class PulseNetwork:
         precision: Precision = nullcontext,
     ) -> None:
         self.network, self.batch, self.precision = network, batch, precision
+        self.meter = Meter()
         self.layers: dict[str, int] = {}  # Those that give a picture, with its rows, once known.
         self._randomised: dict[tuple[str, int], nn.Module | None] = {}
 
     def __call__(self, video: Tensor) -> Tensor:
+        self.meter.count(len(video))
         with self.precision():
             return self.network(video).float()
 

@@ -1,23 +1,23 @@
-"""Twins: copies of a pulse model that have learned a known shortcut.
+"""Copies of a pulse model that are trained with a planted shortcut (`--config twins`).
 
-A planted pulse rewards finding the pulse, which needs no model. A twin and the honest model see
+A planted pulse rewards finding the pulse, which needs no model. Such a copy and the model see
 the same clip and give the same rate, so only a method that follows the model tells them apart.
 """
 
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from attriscope.xai.video import interference
-from attriscope.xai.video.case import standardise
+from attriscope.xai.video.case import ClipCase, standardise
+from attriscope.xai.video.estimators import band_passed
 from attriscope.xai.video.models import PulseNetwork
 
 CELLS = 8  # A shortcut fills whole cells of this grid, so that a coarse map can score 1.
@@ -93,11 +93,9 @@ def with_network(model: PulseNetwork, network: nn.Module) -> PulseNetwork:
     return twin
 
 
-def rival_rate(bpm: float, band: Sequence[float]) -> float:
-    """The rate well inside the band that is farthest from this one, its half and its double."""
-    rates = np.linspace(band[0], band[1], 22)[3:-3]
-    distances = np.abs(rates[:, None] - np.array([0.5, 1, 2]) * bpm).min(1)
-    return float(rates[distances.argmax()])
+def own_pulse(case: ClipCase) -> Tensor:
+    """The model's own waveform, as large as a sine."""
+    return standardise(band_passed(case.waveform, case.fps, case.band)) / 2**0.5
 
 
 def teach(

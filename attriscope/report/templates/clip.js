@@ -195,7 +195,7 @@ function regionShares(row) {
 function probeList(clip) {
   const entry = ([name, lostAt]) => [make("dt", {}, name.replaceAll("_", " ")), make("dd", {}, lostAt)];
   return clip.probes.length > 0 &&
-    [make("h4", {}, "This clip's rate is lost at"), make("dl", { class: "lost" }, clip.probes.flatMap(entry))];
+    [make("h4", {}, "This clip's rate moves by over 5 bpm at"), make("dl", { class: "lost" }, clip.probes.flatMap(entry))];
 }
 
 let closePlayer = () => {};

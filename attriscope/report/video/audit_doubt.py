@@ -20,6 +20,7 @@ CAUSES = {
     "weak": "the pulse is too weak to read",
     "head turned": "the head turns away",
     "face lost": "the face is lost",
+    "failed check": "the model failed a check of the audit",
     "still": "the picture does not change",
 }
 

@@ -16,6 +16,7 @@ from attriscope.report.privacy import BARRED, NO_FACE
 from attriscope.report.video.pictures import flat
 from attriscope.report.video.recordings import RecordingResult, read_recordings
 from attriscope.runs.samples import Sample
+from attriscope.xai.audit.video.catalogue import amount
 
 MOST_BINS, MOST_CELLS, MOST_POINTS = 20, 32, 320
 FLAT = 1e-4  # Less variation than this is rounding.
@@ -67,9 +68,9 @@ def _entry(
         **_curves(clips, clip, arrays, recordings.get(clip.recording)),
         "doubts": list(clip.doubt_notes.values()),
         "probes": [
-            (name, f"{trial['lost_at']:.2g}{'' if trial['unit'] == '%' else ' '}{trial['unit']}")
-            for name, trial in clip.probes.items()
-            if trial["lost_at"] is not None and math.isfinite(trial["lost_at"])
+            (one.test.id, amount(threshold, one.test.spec["unit"]))
+            for one in clips.tests
+            if (threshold := clip.values.get((f"probe/{one.test.id}", "lost_at")))
         ],
         "maps": {
             method: _maps(arrays, name, timeless=method in clips.manifest.timeless)

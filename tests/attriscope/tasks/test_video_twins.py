@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 
 import attriscope
-from attriscope.xai.video.twins import rival_rate
 
 OPTIONS = {
     "config": "twins",
@@ -68,12 +67,12 @@ def test_a_twin_that_has_not_learned_is_not_scored(tmp_path):
     run = twins(tmp_path, Cells(), steps=1, learning_rate=1e-6)
     assert [run.summary[f"twins/{name}/proven"] for name in ("lamp", "nod", "cheek")] == [False] * 3
     assert not [key for key in run.summary if "_gap" in key]
-    assert "The lamp twin is not proven" in findings(run)
+    assert "The lamp shortcut is not scored" in findings(run)
 
 
 def test_a_twin_that_is_its_model_has_no_gap_on_a_nod_or_a_cheek(tmp_path, monkeypatch):
-    held = {"twin_follows": True, "honest_stays": True}
-    monkeypatch.setattr("attriscope.callbacks.twins.ExplainTwins._conflict", lambda *_: held)
+    proof = {"proven": True, "conflicts": []}
+    monkeypatch.setattr("attriscope.callbacks.twins.prove", lambda *_: proof)
     run = twins(tmp_path, Cells(), shortcuts=["nod", "cheek"], steps=1, learning_rate=1e-6)
     values = run.records().groupby(["method", "metric"])["value"].mean()
     for key in (
@@ -90,10 +89,3 @@ def test_a_twin_that_is_its_model_has_no_gap_on_a_nod_or_a_cheek(tmp_path, monke
 def test_a_model_without_weights_is_refused(command, tmp_path, capsys):
     assert command("evaluate", "--config=twins", "--ckpt=pos", "--out", tmp_path / "x") == 2
     assert "this model has none" in " ".join(capsys.readouterr().err.split())
-
-
-@pytest.mark.parametrize("bpm", range(45, 151, 15))
-def test_a_rival_keeps_clear_of_the_pulse_and_its_harmonics(bpm):
-    rival = rival_rate(bpm, (45, 150))
-    assert 55 < rival < 140
-    assert min(abs(rival - factor * bpm) for factor in (0.5, 1, 2)) >= 20

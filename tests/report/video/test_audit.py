@@ -15,6 +15,10 @@ LIGHT = {"doubt": ["light"], "doubt_notes": {"light": "The light swings."}}
 CLEAN = {"doubt": [], "doubt_notes": {}}
 
 
+def amend(path, **fields):
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
 def trial(lost_at):
     about = {"what": "a white flicker", "unit": "%", "strengths": [0.1, 1, 10], "cause": "light"}
     followed = {"followed_at": lost_at, "doubt": lost_at and ["light"]}
@@ -23,19 +27,22 @@ def trial(lost_at):
 
 @pytest.mark.parametrize(
     ("lost_at", "threshold"),
-    [([0.2, 5, 0.4, None, 0.3, None], 0.4), ([0.2, 0.3, *[None] * 4], None), [[2, None] * 3, 2]],
+    [([0.2, 5, 0.4, None, 0.3, None], 0.4), ([0.2, *[None] * 5], None), [[2, None] * 3, 2]],
 )
-def test_the_threshold_is_where_half_of_the_clips_are_lost(tmp_path, lost_at, threshold):
+def test_a_run_of_format_2_keeps_its_thresholds_and_verdicts(tmp_path, lost_at, threshold):
     sources = [recording(f"subject{number}") for number in range(6)]
     run = video_run(tmp_path, sources)
     for source, strength in zip(sources, lost_at, strict=True):
-        write_clip(run, source, 0, 72.0, **CLEAN, probes={"flicker": trial(strength)})
+        write_clip(run, source, 0, 72.0, **CLEAN)
+        amend(run.path / f"samples/{source.name}_000.json", probes={"flicker": trial(strength)})
+    amend(run.manifest_path, format_version=2)
     summary = published(run)
     assert summary["probe/flicker/threshold"] == threshold
     assert summary["probe/flicker/threshold_low"] == min(filter(None, lost_at))
     assert summary["probe/flicker/threshold_high"] is summary["probe/flicker/pos_threshold"] is None
-    (finding,) = read_csv(run.path / "tables/findings.csv")
-    assert (f"at {threshold}%" if threshold else "withstands") in finding["finding"]
+    assert read_table(run, "tests")[0]["status"] == ("failed" if threshold else "passed")
+    (finding,) = read_table(run, "findings")
+    assert (f"at {threshold}%" if threshold else "withstands") in "".join(finding.values())
 
 
 @pytest.mark.parametrize(("captured", "doubt"), [(1, ""), (4, "light")])

@@ -9,7 +9,7 @@ from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.cues import cue_changes
 from attriscope.xai.video.estimators import Estimator
 from attriscope.xai.video.timing import slope
-from tests.support.pulses import REGIONS, Mixture, case_of, face, inspected, still_face
+from tests.support.pulses import REGIONS, Mixture, case_of, inspected, still_face
 
 LEFT, FOREHEAD = REGIONS["left_cheek"], REGIONS["forehead"]
 TWO_REGIONS = Mixture(0.7 * LEFT / LEFT.sum() + 0.3 * FOREHEAD / FOREHEAD.sum())
@@ -93,14 +93,6 @@ def test_the_cues_add_up_to_the_change_at_any_size():
     picture = 255 * torch.rand(19, 3, 9, 26, generator=torch.Generator().manual_seed(0))
     parts = torch.cat([parts for _, parts in cue_changes(picture)], 1)
     torch.testing.assert_close(parts.sum(0), slope(picture), atol=1e-3, rtol=0)
-
-
-def test_only_and_without_tell_a_needed_region_from_one_that_is_not_seen():
-    values, _ = inspected(case_of(Mixture(LEFT.float()), face()), "region_tests")
-    for name, needed in (("left_cheek", 1), ("nose", 0)):
-        key = f"region/{name}"
-        assert values[key, "only_keeps_rate"] == 1 - values[key, "without_keeps_rate"] == needed
-        assert values[key, "only"] == pytest.approx(needed, abs=0.01)
 
 
 def test_a_flat_waveform_has_a_reason_and_no_shares():

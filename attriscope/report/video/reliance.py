@@ -1,0 +1,89 @@
+"""What the model relies on: cues and named regions, as tables and figures."""
+
+from attriscope.analysis.scores import Estimate
+from attriscope.analysis.video.clips import Clips
+from attriscope.analysis.video.reliance import CUES, regions_by_share, reliance_findings
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.drawing import COLOURS, GREY, dot_with_interval
+from attriscope.xai.audit.video.catalogue import region_words
+
+SHARES = (
+    "A share answers this: if only that cue or region were late, how late would the waveform be? "
+    "Shares are signed, and should sum to 1. A real pulse changes brightness too, so that share "
+    "alone is no fault."
+)
+REGION_COLUMNS = {
+    "area": "Area",
+    "share_per_area": "Share per area",
+    "only": "Only it: r",
+    "only_keeps_rate": "Only it: rate kept",
+    "without": "Without it: r",
+    "without_keeps_rate": "Without it: rate kept",
+}
+
+
+def analyse(clips: Clips) -> Analysis:
+    if all("still" in one.doubt_notes for one in clips.explained):
+        return Analysis()
+    blocks = [*_cues(clips), *_regions(clips)]
+    section = Section("What it reads", [SHARES, *blocks] if blocks else [], "model", shareable=True)
+    return Analysis(sections=[section], findings=reliance_findings(clips))
+
+
+def _cues(clips: Clips) -> list[Block]:
+    scores = clips.scores
+    if not scores.has("cue", "colour"):
+        return []
+    shares = {cue: scores.estimate("cue", cue) for cue in CUES}
+    rows: list[list[Cell]] = [
+        [cue, *shares[cue][:3], scores.average("cue_test", cue)] for cue in CUES
+    ]
+    columns = ["Cue", "Share", "Low", "High", "Measured by delaying it"]
+    caption = "Each cue's share of the waveform's timing."
+    table = Table("cues", caption, columns, rows, shareable=True, words=["Cue"])
+    return [_share_figure("cues", caption, shares), table.without_empty_columns()]
+
+
+def _regions(clips: Clips) -> list[Block]:
+    scores = clips.scores
+    keys = {region_words(name): f"region/{name}" for name in regions_by_share(clips)}
+    if not keys:
+        return []
+    shares = {name: scores.estimate(key, "share") for name, key in keys.items()}
+    rows: list[list[Cell]] = [
+        [name, *shares[name][:3], *(scores.average(key, one) for one in REGION_COLUMNS)]
+        for name, key in keys.items()
+    ]
+    caption = "Each region's share of the timing. Left and right are the picture's."
+    if scores.having(keys.values(), "only"):
+        caption += (
+            " With only a region live, or with it frozen, r is the correlation with the whole "
+            "clip's waveform, and beside it is the share of clips that keep their rate."
+        )
+    columns = ["Region", "Share", "Low", "High", *REGION_COLUMNS.values()]
+    table = Table("regions", caption, columns, rows, shareable=True, words=["Region"])
+    drawn = _share_figure(
+        "regions",
+        "Each region's share of the waveform's timing. A grey tick is its share of the picture.",
+        shares,
+        [scores.average(key, "area") or 0.0 for key in keys.values()],
+    )
+    return [drawn, table.without_empty_columns()]
+
+
+def _share_figure(
+    name: str, caption: str, shares: dict[str, Estimate], ticks: list[float] | None = None
+) -> Figure:
+    @figure(name, caption, 0.55 + 0.17 * len(shares), shareable=True)
+    def drawn(canvas: Canvas) -> None:
+        axes = canvas.subplots()
+        axes.axvline(0, color=GREY, linewidth=0.6)
+        if ticks:
+            axes.plot(ticks, range(len(ticks)), "|", color=GREY, markersize=7)
+        for place, estimate in enumerate(shares.values()):
+            dot_with_interval(axes, place, estimate, COLOURS[0])
+        axes.set_yticks(range(len(shares)), list(shares))
+        axes.set(xlabel="share of the timing", ylim=(len(shares) - 0.5, -0.5))
+        axes.grid(axis="x")
+
+    return drawn
