@@ -17,6 +17,8 @@ from attriscope.xai.audit.judging import judge
 from attriscope.xai.score import MetricInfo
 from attriscope.xai.statistics import Estimate, group_interval, paired_margin, wilcoxon
 
+LEADING_METHODS = ("auto", "presence", "surrogate")
+
 
 class Difference(NamedTuple):
     """One column less another, sample by sample."""
@@ -140,7 +142,14 @@ class Results:
         self.unfinished = ""  # How much is done, where that is not all.
 
     def best_methods(self) -> list[str]:
-        """All but the controls, the best first by the score that leads the verdict."""
+        """All but the controls, in the order to show them.
+
+        For texts, that which `auto` chooses leads: on a few texts, one that gets signs wrong may
+        score better by chance. The rest follow by the score that leads the verdict.
+        """
+        return sorted(self._by_score(), key=lambda one: one not in LEADING_METHODS)
+
+    def _by_score(self) -> list[str]:
         methods = [one for one in self.manifest.methods if one not in self.manifest.controls]
         for metric, info in self.manifest.metrics.items():
             scored = self.scores.having(methods, metric)

@@ -1,5 +1,6 @@
 """`evaluate` for a text model: choose the texts, explain them, score the explanations."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,7 +9,9 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from attriscope.analysis.formatting import counted, printable
 from attriscope.callbacks.texts import ExplainTexts
 from attriscope.datamodules.text.corpus import TextPredictionData, one_text, open_corpus
 from attriscope.datamodules.text.examples import ANSWERABILITY
@@ -39,6 +42,7 @@ from attriscope.xai.text.segments import splitter_name, splitter_note
 
 IN_DATA = {"questions": "is_question", "answers": "answer_starts", "rationales": "rationale"}
 ASKED_AT_ONCE = 64
+SURE = 9.0  # Past these log-odds, a float32 probability has too few digits to compare.
 
 
 @dataclass
@@ -85,10 +89,15 @@ def prepare(
 
 
 def start_text_run(settings: Settings, study: TextStudy) -> RunFolder:
-    """A black box has no weights to hash, so it must repeat the answers that the folder holds."""
+    """A model that the user's code made must repeat the answers that the folder holds.
+
+    A black box has no weights to hash, and a network's do not tell its active adapter or its hooks.
+    """
     is_black_box = isinstance(study.module, FunctionModule)
-    run = start_run(settings, study.manifest, partial(_ask_again, study) if is_black_box else None)
-    if is_black_box and _is_one_process(settings):
+    is_exact = is_black_box or settings.trainer.precision == "32-true"
+    asks = settings.objects.model is not None and is_exact
+    run = start_run(settings, study.manifest, partial(_ask_again, study) if asks else None)
+    if _is_one_process(settings):
         for sample in run.samples.readable():
             if sample.skipped.endswith(GAVE_UP):  # The model may have been mended, or be back.
                 run.samples.remove(sample.id)
@@ -103,12 +112,13 @@ def _record_usage(run: RunFolder, model: TextModel, settings: Settings) -> None:
     """What this command sent the model, and how often that failed."""
     manifest = run.manifest()
     notes = model.usage_notes()
-    if model.errors or model.missing_answers:
-        notes.append(
-            f"The model raised an error in {model.errors:,} of its calls, and had no answer for "
-            f"{model.missing_answers:,} of {model.inputs_sent:,} inputs. An input is tried "
-            f"{TRIES} times, and then its text is skipped."
-        )
+    retried = f"An input is tried {TRIES} times, and then its text is skipped."
+    if model.errors:
+        notes.append(f"The model raised an error in {counted(model.errors, 'call')}. {retried}")
+        print(f"The model's first error was {printable(model.first_error)}", file=sys.stderr)
+    if model.missing_answers:
+        missing = f"{model.missing_answers:,} of {model.inputs_sent:,} inputs"
+        notes.append(f"The model had no usable answer for {missing}. {retried}")
     if _is_one_process(settings):
         manifest.facts["model/inputs"] = model.inputs_sent
     elif notes:
@@ -119,7 +129,7 @@ def _record_usage(run: RunFolder, model: TextModel, settings: Settings) -> None:
 
 def _ask_again(
     study: TextStudy, samples: Iterator[Sample]
-) -> Iterator[tuple[str, list[float], np.ndarray]]:
+) -> Iterator[tuple[str, ArrayLike, ArrayLike]]:
     corpus = study.selection.corpus
     places = {name: place for place, name in enumerate(corpus.ids)}
     while batch := list(islice(samples, ASKED_AT_ONCE)):
@@ -131,8 +141,9 @@ def _ask_again(
         except SkipSample as reason:
             cause = f"its finished texts cannot be checked against this model: {reason}"
             raise InputError("--out", cause, "Try again, or give another --out") from reason
-        for sample, log_odds in zip(batch, now.log_odds, strict=True):
-            yield sample.id, sample.log_odds, log_odds
+        for sample, outputs, log_odds in zip(batch, *now, strict=True):
+            saved = sample.outputs, np.clip(sample.log_odds, -SURE, SURE)
+            yield sample.id, saved, (outputs, log_odds.clip(-SURE, SURE))
 
 
 def explainer(

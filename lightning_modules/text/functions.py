@@ -13,7 +13,7 @@ from attriscope.lightning_modules.text.estimators import entry_point, is_multila
 from attriscope.lightning_modules.text.labels import class_names
 from attriscope.lightning_modules.text.model import Input, ModelError, TextModel
 from attriscope.lightning_modules.text.named_answers import OTHER, Reply, named_answers
-from attriscope.lightning_modules.text.retries import first_line, retried
+from attriscope.lightning_modules.text.retries import counting_errors, first_line, retried
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.text.answers import ROUNDING, Answers, one_against_rest, sums_to_one
 
@@ -149,7 +149,12 @@ class FunctionModel(TextModel):
     def _first_replies(self, inputs: Sequence[Input]) -> dict[Input, Reply]:
         replies: dict[Input, Reply] = {}
         errors = []
-        found = retried(self._replies, inputs, lambda reply: reply is not None)
+
+        def ask(some: Sequence[Input]) -> list[Reply]:
+            with counting_errors(self):
+                return self._replies(some)
+
+        found = retried(ask, inputs, lambda reply: reply is not None)
         for given, reply in zip(inputs, found, strict=True):
             if isinstance(reply, Exception):
                 errors.append(reply)

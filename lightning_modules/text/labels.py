@@ -32,7 +32,7 @@ def match_labels(labels: Sequence[str], wanted: Collection[str]) -> dict[str, in
 
 def require_label(labels: Sequence[str], wanted: str | int) -> int:
     name = class_name(str(wanted))
-    if len(labels) == 1 and name == "1":  # A reranker's score speaks for class 1 of two.
+    if len(labels) == 1 and name == "1":  # A reranker's score stands for class 1 of two.
         return 0
     if not (found := match_labels(labels, [name])):
         remedy = f"Choose from {', '.join(labels)}"

@@ -62,17 +62,17 @@ def open_network(model: Any, settings: ClassifierSettings) -> "NetworkModule | N
 
 def load_text_module(ckpt: str, settings: ClassifierSettings) -> "NetworkModule":
     """One of our checkpoints, or a Hugging Face name or folder, in evaluation mode."""
+    from attriscope.lightning_modules.text.own_call import check_network
+
     if Path(ckpt).is_file():
         from attriscope.lightning_modules.text.fine_tuning import restore_classifier
 
-        return restore_classifier(ckpt, settings).requires_grad_(False)
+        module = restore_classifier(ckpt, settings).requires_grad_(False)
+    else:
+        from attriscope.lightning_modules.text.trained_heads import read_with_head
 
-    from attriscope.lightning_modules.text.own_call import check_network
-    from attriscope.lightning_modules.text.trained_heads import read_with_head
-
-    network, tokenizer, has_spans = read_with_head(ckpt)
-    module = _with_head(network, tokenizer, has_spans, settings)
-    check_network(module, network, tokenizer)
+        module = _with_head(*read_with_head(ckpt), settings)
+    check_network(module, module.network, module.tokenizer)
     return module
 
 

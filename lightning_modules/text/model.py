@@ -33,6 +33,7 @@ class TextModel(ABC):
     no_answer = "the model's output is NaN or infinite"  # What a row of NaN means.
     inputs_sent = 0  # Since it was opened: every input, in checks, retries and gradient passes too.
     errors = missing_answers = 0  # Calls that raised, and rows of NaN, in `answer_with_retries`.
+    first_error = ""  # It may quote a text, so no run saves it.
 
     @property
     def capabilities(self) -> tuple[str, ...]:
@@ -60,6 +61,7 @@ class TextModel(ABC):
 
     def reset_counts(self) -> None:
         self.inputs_sent = self.errors = self.missing_answers = 0
+        self.first_error = ""
 
     def window_note(self, given: Input) -> str:
         """Empty unless the input is too long to be read at once."""

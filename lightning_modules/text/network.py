@@ -80,7 +80,8 @@ class NetworkModule(TextModule):
         else:
             windows = self.split(given)
         if not len(windows[0][0]):  # A tokenizer that adds no special tokens, and an empty text.
-            return [[self.windower.encode((self.tokenizer.eos_token or " ",))]]
+            blank = self.tokenizer.eos_token or self.tokenizer.pad_token or " "
+            return [[self.windower.encode((str(blank),))]]
         return windows
 
     def split(self, given: Input) -> list[Rows]:
@@ -167,8 +168,8 @@ class NetworkModule(TextModule):
             return ""
         outputs = "scores" if self.scale == "score" else "probabilities"
         pooling = f"their {outputs} are averaged by length"
-        if self._best_decides(given):
-            pooling = "the window most likely to hold the answer decides"
+        if self._takes_best_window(given):
+            pooling = "the window most likely to hold the answer gives the output"
         return f"Texts over {self.max_tokens} tokens are read in windows, and {pooling}."
 
     def windows(self, given: Input, explained: Sequence[int], label: int) -> Iterator[Window]:
@@ -176,7 +177,7 @@ class NetworkModule(TextModule):
         if len(windows) > 1 and list(explained) != [self.cut_at(given)]:
             cause = "the pair is read in windows, and each of them repeats the explained text"
             raise NoExplanation(cause)
-        needs_scores = len(windows) > 1 and self._best_decides(given)
+        needs_scores = len(windows) > 1 and self._takes_best_window(given)
         scores = self._score(self.read(given)) if needs_scores else None  # It pads what it gets.
         shares = self._shares(given, windows, scores)
         # Spans count from the start of the explained text; a second one begins after a separator.
@@ -313,11 +314,11 @@ class NetworkModule(TextModule):
             else:
                 yield from (list(same) for _, same in groupby(batch, lengths.__getitem__))
 
-    def _best_decides(self, given: Input) -> bool:
+    def _takes_best_window(self, given: Input) -> bool:
         return self.seeks_match and len(given) == 2
 
     def _shares(self, given: Input, windows: list[Rows], log_odds: Tensor | None) -> Tensor:
-        if log_odds is not None and self._best_decides(given):
+        if log_odds is not None and self._takes_best_window(given):
             return (torch.arange(len(windows)) == log_odds[:, -1].argmax()).double()
         lengths = torch.tensor([sum(rows[0].attention_mask) for rows in windows]).double()
         return lengths / lengths.sum()

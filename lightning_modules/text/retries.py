@@ -1,7 +1,7 @@
 """Asking again where a model raises or gives NaN, as one behind a network now and then does."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -14,8 +14,6 @@ from attriscope.xai.text.answers import Answers
 TRIES = 3  # For each input on its own.
 GAVE_UP = f"in {TRIES} tries"  # How the reason ends, where the model has failed on a sample.
 Row = TypeVar("Row")
-
-logger = logging.getLogger(__name__)
 
 
 def retried(
@@ -56,15 +54,8 @@ def answer_with_retries(model: TextModel, inputs: Sequence[Input]) -> Answers:
     """
 
     def ask(some: Sequence[Input]) -> np.ndarray:
-        try:
+        with counting_errors(model):
             rows = np.stack(model.answer(some), axis=1)
-        except InputError:
-            raise
-        except Exception as error:
-            if not model.errors:
-                logger.warning("The model raised %s. It is asked again.", first_line(error))
-            model.errors += 1
-            raise
         model.missing_answers += sum(not _is_finite(row) for row in rows)
         return rows
 
@@ -80,6 +71,19 @@ def answer_with_retries(model: TextModel, inputs: Sequence[Input]) -> Answers:
         else:
             raise SkipSample(f"{model.no_answer}, {GAVE_UP}")
     return Answers(*np.stack(rows, axis=1))
+
+
+@contextmanager
+def counting_errors(model: TextModel) -> Iterator[None]:
+    """Count what the model raises, and keep its first error's words for the terminal."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        model.errors += 1
+        model.first_error = model.first_error or first_line(error)
+        raise
 
 
 def first_line(error: BaseException) -> str:

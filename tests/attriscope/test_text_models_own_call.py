@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from tokenizers import processors
 
-from attriscope import InputError, explain_text
+from attriscope import InputError, evaluate, explain_text, train
 from attriscope.lightning_modules.text import network as network_module
 from attriscope.lightning_modules.text.loading import open_model
 from attriscope.lightning_modules.text.network import NetworkModule
@@ -179,6 +180,28 @@ def test_an_adapter_brings_its_own_head_to_a_language_model(peft, tmp_path):
     adapted.save_pretrained(tmp_path / "adapter")
     found = predict_texts(opened(tmp_path / "adapter"), TEXTS)
     assert found == pytest.approx(own(adapted, tokenizer), abs=1e-5)
+
+
+def test_a_run_is_not_resumed_with_the_same_weights_and_the_adapter_off(peft, tmp_path):
+    given = lora(peft, tiny_network()), tiny_tokenizer()
+    options = {"data": TEXTS, "out": tmp_path, "methods": "none", "wandb": {"mode": "disabled"}}
+    for _ in range(2):
+        evaluate(given, **options)
+    with given[0].disable_adapter(), pytest.raises(InputError, match="another model"):
+        evaluate(given, **options)
+
+
+def test_a_decoder_is_trained_and_its_checkpoint_reads_an_empty_text(tmp_path):
+    for part in (gpt2(transformers.AutoModelForCausalLM), bare_tokenizer()):
+        part.save_pretrained(tmp_path / "base")
+    run = train(
+        data=pd.DataFrame({"text": [f"film {n}" for n in range(12)], "label": ["a", "b"] * 6}),
+        classifier={"encoder": tmp_path / "base", "max_tokens": 32},
+        optimiser={"epochs": 1},
+        out=tmp_path / "run",
+        wandb={"mode": "disabled"},
+    )
+    assert np.isfinite(predict_texts(opened(run.path / "checkpoints/last.ckpt"), ["", "a"])).all()
 
 
 def test_without_peft_an_adapter_is_never_left_out(tmp_path, monkeypatch):

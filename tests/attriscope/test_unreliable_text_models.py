@@ -9,6 +9,8 @@ import pytest
 
 import attriscope
 from attriscope import InputError, explain_text
+from attriscope.analysis.scores import Results
+from attriscope.runs.folder import RunFolder
 
 TEXTS = [
     f"Film {n} is {('bad', 'good')[n % 2]}. We sat. It rained. Then we left." for n in range(20)
@@ -85,6 +87,11 @@ def test_a_model_with_no_answer_for_an_empty_text_is_still_explained(evaluate):
     assert explain_text(model, REVIEW, label=1).top.text == "The film was good."
     run = evaluate(model, [*TEXTS[:4], REVIEW], methods=None, metrics=None)
     assert run.summary["samples/skipped"] == 0 and run.summary["surrogate/forecast"] > 0.5
+
+
+def test_a_run_shows_the_default_method_first_whatever_scores_best(evaluate):
+    run = evaluate(liking, TEXTS[:4], methods=["gutek", "surrogate"], metrics="deletion")
+    assert Results(RunFolder(run.path)).best_methods() == ["surrogate", "gutek"]
 
 
 def chatty(texts):

@@ -14,7 +14,7 @@ CUTS = (2, 4, 8, 16, 32)
 def key_segment(scores: np.ndarray, unprobed: Sequence[int], log_odds: Keeping) -> int | None:
     """The top segment, unless it does little alone: a saturated model's ranking can be noise.
 
-    Where nothing speaks for the class, it is the segment that speaks most against it.
+    Where nothing pushes towards the class, it is the segment that pushes most away from it.
     """
     sign = 1 if scores.max() >= -scores.min() / 10 else -1
     ranked = np.argsort(-sign * scores, kind="stable")

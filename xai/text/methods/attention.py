@@ -31,7 +31,11 @@ class Layer(NamedTuple):
 
 @TEXT.method("Attention multiplied through the layers", needs=("attention",), pooling="sum")
 def rollout(case: TextCase) -> Attribution:
-    """What reaches the first token, which holds the class or the score of "no answer"."""
+    """Attention rollout (Abnar and Zuidema 2020, https://arxiv.org/abs/2005.00928).
+
+    Returns an unsigned score for each token: its share of what reaches the first token, which
+    holds the class or the score of "no answer".
+    """
 
     @torch.no_grad()
     def score(window: Window) -> Tensor:
@@ -50,7 +54,11 @@ def rollout(case: TextCase) -> Attribution:
     pooling="sum",
 )
 def beyond_intuition(case: TextCase, samples: int) -> Attribution:
-    """Column sums of P ⊙ F. In a classifier only the first token's row of F is not zero."""
+    """Beyond Intuition (Chen et al. 2023, https://openreview.net/forum?id=rm0zIzlhcX).
+
+    Returns an unsigned score for each token: the column sums of perception ⊙ feedback, with
+    `samples` steps of integration. In a classifier only the first token's feedback is not zero.
+    """
 
     def score(window: Window) -> Tensor:
         return (_perception(window) * _feedback(window, samples)).sum(0)[window.own]

@@ -18,4 +18,12 @@ def chosen_for(case: TextCase) -> Method:
 
 @TEXT.method("`presence` where the network is at hand, and else `surrogate`", signed=True)
 def auto(case: TextCase) -> Explanation:
+    """The default method: `presence` for a network that takes gates, and else `surrogate`.
+
+    Returns that method's signed scores, in log-odds. Unlike a probability, those do not level off
+    where the model is sure.
+
+    Example:
+        >>> attriscope.explain_text(model, "The acting was wonderful. The popcorn was stale.").top
+    """
     return replace(case.explain(chosen_for(case)), seconds=0.0)  # The shared work is timed once.

@@ -15,13 +15,20 @@ TEXT.method("Seeded random scores", control=True)(faithfulness.random)
 
 @TEXT.method("Each segment's length", control=True, unless="questions")
 def longest(case: TextCase) -> Attribution:
+    """A control that favours long segments.
+
+    Returns each segment's length, as a share of the longest one's.
+    """
     lengths = np.array([span.end - span.start for span in case.spans])
     return Attribution(lengths / lengths.max(), case.spans)
 
 
 @TEXT.method("The words shared with the question", control=True, needs=("questions",))
 def overlap(case: TextCase) -> Attribution:
-    """The share of the question's words that each segment has."""
+    """A control that favours the question's words.
+
+    Returns, for each segment, the share of the question's words that it has.
+    """
     if not (asked := _vocabulary(case.question)):
         raise NoExplanation("there is no question")
     shared = [len(asked & _vocabulary(span.of(case.text))) for span in case.spans]

@@ -15,6 +15,11 @@ from attriscope.xai.text.models import Window
     "The size of each token's gradient", needs=("gradients",), pooling="sum", package="captum"
 )
 def saliency(case: TextCase) -> Attribution:
+    """Saliency (Simonyan et al. 2014, https://arxiv.org/abs/1312.6034).
+
+    Returns an unsigned score for each token: the probability's absolute gradient, summed over the
+    token's embedding.
+    """
     from captum.attr import Saliency
 
     def score(window: Window) -> Tensor:
@@ -32,6 +37,11 @@ def saliency(case: TextCase) -> Attribution:
     package="captum",
 )
 def integrated_gradients(case: TextCase, samples: int) -> Attribution:
+    """Integrated gradients (Sundararajan et al. 2017, https://arxiv.org/abs/1703.01365).
+
+    Returns a signed score for each token, in probability, from `samples` steps. The scores should
+    add up to the change from zero embeddings; `completeness_gap` says how far they miss it.
+    """
     from captum.attr import IntegratedGradients
 
     changes = []
@@ -56,6 +66,10 @@ def integrated_gradients(case: TextCase, samples: int) -> Attribution:
     "Saliency averaged over noise", needs=("gradients",), samples=5, pooling="sum", package="captum"
 )
 def smoothgrad(case: TextCase, samples: int) -> Attribution:
+    """SmoothGrad (Smilkov et al. 2017, https://arxiv.org/abs/1706.03825).
+
+    Returns an unsigned score for each token: its saliency, averaged over `samples` noisy copies.
+    """
     from captum.attr import NoiseTunnel, Saliency
 
     def score(window: Window) -> Tensor:

@@ -27,7 +27,12 @@ DAMPING = 0.6
     signed=True,
 )
 def presence(case: TextCase, samples: int) -> Attribution:
-    """The scores add up to the whole text's log-odds less the empty text's."""
+    """Integrated gradients (https://arxiv.org/abs/1703.01365) over a gate on each token.
+
+    The gates are this project's own: see docs/text-methods.md. Returns a signed score for each
+    word, in log-odds, from `samples` passes. The scores add up to the whole text's log-odds less
+    the empty text's.
+    """
     found = case.score_tokens(samples, lambda window: _integral(window, samples), by_share=True)
     whole, empty = case.model.log_odds([case.text, *case.joined([np.zeros(len(case.spans))])])
     pieces = _apportioned(case, found, whole - empty)

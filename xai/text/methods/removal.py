@@ -14,6 +14,12 @@ FINALISTS = 2
 
 @TEXT.method("A linear fit to the fewest removals of segments", samples=10, signed=True)
 def gutek(case: TextCase, samples: int) -> Attribution:
+    """GUTEK, as published (Rychener et al. 2020, https://arxiv.org/abs/2012.13189).
+
+    Returns a signed score for each segment, in probability, from `samples` calls. A segment that
+    no call removes is `unprobed`, and scores 0. Where the model is sure, its probability is far
+    from a sum of effects, and signs can be wrong.
+    """
     masks = neighbourhood(len(case.spans), samples, case.seed)
     outputs = case.keeping(masks)
     effects = fit_effects(masks, outputs)
@@ -26,7 +32,11 @@ def gutek(case: TextCase, samples: int) -> Attribution:
 
 @TEXT.method("A linear fit to a coarse-to-fine search", samples=10, signed=True, zooms=True)
 def adaptive(case: TextCase, samples: int) -> Attribution:
-    """Scoring a run of segments alone costs only its tokens, and a few runs cover any text."""
+    """GUTEK's fit (https://arxiv.org/abs/2012.13189) on this project's coarse-to-fine search.
+
+    Returns a signed score for each segment, in probability, from `samples` calls. Scoring a run of
+    segments alone costs only its tokens, and a few runs cover any text.
+    """
     alone, leaves = _search(case, samples)
     masks = _masks(case, list(alone))
     outputs = np.array(list(alone.values()))

@@ -28,6 +28,11 @@ ROUNDS = 4
 
 @TEXT.method("A fit of the log-odds to random halves of the text", signed=True, unless="gates")
 def surrogate(case: TextCase, samples: int = 0) -> Attribution:
+    """A local linear model, as in LIME (https://arxiv.org/abs/1602.04938), of the log-odds.
+
+    The choice of halves and the fit are this project's own. Returns a signed score for each
+    segment, in log-odds, from `samples` calls: by default 8√n for n segments, from 32 to 128.
+    """
     parts = case.words if case.by_word else case.spans
     calls = samples or min(max(FEWEST_CALLS, round(8 * sqrt(len(parts)))), MOST_CALLS)
     masks = _candidates(len(parts), max(CANDIDATES, calls), case.seed)
@@ -35,7 +40,7 @@ def surrogate(case: TextCase, samples: int = 0) -> Attribution:
         held_out = {mask.tobytes() for mask in case.held_out}
         masks = masks[[mask.tobytes() not in held_out for mask in masks]]
     few = len(parts) <= FEW_PARTS and calls <= MOST_CALLS
-    masks = masks[_most_telling(_signs(masks), calls)] if few else masks[:calls]
+    masks = masks[_most_informative(_signs(masks), calls)] if few else masks[:calls]
 
     outputs = case.model.log_odds(case.joined(masks, parts))
     answered = np.isfinite(outputs)  # A model may have no answer for the empty text.
@@ -71,11 +76,11 @@ def _signs(masks: np.ndarray) -> Tensor:
 
 def _nuisance(signs: Tensor) -> Tensor:
     """The covariance [m, m] of what a sum of effects cannot say."""
-    likeness = signs @ signs.T / signs.shape[1]
-    return PAIRS * likeness**2 + NOISE * torch.eye(len(signs), dtype=signs.dtype, device="cpu")
+    similarity = signs @ signs.T / signs.shape[1]
+    return PAIRS * similarity**2 + NOISE * torch.eye(len(signs), dtype=signs.dtype, device="cpu")
 
 
-def _most_telling(signs: Tensor, count: int) -> list[int]:
+def _most_informative(signs: Tensor, count: int) -> list[int]:
     """One by one, the mask whose answer would most narrow the effects: an A-optimal design."""
     covariance = signs @ signs.T / signs.shape[1] + INTERCEPT + _nuisance(signs)
     with_effects = signs
@@ -98,13 +103,15 @@ def _effects(signs: Tensor, outputs: Tensor) -> Tensor:
         prior = prior / prior.sum()
         linear = (signs * prior) @ signs.T + INTERCEPT
         covariances = [linear + factor * nuisance for factor in NUISANCES]
-        likeliest = min(covariances, key=lambda covariance: _surprise(covariance, outputs))
+        likeliest = min(
+            covariances, key=lambda covariance: _negative_log_likelihood(covariance, outputs)
+        )
         weights = prior * (signs.T @ torch.linalg.solve(likeliest, outputs))
         prior = weights.abs() + 0.1 * weights.abs().mean() + 1e-300
     return 2 * weights  # From absent to present, a sign moves by 2.
 
 
-def _surprise(covariance: Tensor, outputs: Tensor) -> float:
+def _negative_log_likelihood(covariance: Tensor, outputs: Tensor) -> float:
     """Twice the negative log-likelihood, at the likeliest scale and but for a constant."""
     fit = outputs @ torch.linalg.solve(covariance, outputs)
     return float(len(outputs) * fit.log() + covariance.logdet())

@@ -18,6 +18,11 @@ WORD = re.compile(r"\w+")  # As the lime library splits a text.
 
 @TEXT.method("LIME over words", samples=10, pooling="sum", signed=True, package="lime")
 def lime(case: TextCase, samples: int) -> Attribution:
+    """LIME (Ribeiro et al. 2016, https://arxiv.org/abs/1602.04938), by its own library.
+
+    Returns a signed score for each word, in probability, from `samples` calls. All but the top 10
+    words score 0.
+    """
     from lime.lime_text import LimeTextExplainer
 
     _vocabulary(case.text)
@@ -29,6 +34,10 @@ def lime(case: TextCase, samples: int) -> Attribution:
 
 @TEXT.method("Kernel SHAP over words", samples=10, pooling="sum", signed=True, package="shap")
 def shap(case: TextCase, samples: int) -> Attribution:
+    """Kernel SHAP (Lundberg and Lee 2017, https://arxiv.org/abs/1705.07874), by its own library.
+
+    Returns a signed score for each word, in probability, from `samples` calls.
+    """
     from shap import KernelExplainer
     from sklearn.exceptions import ConvergenceWarning
 
