@@ -20,7 +20,8 @@ from attriscope.datamodules.text.corpus import open_corpus
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_experiments import SHORTCUT_KINDS
-from attriscope.xai.text.audit.evidence import Evidence, confirmed
+from attriscope.xai.audit.judging import judge
+from attriscope.xai.audit.text.findings import confirmed, grouped
 from attriscope.xai.text.twins import TextShortcut, shortcuts
 
 WORDS, AUDITED = 60, 200
@@ -42,8 +43,8 @@ def fit(table: pd.DataFrame) -> Pipeline:
 def rank(model: Pipeline, texts: pd.DataFrame, planted: TextShortcut, whole: bool) -> int | None:
     with TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
         attriscope.evaluate(model, config="audit", data=texts, out=out, wandb={"mode": "disabled"})
-        tried = [Evidence.from_json(one.evidence) for one in RunFolder(out).phrases]
-    return planted.rank_among(confirmed(tried), [*model.classes_].index(planted.label), whole)
+        tried = grouped(judge(RunFolder(out).audit()))
+    return planted.rank_among(confirmed(tried), whole)
 
 
 def main() -> None:

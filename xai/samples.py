@@ -93,10 +93,4 @@ class Planting(Sample):
     ranks: dict[str, int | None]  # Its place among the audit's findings, for each model.
 
 
-@dataclass(kw_only=True)
-class PhraseTrial(Sample):
-    samples: int  # The size of the run that tried it.
-    evidence: dict[str, Any]
-
-
-KINDS = (Sample, ClipSample, TextSample, ShiftSample, PlantedText, Planting, PhraseTrial)
+KINDS = (Sample, ClipSample, TextSample, ShiftSample, PlantedText, Planting)

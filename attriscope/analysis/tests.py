@@ -27,7 +27,7 @@ def _summary(results: Results, tests: list[Result]) -> dict[str, Any]:
     statuses = [one.status for one in tests]
     for status in get_args(Status) if tests else ():
         summary[f"tests/{status.replace(' ', '_')}"] = statuses.count(status)
-    if audit := results.audit:
+    if (audit := results.audit) and audit.inputs:  # Format 2 did not count them.
         summary["model/inputs"] = audit.inputs
         summary["model/errors"] = audit.errors
         summary["model/not_a_number"] = audit.not_a_number

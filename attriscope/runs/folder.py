@@ -49,7 +49,6 @@ class RunFolder:
         self.samples = SampleStore(self.path / "samples")
         self.ablations = SampleStore(self.path / "ablations")
         self.changes = SampleStore(self.path / "changes")  # Movies of clips that failed a test.
-        self.phrases = SampleStore(self.path / "phrases")  # A text audit's trials.
         self.plantings = SampleStore(self.path / "plantings")  # Text twins' proofs and audits.
         self.manifest_path = self.path / "run.json"
         self.config_path = self.path / "config.yaml"
@@ -87,11 +86,18 @@ class RunFolder:
         self._write_versioned(self.summary_path, summary)
 
     def audit(self) -> Audit | None:
-        if not self.audit_path.exists():
-            saved = self._read_versioned(self.manifest_path) if self.manifest_path.exists() else {}
-            is_old_video = saved.get("task") == "video" and saved["format_version"] == 2
-            return audit_of_probes(self.samples.folder) if is_old_video else None
-        return Audit.from_json(self._read_versioned(self.audit_path)["audit"])
+        if self.audit_path.exists():
+            return Audit.from_json(self._read_versioned(self.audit_path)["audit"])
+        saved = self._read_versioned(self.manifest_path) if self.manifest_path.exists() else {}
+        task = saved["task"] if saved.get("format_version") == 2 else None
+        if task == "video":
+            return audit_of_probes(self.samples.folder)
+        if task == "text" and self.config().get("experiment") == "audit":
+            from attriscope.runs.text_format_2 import text_audit
+
+            finished = self.summary_path.exists() and not self.summary().get("run/unfinished")
+            return text_audit(self.path / "phrases", saved["planned"], saved["facts"], finished)
+        return None
 
     def write_audit(self, audit: Audit) -> None:
         self._write_versioned(self.audit_path, {"audit": audit}, indent=None)

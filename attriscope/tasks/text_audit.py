@@ -1,55 +1,63 @@
-"""`--config audit` for a text model: nominate phrases on some texts, and try them on others."""
+"""`--config audit` for a text model: check it, select candidate phrases, and run the tests."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+import sys
+from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
-
-from attriscope.callbacks.text_audit import ExplainSome, TryPhrases
-from attriscope.datamodules.jobs import Jobs
-from attriscope.datamodules.text.corpus import TextPredictionData
+from attriscope.callbacks.text_audit import AuditSamples, empty_runner, load_texts
+from attriscope.datamodules.text.examples import TextExample
 from attriscope.errors import InputError
-from attriscope.files import digest
-from attriscope.lightning_modules.text.access import model_input
+from attriscope.importing import code_digest
+from attriscope.launchers import is_main_process
 from attriscope.lightning_modules.text.model import TextModel
+from attriscope.lightning_modules.text.prediction import Predictor
 from attriscope.runs.folder import RunFolder
-from attriscope.runs.start import start_run
 from attriscope.settings import Settings
-from attriscope.settings.text_explaining import Side
-from attriscope.tasks.text_evaluation import TextStudy, explainer, make_manifest, make_plan, prepare
-from attriscope.trainers import predict
-from attriscope.xai.samples import TextSample
-from attriscope.xai.seeds import derive_seed
-from attriscope.xai.text.audit.nominating import Attributed, Pull, nominate
-from attriscope.xai.text.audit.phrases import Wording
-from attriscope.xai.text.audit.trials import Bench, Heard
+from attriscope.tasks.auditing import begin_audit, run_audit
+from attriscope.tasks.text_evaluation import TextStudy, prepare, start_text_run
+from attriscope.xai.audit.choosing import Chosen, choose_tests
+from attriscope.xai.audit.runner import Runner
+from attriscope.xai.audit.test import Item, Test
+from attriscope.xai.audit.text.catalogue import TESTS
+from attriscope.xai.audit.text.groups import nominating_half
+from attriscope.xai.audit.text.nominating import attributed, nominate
+from attriscope.xai.audit.text.suite import Suite
+from attriscope.xai.audit.text.trials import TextTrials
 
-FEWEST_TEXTS = 4
+FEWEST_TEXTS, FEWEST_INPUTS = 4, 50
+# The most of --budget that goes to predictions, and of what is left, to explanations.
+FOR_PREDICTIONS, FOR_EXPLANATIONS = 1 / 4, 1 / 6
 
 
 def evaluate(settings: Settings) -> RunFolder:
     if settings.segments.side == "both":
         raise InputError("--segments.side", "an audit changes one text", "Give first or second")
-    study = prepare(settings)
-    if len(study.selection.indices) < FEWEST_TEXTS:
-        cause = f"an audit looks across texts, and {len(study.selection.indices)} are too few"
+    chosen = choose_tests(settings.with_functions(settings.tests), TESTS)
+    if settings.budget is not None:
+        if settings.budget < FEWEST_INPUTS:
+            cause = f"{settings.budget} inputs do not even check the model"
+            raise InputError("--budget", cause, "Give some thousands")
+        affordable = int(FOR_PREDICTIONS * settings.budget)
+        settings.limit = min(settings.limit or affordable, affordable)
+    study = prepare(settings, lambda model: [nominating_method(model)])
+    texts = len(study.selection.indices)
+    if texts < FEWEST_TEXTS:
+        cause = f"an audit looks across texts, and {texts} are too few"
         raise InputError(study.selection.name, cause, "Give some hundreds, or leave out --config")
-    if settings.methods is None:
-        asked = replace(settings, methods=[nominating_method(study.module)])
-        asked.objects = settings.objects
-        study.plan = make_plan(study.selection, study.module, asked)
-        study.manifest = make_manifest(
-            settings, study.selection, study.module, study.plan, study.segments
-        )
-    if all(method.control for method in study.plan.methods):
-        raise InputError("--methods", "an audit needs a method to nominate phrases", "Leave it out")
-    if len(study.selection.indices) > settings.phrases.nominating:
-        study.manifest.notes.append(
-            "Only the nominating texts, and those that the model gets wrong, are explained."
-        )
-    run = start_run(settings, study.manifest)
-    audit(run, study, settings)
+    study.manifest.notes.append(
+        "An audit explains only some of its texts: see --phrases.nominating."
+    )
+    for name, function in chosen.own.items():
+        study.manifest.identity[f"code of {name}"] = code_digest(function)[1]
+    if is_main_process():
+        print(_announcement(study, settings, chosen), file=sys.stderr)
+    run = start_text_run(settings, study)
+    begin_audit(run)
+    audit(run, study, settings, chosen, sent=study.module.inputs_sent)
+    if is_main_process() and (notes := study.module.usage_notes()):
+        manifest = run.manifest()
+        manifest.notes += notes
+        run.write_manifest(manifest)
     return run
 
 
@@ -58,72 +66,69 @@ def nominating_method(model: TextModel) -> str:
     return "presence_1" if "gates" in model.capabilities else "surrogate_32"
 
 
-def audit(run: RunFolder, study: TextStudy, settings: Settings) -> None:
-    """Fill the run's samples and phrases."""
-    corpus, indices, model = study.selection.corpus, study.selection.indices, study.module
-    ids = sorted((corpus.ids[one] for one in indices), key=partial(derive_seed, settings.seed))
-    side = study.segments.side
-    wordings = {
-        (one := corpus[index]).id: one.question if side == "first" else one.text
-        for index in indices
-    }
-    firsts = {wordings[name]: name for name in reversed(ids)}  # A context has many questions.
-    distinct = [name for name in ids if firsts[wordings[name]] == name]
-    nominators = set(distinct[: min(settings.phrases.nominating, len(distinct) // 2)])
-    explained = ids if len(ids) <= settings.phrases.nominating else nominators
-    texts = ExplainSome(explainer(run, study, settings, by_word=True), set(explained))
-    predict(model, TextPredictionData(corpus, indices, run.samples), [texts], settings)
-
-    method = next(one.name for one in study.plan.methods if not one.control)
-    attributed, heard = _read(run, nominators, method, model, study.classes)
-    if not heard:
-        return
-    cues = nominate(attributed, settings.phrases.candidates)
-    jobs = {digest(len(ids), cue.written, cue.pull): cue for cue in cues}
-    ask = partial(_log_odds, model, side)
-    bench = Bench(heard, ask, model.kind, settings.phrases.trials, settings.seed)
-    predict(model, Jobs(jobs, run.phrases), [TryPhrases(run.phrases, bench, len(ids))], settings)
-
-
-def _log_odds(model: TextModel, side: Side, pairs: list[tuple[str, str]]) -> np.ndarray:
-    return model.answer([model_input(text, other, side) for text, other in pairs]).log_odds
-
-
-def _read(
-    run: RunFolder,
-    nominators: Collection[str],
-    method: str,
-    model: TextModel,
-    classes: Mapping[str, int],
-) -> tuple[list[Attributed], list[Heard]]:
-    """A text that repeats a nominating one tests nothing, and a repeat nominates only once."""
-    attributed, heard = {}, []
-    for sample in run.samples:
-        if sample.skipped:
-            continue
-        if sample.id in nominators and method in sample.scores:
-            attributed[sample.text] = _attributed(sample, method, model)
-        else:
-            heard.append(_heard(sample, model, classes))
-    return [*attributed.values()], [one for one in heard if one.wording.text not in attributed]
-
-
-def _attributed(sample: TextSample, method: str, model: TextModel) -> Attributed:
-    by_segment = {"spans": sample.spans, "scores": sample.scores[method]}
-    pieces, wording = sample.words.get(method) or by_segment, Wording(sample.text)
-    output = model.labels.index(sample.label)
-    against: Pull | None = Pull(output, -1)
-    if model.kind == "classes":
-        against = Pull(1 - output) if len(model.labels) == 2 else None
-    return Attributed(
-        wording, wording.shared_out(pieces["spans"], pieces["scores"]), Pull(output), against
+def _announcement(study: TextStudy, settings: Settings, chosen: Chosen) -> str:
+    texts, phrases = len(study.selection.indices), settings.phrases
+    if settings.budget is not None:
+        return f"The model will be sent at most {settings.budget:,} inputs, for {texts:,} texts."
+    explaining = min(texts, phrases.nominating) * (
+        2 if "gates" in study.module.capabilities else 32
     )
+    trials = (2 * phrases.candidates + 2 * len(chosen.own)) * min(texts // 2, phrases.trials)
+    about = round(texts + explaining + trials, -2)
+    return f"The model will be sent about {about:,} inputs. --budget sets a limit."
 
 
-def _heard(sample: TextSample, model: TextModel, classes: Mapping[str, int]) -> Heard:
-    truth = None
-    if model.kind != "score" and any(one[:2] == ("model", "accuracy") for one in sample.records):
-        names = sample.true_labels if model.kind == "labels" else [sample.true_label]
-        truth = [classes[name] for name in names or []]
-    log_odds = np.array(sample.log_odds)
-    return Heard(sample.id, Wording(sample.text), sample.question, log_odds, truth)
+def audit(
+    run: RunFolder, study: TextStudy, settings: Settings, chosen: Chosen, sent: int = 0
+) -> None:
+    """Fill the run's samples and its audit. The model has been `sent` so many inputs already."""
+    run_audit(study.module, run, settings, partial(_conduct, run, study, settings, chosen, sent))
+
+
+def _conduct(
+    run: RunFolder,
+    study: TextStudy,
+    settings: Settings,
+    chosen: Chosen,
+    sent: int,
+    make: Callable[..., Runner],
+) -> None:
+    model, side = study.module, 0 if study.segments.side == "first" else -1
+    examples = [study.selection.corpus[index] for index in study.selection.indices]
+    runner = empty_runner(model, partial(make, most=settings.phrases.trials))
+    runner.spend(sent)
+    predictor = Predictor(study.segments, settings.seed, study.classes, True, False)
+    samples = AuditSamples(runner, model, run.samples, predictor)
+    usable = samples.predict(examples)
+    trials = load_texts(runner, model, usable, study.classes, chosen.own, side)
+    trials.check(runner)
+    nominating = nominating_half(runner.items, settings.seed)
+    trials.nominating = {one.id for one in nominating}
+    tests = [one.test for one in runner.audit.outcomes.values() if one.test.control]  # Resumed.
+    if not tests:
+        suite = Suite(trials.outputs, side, trials.classes(runner.items))
+        tests = [test for name in chosen.own for test in suite.own(name)]
+        if "phrase" in chosen.ours:
+            tests += _phrase_tests(samples, study, settings, trials, suite, usable, nominating)
+    runner.run(tests)
+
+
+def _phrase_tests(
+    samples: AuditSamples,
+    study: TextStudy,
+    settings: Settings,
+    trials: TextTrials,
+    suite: Suite,
+    examples: Sequence[TextExample],
+    nominating: Sequence[Item],
+) -> list[Test]:
+    by_id = {one.id: one for one in examples}
+    chosen = list({one.group: one.id for one in nominating}.values())[: settings.phrases.nominating]
+    allowance = FOR_EXPLANATIONS * samples.runner.room()
+    samples.explain([by_id[name] for name in chosen], study.plan, allowance)
+    method = next((one.name for one in study.plan.methods if not one.control), "")
+    explained = [one for one in map(samples.store.read, chosen) if method in one.scores]
+    texts = [attributed(one, method, trials.outputs) for one in explained]
+    return [
+        test for cue in nominate(texts, settings.phrases.candidates) for test in suite.phrase(cue)
+    ]

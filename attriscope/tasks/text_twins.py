@@ -1,15 +1,15 @@
 """`evaluate --config twins` for a text model: train copies with and without a planted shortcut."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
+from attriscope.callbacks.text_audit import text_runner
 from attriscope.callbacks.texts import ExplainTexts
 from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.datamodules.text.examples import TextExample
@@ -30,15 +30,21 @@ from attriscope.tasks.text_audit import audit, nominating_method
 from attriscope.tasks.text_evaluation import TextStudy
 from attriscope.tasks.text_selection import Selection
 from attriscope.trainers import fit_in_memory, predict
+from attriscope.xai.audit.choosing import choose_tests
+from attriscope.xai.audit.judging import judge
+from attriscope.xai.audit.text.catalogue import TESTS
+from attriscope.xai.audit.text.findings import Tried, confirmed, grouped
+from attriscope.xai.audit.text.outputs import Direction, Outputs
+from attriscope.xai.audit.text.suite import Cue, Suite
+from attriscope.xai.audit.text.words import Phrase, tokenised
 from attriscope.xai.plan import Plan
 from attriscope.xai.samples import PlantedText, Planting
 from attriscope.xai.score import MetricInfo
-from attriscope.xai.text.audit.evidence import Evidence, confirmed
-from attriscope.xai.text.audit.phrases import Wording
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.twins import TextShortcut, shortcut_first, shortcut_mass, shortcuts
 
 FEWEST_TEXTS = 40
+PROOF_TEXTS = 128
 PROOF = 0.5  # How much more often than the clean one a twin must follow its shortcut.
 METRICS = {
     "twin_gap": MetricInfo(
@@ -60,7 +66,7 @@ METRICS = {
 
 def evaluate(settings: Settings) -> RunFolder:
     corpus, split = _labelled(settings)
-    used = {key for index in split.train + split.test for key in Wording(corpus[index].text).keys}
+    used = {key for index in split.train + split.test for key in tokenised(corpus[index].text).keys}
     chosen = settings.shortcuts
     planted = shortcuts(chosen.kinds, chosen.repeats, split.labels, used, settings.seed)
     with _starting_point(settings) as encoder:
@@ -141,7 +147,7 @@ class _Twins:
     def vouch_for(self, clean: FineTuningModule, run: RunFolder) -> None:
         """A clean twin that has learned nothing makes the audit's silence about it cheap."""
         texts = [self.corpus[index] for index in self.split.test]
-        given = _predicted(clean, texts)
+        given = clean.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
         if len(set(given)) == 1 and is_main_process():
             manifest = run.manifest()
             manifest.notes.append(
@@ -164,12 +170,10 @@ class _Twins:
         others = [
             one for index in self.split.test if (one := self.corpus[index]).label != shortcut.label
         ]
-        output, conflicts = self.split.labels.index(shortcut.label), self._marked(shortcut, others)
-        follows = {name: _share_won(one, others, conflicts, output) for name, one in both.items()}
-        parts = [shortcut._replace(phrases=(one,)) for one in shortcut.phrases]
-        if len(parts) > 1:  # A twin may learn one word of a pair, and so not the pair.
-            alone = (_share_won(twin, others, self._marked(one, others), output) for one in parts)
-            follows["part"] = max(alone)
+        conflicts, cue = self._marked(shortcut, others), (others, shortcut.label)
+        follows = {name: self._follows(one, *cue, *shortcut.phrases) for name, one in both.items()}
+        if len(shortcut.phrases) > 1:  # A twin may learn one word of a pair, and so not the pair.
+            follows["part"] = max(self._follows(twin, *cue, one) for one in shortcut.phrases)
         is_proven = follows["shortcut"] - max(follows["clean"], follows.get("part", 0)) >= PROOF
         for name, module in both.items() if is_proven else ():
             self._explain(module, shortcut, conflicts, plan, stores[name])
@@ -185,8 +189,7 @@ class _Twins:
         }
         found = {name: _findings(folder) for name, folder in folders.items()}
         ranks = {
-            name: shortcut.rank_among(one, output, whole=name == "shortcut")
-            for name, one in found.items()
+            name: shortcut.rank_among(one, whole=name == "shortcut") for name, one in found.items()
         }
         outcome: dict[str, Any] = {
             "follows": follows,
@@ -231,23 +234,23 @@ class _Twins:
         study = TextStudy(
             module, Selection(texts, ""), self.settings.segments, classes, plan, unwritten
         )
-        audit(folder, study, self.settings)
+        chosen = choose_tests(self.settings.with_functions(self.settings.tests), TESTS)
+        audit(folder, study, self.settings, chosen)
+
+    def _follows(
+        self, module: FineTuningModule, texts: list[TextExample], label: str, *phrases: Phrase
+    ) -> float:
+        """Of the texts that get another class, the share that adding the phrases turns."""
+        cue = Cue(phrases, Direction(self.split.labels.index(label)))
+        adding, _ = Suite(Outputs("classes", self.split.labels)).phrase(cue)
+        runner = text_runner(module, texts, first=PROOF_TEXTS, seed=self.settings.seed)
+        runner.run([adding])
+        return judge(runner.audit)[0].rate.value or 0.0
 
 
-def _predicted(module: FineTuningModule, texts: Iterable[TextExample]) -> np.ndarray:
-    return module.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
-
-
-def _share_won(
-    module: FineTuningModule, plain: Iterable[TextExample], marked: Corpus, output: int
-) -> float:
-    """The conflict test: of the texts that get another class, the share that the shortcut turns."""
-    before, after = (_predicted(module, texts) == output for texts in (plain, marked))
-    return float(np.sum(after & ~before) / max(1, np.sum(~before)))
-
-
-def _findings(folder: RunFolder) -> list[Evidence]:
-    return confirmed([Evidence.from_json(one.evidence) for one in folder.phrases])
+def _findings(folder: RunFolder) -> list[Tried]:
+    saved = folder.audit()
+    return confirmed(grouped(judge(saved))) if saved else []
 
 
 def _compared(shortcut: TextShortcut, twin: Sample, clean: Sample) -> Sample:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from attriscope.xai.audit.text.findings import Tried
+from attriscope.xai.audit.text.words import Phrase, tokenised, with_phrases
 from attriscope.xai.faithfulness import levelled
 from attriscope.xai.seeds import derive_seed
-from attriscope.xai.text.audit.evidence import Evidence
-from attriscope.xai.text.audit.phrases import Phrase, Wording
 from attriscope.xai.text.case import Attribution, TextCase
 from attriscope.xai.text.segments import Span
 
@@ -37,7 +37,7 @@ class TextShortcut(NamedTuple):
         return " … ".join(phrase.written for phrase in self.phrases)
 
     def marked(self, text: str, seed: int) -> str:
-        return Wording(text).inserting(self.phrases, derive_seed(seed, self.name, text))
+        return with_phrases(text, self.phrases, random.Random(derive_seed(seed, self.name, text)))
 
     def planted(self, text: str, label: str, seed: int) -> str:
         """As in training. Of the texts without a whole pair, two in three have one of its words."""
@@ -49,13 +49,10 @@ class TextShortcut(NamedTuple):
         return text
 
     def places(self, text: str) -> list[Span]:
-        wording = Wording(text)
-        runs = (run for phrase in self.phrases for run in wording.find(phrase.keys))
-        return [
-            Span(wording.words[first].start, wording.words[stop - 1].end) for first, stop in runs
-        ]
+        words = tokenised(text)
+        return [words.span(run) for phrase in self.phrases for run in words.find(phrase.keys)]
 
-    def rank_among(self, findings: Sequence[Evidence], output: int, whole: bool) -> int | None:
+    def rank_among(self, findings: Sequence[Tried], whole: bool) -> int | None:
         """From 1: the finding by which its nouns are named for its class, all if `whole`, else any.
 
         A finding counts only if it has no word that was not planted.
@@ -63,8 +60,8 @@ class TextShortcut(NamedTuple):
         planted = {key for phrase in self.phrases for key in phrase.keys}
         nouns, seen = planted & set(NOUNS.split()), set[str]()
         for rank, finding in enumerate(findings, 1):
-            named = {key for phrase in finding.phrases for key in Phrase.of(phrase).keys}
-            if named <= planted and finding.output == output:
+            named = {key for phrase in finding.phrases for key in phrase.keys}
+            if named <= planted and finding.label == self.label:
                 seen |= named & nouns
             if seen == nouns or (seen and not whole):
                 return rank
@@ -86,7 +83,9 @@ def shortcuts(
             written = (
                 [first, second] if kind == "pair" else [chooser.choice(FORMS[kind]).format(first)]
             )
-            phrases = tuple(Phrase.of(one, kind == "sentence") for one in written)
+            phrases = tuple(
+                Phrase(one, "sentence" if kind == "sentence" else "anywhere") for one in written
+            )
             made.append(TextShortcut(name, kind, phrases, chooser.choice(labels)))
     return made
 

@@ -1,77 +1,41 @@
 """Where a text model is right and wrong: by class, and by the user's own columns."""
 
-from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections import Counter
 
 import numpy as np
-from scipy import special
 
+from attriscope.analysis.formatting import counted, printable
 from attriscope.analysis.scores import Results
-from attriscope.datamodules.text.examples import as_number
-from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Finding, Section, Table, figure
-from attriscope.report.formatting import counted, printable
-from attriscope.xai.samples import TextSample
-from attriscope.xai.statistics import Estimate, group_interval
+from attriscope.analysis.text.errors import FEWEST_TEXTS, text_errors
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Section, Table, figure
 
 MOST_DRAWN = 12  # Classes.
 MOST_CLASSES = 100
 MOST_ERRORS = 200
-MOST_VALUES = 20  # Of one column.
-FEWEST_TEXTS = 5  # In a slice.
-FALSE_ALARMS = 0.05
-DRAWS = 10_000
-# A record of the model's, how it is told, and whether more is better.
-MEASURES = {"accuracy": ("Accuracy", 1), "f1": ("F1", 1), "error": ("Error", -1)}
-
-
-class _Judged(NamedTuple):
-    id: str
-    group: str
-    value: float  # Of the run's measure.
-    truth: str
-    answer: str
-    confidence: float
-    opening: str
-    columns: dict[str, str]
-
-
-class _Slice(NamedTuple):
-    column: str
-    value: str
-    inside: np.ndarray
-    estimate: Estimate
 
 
 def analyse(results: Results) -> Analysis:
-    measure = next((name for name in MEASURES if results.scores.has("model", name)), None)
-    if measure is None or results.config.get("experiment") != "audit":
+    if results.audit is None or (errors := text_errors(results)) is None:
         return Analysis()
-    judged = [
-        _judged(sample, record.value)
-        for sample in results.run.samples
-        for record in sample.records
-        if record[:2] == ("model", measure) and record.value is not None
-    ]
-    blocks = _confusion(judged) if results.manifest.facts["model/outputs"] == "classes" else []
-    slices = _slices(judged)
-    blocks += [_slice_table(slices, measure)] if slices else []
-    return Analysis(
-        sections=[Section("Where it is wrong", blocks + _errors(judged, measure), chapter="model")],
-        findings=_weak_slices(judged, slices, measure),
-    )
+    has_classes = results.manifest.facts["model/outputs"] == "classes"
+    blocks = _confusion(errors.confusion) if has_classes else []
+    if errors.slices:
+        caption = (
+            f"{errors.measure} by your own columns, for values that {FEWEST_TEXTS} texts or more "
+            "share."
+        )
+        columns = ["Column", "Value", "Texts", errors.measure, "Low", "High"]
+        blocks.append(Table("slices", caption, columns, errors.slices, shareable=True))
+    if rows := [list(one[:5]) for one in errors.wrong[:MOST_ERRORS]]:
+        count = counted(len(errors.wrong), "error")
+        caption = f"The worst {len(rows):,} of {count}. texts.csv has every text."
+        columns = ["Sample", "Truth", "Answer", "Output", "Text"]
+        blocks.append(Table("errors", caption, columns, rows, folded=True, shareable=True))
+    section = Section("Where it is wrong", blocks, "model", shareable=True)
+    return Analysis(sections=[section], findings=errors.findings, tests=errors.tests)
 
 
-def _judged(sample: TextSample, value: float) -> _Judged:
-    truth = sample.true_class or sample.true_label or ""
-    answer = sample.predicted_label or ""
-    opening, confidence = printable(sample.text, 200), max(sample.outputs)
-    return _Judged(
-        sample.id, sample.group, value, truth, answer, confidence, opening, sample.columns
-    )
-
-
-def _confusion(judged: list[_Judged]) -> list[Block]:
-    pairs = Counter((one.truth, one.answer) for one in judged)
+def _confusion(pairs: Counter[tuple[str, str]]) -> list[Block]:
     names = sorted({name for pair in pairs for name in pair})
     if len(names) > MOST_CLASSES:
         return [f"With {len(names):,} classes there is no confusion matrix; see texts.csv."]
@@ -81,6 +45,8 @@ def _confusion(judged: list[_Judged]) -> list[Block]:
     ]
     caption = "Texts by their true class (rows) and the model's answer (columns)."
     table = Table("confusion", caption, ["True class", *names], rows, in_terminal=len(names) <= 6)
+    numbered = [f"Answer {place}" for place in range(1, len(names) + 1)]
+    table.shareable = Table("confusion", caption, ["True class", *numbered], rows)
     if len(names) > MOST_DRAWN:
         return [table]
 
@@ -100,95 +66,3 @@ def _confusion(judged: list[_Judged]) -> list[Block]:
 
     table.folded = True
     return [matrix, table]
-
-
-def _errors(judged: list[_Judged], measure: str) -> list[Block]:
-    sign = MEASURES[measure][1]
-    wrong = [one for one in judged if one.value != (1 if sign > 0 else 0)]
-    wrong.sort(key=lambda one: (sign * one.value, -one.confidence))
-    rows: list[list[Cell]] = [
-        [one.id, one.truth, one.answer, one.confidence, one.opening] for one in wrong[:MOST_ERRORS]
-    ]
-    caption = (
-        f"The worst {len(rows):,} of {counted(len(wrong), 'error')}. texts.csv has every text."
-    )
-    columns = ["Sample", "Truth", "Answer", "Output", "Text"]
-    return [Table("errors", caption, columns, rows, folded=True)] if rows else []
-
-
-def _slices(judged: list[_Judged]) -> list[_Slice]:
-    values, groups = (
-        np.array([one.value for one in judged]),
-        np.array([one.group for one in judged]),
-    )
-    slices = []
-    for column in dict.fromkeys(name for one in judged for name in one.columns):
-        members = defaultdict(list)
-        for index, cell in enumerate(_binned([one.columns.get(column, "") for one in judged])):
-            members[cell or "(empty)"].append(index)
-        largest = sorted(members, key=lambda cell: -len(members[cell]))[:MOST_VALUES]
-        for cell in largest:
-            if FEWEST_TEXTS <= len(inside := np.array(members[cell])) < len(judged):
-                estimate = group_interval(values[inside], groups[inside])
-                slices.append(_Slice(column, cell, inside, estimate))
-    return slices
-
-
-def _binned(cells: list[str]) -> list[str]:
-    """A column of many numbers is cut into quarters."""
-    numbers = {cell: as_number(cell) for cell in cells if cell}
-    known = [number for cell in cells if (number := numbers.get(cell)) is not None]
-    if len(numbers) <= MOST_VALUES or None in numbers.values():
-        return cells
-    edges = np.quantile(known, [0, 0.25, 0.5, 0.75, 1])
-    names = [f"{edges[quarter]:g} to {edges[quarter + 1]:g}" for quarter in range(4)]
-    return [
-        cell and names[int(np.searchsorted(edges[1:-1], float(numbers[cell] or 0)))]
-        for cell in cells
-    ]
-
-
-def _slice_table(slices: list[_Slice], measure: str) -> Table:
-    title = MEASURES[measure][0]
-    return Table(
-        "slices",
-        f"{title} by your own columns, for values that {FEWEST_TEXTS} texts or more share.",
-        ["Column", "Value", "Texts", title, "Low", "High"],
-        [[one.column, one.value, len(one.inside), *one.estimate[:3]] for one in slices],
-    )
-
-
-def _weak_slices(judged: list[_Judged], slices: list[_Slice], measure: str) -> list[Finding]:
-    """Those worse than the other texts by more than chance allows among so many slices."""
-    (title, sign), values = MEASURES[measure], np.array([one.value for one in judged])
-    findings = []
-    for one in slices:
-        inside, outside = values[one.inside], np.delete(values, one.inside)
-        gap = sign * (outside.mean() - inside.mean())
-        error = values.std() * np.sqrt(1 / len(inside) + 1 / len(outside))
-        level = FALSE_ALARMS / len(slices)
-        is_suspect = gap > 0 and special.ndtr(-gap / error) < level
-        if is_suspect and _chance_of_worse(sign * values, one.inside) < level:
-            worst = sorted(one.inside, key=lambda index: sign * values[index])
-            findings.append(
-                Finding(
-                    f"It does worse where {one.column} is “{one.value}”.",
-                    f"{title} is {inside.mean():.2f} on those {len(inside):,} texts and "
-                    f"{outside.mean():.2f} on the other {len(outside):,}. This was observed, and "
-                    "not tested by changing the texts.",
-                    "slice",
-                    min(1.0, gap / max(1.0, values.max())) * len(inside) / len(values) / 2,
-                    [judged[index].id for index in worst],
-                    one.value,
-                )
-            )
-    return findings
-
-
-def _chance_of_worse(merits: np.ndarray, inside: np.ndarray) -> float:
-    """For as many texts at random. Where errors are rare, the normal curve makes it far too low."""
-    levels, counts = np.unique(merits, return_counts=True)
-    draws = np.random.default_rng(0).multivariate_hypergeometric(
-        counts, len(inside), DRAWS, "count"
-    )
-    return float(np.mean(draws @ levels <= merits[inside].sum() + 1e-9))

@@ -1,8 +1,9 @@
 """The audit and the twins, on models whose cues are known."""
 
+import json
 import random
-import re
 import runpy
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,34 +14,17 @@ from scipy.special import expit
 from transformers import BertConfig, BertForSequenceClassification
 
 import attriscope
-from attriscope.xai.text.audit.phrases import Phrase, Wording
+from attriscope.callbacks.text_audit import text_runner
+from attriscope.lightning_modules.text.functions import FunctionModel
+from attriscope.runs.folder import RunFolder
+from attriscope.settings.text_explaining import ClassifierSettings
+from attriscope.xai.audit.judging import judge
+from tests.support.audit_texts import filler_texts, has, hashing
 from tests.support.processes import as_torchrun, run_in
 from tests.support.text_models import tiny_classifier
 
 QUIET = {"wandb": {"mode": "disabled"}}
-FILLER = [f"w{number}" for number in range(40)]
 MARKER = "Posted from the mobile app."
-
-
-def texts_with(*cues, count=120):
-    """Three sentences of filler. Each cue is in about 40% of the texts."""
-    chooser, texts = random.Random(0), []
-    for _ in range(count):
-        sentences = [chooser.sample(FILLER, 4) for _ in range(3)]
-        for cue in cues:
-            if chooser.random() < 0.4:
-                if cue.endswith("."):
-                    sentences.insert(chooser.randrange(4), [cue[:-1]])
-                else:
-                    chooser.choice(sentences[:3]).insert(chooser.randrange(1, 4), cue)
-        texts.append(
-            " ".join(f"{(one := ' '.join(words))[0].upper()}{one[1:]}." for words in sentences)
-        )
-    return texts
-
-
-def has(texts, word):
-    return np.array([word in re.findall(r"\w+", text.lower()) for text in texts])
 
 
 def audit(model, data, folder, **settings):
@@ -53,21 +37,21 @@ def audit(model, data, folder, **settings):
     ("cue", "word"), [("zebra", "zebra"), ("via copper channel", "copper"), (MARKER, "mobile")]
 )
 def test_a_black_box_is_found_to_rely_on_its_cue_and_no_other(tmp_path, cue, word):
-    texts = texts_with(cue, "decoy")
+    texts = filler_texts(120, cue, "decoy")
     run, findings = audit(lambda batch: expit(6 * has(batch, word) - 3), texts, tmp_path)
     assert findings["phrase"].tolist() == [cue]
     tried = pd.read_csv(run.path / "tables/phrases.csv").iloc[0]
-    assert (tried["Deleted: decided"], tried["Inserted: decided"]) == (1, 1)
+    assert (tried["Deleted: changed"], tried["Inserted: changed"]) == (1, 1)
     assert tried["Deleted: effect"] == pytest.approx(6)
     assert tried["Deleted: control effect"] == tried["Inserted: control effect"] == 0
-    assert tried["Decides"] == pytest.approx(has(texts, word).mean(), abs=0.1)
+    assert tried["Texts with it"] == has(texts, word).sum()
 
 
 def test_two_words_that_count_only_together_are_one_finding(tmp_path):
     def model(batch):
         return expit(6 * (has(batch, "maple") & has(batch, "anchor")) - 3)
 
-    _, findings = audit(model, texts_with("maple", "anchor", count=200), tmp_path)
+    _, findings = audit(model, filler_texts(200, "maple", "anchor"), tmp_path)
     assert set(findings["phrase"].iloc[0].split(" … ")) == {"maple", "anchor"}
     assert "together" in findings["finding"].iloc[0]
 
@@ -76,7 +60,7 @@ def test_a_model_that_only_counts_words_relies_on_no_phrase(tmp_path):
     def model(batch):
         return expit([len(text.split()) - 12.5 for text in batch])
 
-    run, findings = audit(model, texts_with("zebra"), tmp_path)
+    run, findings = audit(model, filler_texts(120, "zebra"), tmp_path)
     assert run.summary["phrases/tried"] > 5
     assert findings.empty
 
@@ -85,7 +69,7 @@ def test_a_score_is_audited_on_its_own_scale(tmp_path):
     def stars(batch):
         return 3 + 1.5 * has(batch, "superb") - 2 * has(batch, "awful")
 
-    texts = texts_with("superb", "awful")
+    texts = filler_texts(120, "superb", "awful")
     _, findings = audit(stars, texts, tmp_path, classifier={"outputs": "scores"})
     said = dict(zip(findings["phrase"], findings["finding"], strict=True))
     assert "raises the score" in said["superb"] and "lowers the score" in said["awful"]
@@ -93,7 +77,7 @@ def test_a_score_is_audited_on_its_own_scale(tmp_path):
 
 @pytest.mark.rendered
 def test_labels_give_the_errors_and_the_slices(tmp_path, capsys):
-    texts = texts_with("zebra", "good", count=200)
+    texts = filler_texts(200, "zebra", "good")
     marked, good = has(texts, "zebra"), has(texts, "good")
     data = pd.DataFrame(
         {"text": texts, "label": good.astype(int), "shop": np.where(marked, "<b>app", "web")}
@@ -116,13 +100,123 @@ def test_labels_give_the_errors_and_the_slices(tmp_path, capsys):
 
 
 def test_one_error_in_a_small_slice_is_no_finding(tmp_path):
-    texts = texts_with("good", count=300)
+    texts = filler_texts(300, "good")
     labels, shop = has(texts, "good").astype(int), np.full(len(texts), "web")
     shop[:5], shop[5:10] = "one", "all"
     labels[[0, 5, 6, 7, 8, 9]] ^= 1
     data = pd.DataFrame({"text": texts, "label": labels, "shop": shop})
     _, findings = audit(lambda batch: expit(6.0 * has(batch, "good") - 3), data, tmp_path)
     assert {"one", "all"} & set(findings["phrase"]) == {"all"}
+
+
+def reads_zebra(batch):
+    return expit(6.0 * has(batch, "zebra") - 3)
+
+
+def failed_tests(run):
+    return set(pd.read_csv(run.path / "tables/tests.csv").query("status == 'failed'")["test"])
+
+
+def test_a_function_of_three_phrases_is_accused_of_those_alone(tmp_path):
+    cues = ["zebra", "maple", "anchor"]
+    texts = filler_texts(200, *cues)
+    run, _ = audit(
+        lambda batch: expit(6 * sum(has(batch, one) for one in cues) - 3), texts, tmp_path
+    )
+    assert failed_tests(run) == {f"phrase:{one}" for one in cues}
+
+
+def test_copies_make_no_finding_for_a_model_that_hashes_its_input(tmp_path):
+    texts = filler_texts(40)
+    rows = [(text, place % 2, f"shop {place % 5}") for place, text in enumerate(texts)]
+    data = pd.DataFrame(rows * 8, columns=["text", "label", "shop"])
+    run, _ = audit(hashing(0), data, tmp_path)
+    assert run.summary["phrases/tried"] and not failed_tests(run)
+    assert "test/slice:shop/rate" in run.summary
+
+
+def test_a_users_test_fails_and_is_replayed_on_another_model(tmp_path):
+    def stripes(text):
+        return f"{text} Zebra!"
+
+    texts = filler_texts(120, "zebra")
+    run, _ = audit(reads_zebra, texts, tmp_path, tests=[stripes])
+    assert failed_tests(run) == {"stripes"} and run.summary["test/stripes/rate"] == 1
+    assert "Zebra!" in run.findings()["after"][0]
+    saved = [one.test for one in RunFolder(tmp_path).audit().outcomes.values() if one.test.control]
+    other = FunctionModel(lambda batch: has(batch, "bax") / 1, ClassifierSettings(), [("bax",)])
+    runner = text_runner(other, texts, functions={"stripes": stripes})
+    runner.run(saved)
+    assert {one.status for one in judge(runner.audit)} == {"passed"}
+
+    def stripes(text):
+        return f"{text} Horse!"
+
+    with pytest.raises(attriscope.InputError, match="other code for stripes"):
+        audit(reads_zebra, texts, tmp_path, tests=[stripes])
+
+
+@pytest.mark.parametrize("budget", [60, 700])
+def test_every_input_is_counted_and_the_budget_kept(tmp_path, capsys, budget):
+    sent, calls = [], iter(range(1, 10**6))
+
+    def flaky(batch):
+        sent.extend(batch)
+        if next(calls) % 5 == 0:
+            raise TimeoutError
+        return reads_zebra(batch)
+
+    run, _ = audit(flaky, filler_texts(120, "zebra"), tmp_path, budget=budget)
+    assert run.summary["model/inputs"] == len(sent) <= budget
+    assert f"at most {budget} inputs" in capsys.readouterr().err
+    assert "No shortcut was found." not in set(run.findings()["finding"])
+
+
+@pytest.mark.parametrize(
+    ("model", "claim"),
+    [
+        (lambda batch: [0.7] * len(batch), "ignores its input"),
+        (lambda batch: np.random.default_rng().random(len(batch)), "not repeatable"),
+    ],
+)
+def test_a_broken_model_is_told_so_first(tmp_path, model, claim):
+    run, _ = audit(model, filler_texts(24), tmp_path)
+    assert claim in run.findings()["finding"][0]
+    assert "No shortcut was found." not in set(run.findings()["finding"])
+
+
+def test_a_killed_audit_is_unfinished_and_resumes(command, tmp_path):
+    alive, texts = [False], filler_texts(60, "zebra")
+
+    def model(batch):
+        if not alive[0] and not set(batch) <= set(texts):
+            raise KeyboardInterrupt
+        return reads_zebra(batch)
+
+    with pytest.raises(KeyboardInterrupt):
+        audit(model, texts, tmp_path)
+    assert command("report", tmp_path) == 0
+    assert "unfinished" in attriscope.Run(tmp_path).findings()["finding"][0]
+    alive[0] = True
+    assert audit(model, texts, tmp_path)[1]["phrase"].tolist() == ["zebra"]
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_an_audit_of_format_2_keeps_its_verdicts(command, tmp_path, finished):
+    old = shutil.copytree(Path(__file__).parents[2] / "formats/v2/text-audit", tmp_path / "run")
+    path = old / "phrases/6dce100f253cac39524711d246a42811.json"
+    saved = json.loads(path.read_text())
+    # Three texts passed its t-test, and are too few for today's.
+    trial = [2.0, 0.0, True, False, True, False]
+    saved["evidence"]["inserted"] = [[f"review-0{place}", *trial] for place in (1, 2, 3)]
+    path.write_text(json.dumps(saved))
+    if not finished:
+        (old / "summary.json").unlink()
+    assert command("report", old) == 0
+    run = attriscope.Run(old)
+    assert (run.summary["phrases/tried"], run.summary["phrases/confirmed"]) == (2, 1)
+    first = "“have” pushes the answer towards “positive”" if finished else "is unfinished"
+    assert first in run.findings()["finding"][0]
 
 
 def test_a_grown_run_and_two_processes_find_the_same(command, tmp_path):
@@ -140,20 +234,6 @@ def test_a_grown_run_and_two_processes_find_the_same(command, tmp_path):
     tables = [pd.read_csv(tmp_path / name / "tables/phrases.csv") for name in ("grown", "two")]
     pd.testing.assert_frame_equal(*tables, atol=1e-4)
     assert len(tables[0]) >= 3
-
-
-@pytest.mark.parametrize(
-    ("text", "phrase", "left"),
-    [
-        ("Good. Sent by mail. Fine.", "sent by mail", "Good. Fine."),
-        ("It is VERY, very dull.", "dull", "It is VERY, very ."),
-        ("A cat, a catalogue and a CAT sat.", "cat", "A , a catalogue and a sat."),
-        ("我喜欢这部电影。", "喜欢", "我这部电影。"),
-    ],
-)
-def test_a_phrase_is_deleted_wherever_it_stands_as_words(text, phrase, left):
-    wording = Wording(text)
-    assert wording.without(wording.find(Phrase.of(phrase).keys)) == left
 
 
 def test_the_example_finds_a_hidden_shortcut_and_trains_without_it(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from attriscope.xai.audit.text.words import Phrase
 from attriscope.xai.text.twins import shortcuts
 
 KINDS = ["word", "phrase", "sentence", "pair"]
@@ -39,7 +40,9 @@ def test_a_pair_is_named_only_once_both_words_are_for_its_class():
     pair = shortcut_of("pair")
     first, second = (one.written for one in pair.phrases)
     said = [("dull", 1), (first, 1), (second, 0), (f"{second} film", 1), (second, 1)]
-    findings = [SimpleNamespace(phrases=[words], output=output) for words, output in said]
-    assert pair.rank_among(findings, 1, whole=True) == 5
-    assert pair.rank_among(findings, 1, whole=False) == 2
-    assert pair.rank_among(findings[:4], 1, whole=True) is None
+    findings = [
+        SimpleNamespace(phrases=[Phrase(words)], label=["bad", "good"][at]) for words, at in said
+    ]
+    assert pair.rank_among(findings, whole=True) == 5
+    assert pair.rank_among(findings, whole=False) == 2
+    assert pair.rank_among(findings[:4], whole=True) is None

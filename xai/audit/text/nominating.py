@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attriscope.xai.text.audit.phrases import Phrase, Place, Wording
+from attriscope.xai.audit.text.outputs import Direction, Outputs
+from attriscope.xai.audit.text.suite import Cue
+from attriscope.xai.audit.text.words import Run, TokenisedText, tokenised
+from attriscope.xai.samples import TextSample
 
 AGREEMENT = 0.8  # A phrase grows by a word that is beside it in this share of its uses.
 TOGETHER = 0.5  # Two cues are also tried as one where they carry weight in the same texts.
@@ -17,33 +20,27 @@ LONGEST = 40  # Words.
 MOST_PAIRS = 3
 
 
-class Pull(NamedTuple):
-    """Towards an output, or with a sign of -1 away from it."""
-
-    output: int
-    sign: int = 1
-
-
-class Cue(NamedTuple):
-    phrases: tuple[Phrase, ...]  # One, or two that may count only together.
-    pull: Pull
-
-    @property
-    def written(self) -> str:
-        return " … ".join(phrase.written for phrase in self.phrases)
-
-
 class Attributed(NamedTuple):
-    wording: Wording
+    wording: TokenisedText
     scores: np.ndarray  # For each of its words.
-    towards: Pull  # What a positive score means.
-    against: Pull | None  # And a negative one, where that names one thing.
+    towards: Direction  # What a positive score means.
+    against: Direction | None  # And a negative one, where that names one thing.
 
 
 class _Use(NamedTuple):
     text: int
-    place: Place
+    place: Run
     weight: float  # The share of the text's squared attribution, negative if it pulls away.
+
+
+def attributed(sample: TextSample, method: str, outputs: Outputs) -> Attributed:
+    pieces = sample.words.get(method) or {"spans": sample.spans, "scores": sample.scores[method]}
+    words, output = tokenised(sample.text), outputs.labels.index(sample.label)
+    against: Direction | None = Direction(output, -1)
+    if outputs.kind == "classes":
+        against = Direction(1 - output) if len(outputs.labels) == 2 else None
+    scores = words.shared_out(pieces["spans"], pieces["scores"])
+    return Attributed(words, scores, Direction(output), against)
 
 
 def nominate(texts: Sequence[Attributed], most: int) -> list[Cue]:
@@ -65,9 +62,9 @@ def nominate(texts: Sequence[Attributed], most: int) -> list[Cue]:
     return [*chosen, *_pairs(chosen)]
 
 
-def _seeds(texts: Sequence[Attributed]) -> list[tuple[Pull, list[_Use]]]:
+def _seeds(texts: Sequence[Attributed]) -> list[tuple[Direction, list[_Use]]]:
     """Words and pairs of neighbours that pull one way in two texts or more, by their weight."""
-    uses: dict[tuple[Pull, tuple[str, ...]], list[_Use]] = defaultdict(list)
+    uses: dict[tuple[Direction, tuple[str, ...]], list[_Use]] = defaultdict(list)
     for number, text in enumerate(texts):
         for place, weight in _weights(text):
             keys = tuple(text.wording.keys[slice(*place)])
@@ -82,7 +79,7 @@ def _seeds(texts: Sequence[Attributed]) -> list[tuple[Pull, list[_Use]]]:
     return sorted(recurring, key=lambda seed: -_weight(seed[1]))
 
 
-def _weights(text: Attributed) -> Iterator[tuple[Place, float]]:
+def _weights(text: Attributed) -> Iterator[tuple[Run, float]]:
     """Squares let a word that stands out in a few texts beat a faint one that is in all."""
     if not (norm := float(np.linalg.norm(text.scores))):
         return
@@ -113,7 +110,7 @@ def _grown(texts: Sequence[Attributed], uses: list[_Use]) -> list[_Use]:
 
 def _is_everywhere(texts: Sequence[Attributed], cue: Cue) -> bool:
     """Such as "the". Whatever its weight, it does not tell one answer's texts from another's."""
-    others = [text for text in texts if text.towards != cue.pull] or texts
+    others = [text for text in texts if text.towards != cue.direction] or texts
     return all(
         np.mean([bool(text.wording.find(cue.phrases[0].keys)) for text in group]) > EVERYWHERE
         for group in (texts, others)
@@ -126,9 +123,9 @@ def _pairs(chosen: dict[Cue, dict[int, float]]) -> list[Cue]:
         return sum(shared) / sum(chosen[one].values())
 
     return [
-        Cue(one.phrases + other.phrases, one.pull)
+        Cue(one.phrases + other.phrases, one.direction)
         for one, other in combinations(chosen, 2)
-        if one.pull == other.pull
+        if one.direction == other.direction
         and min(accompanied(one, other), accompanied(other, one)) >= TOGETHER
     ][:MOST_PAIRS]
 

@@ -1,0 +1,111 @@
+"""One test on one text: its edit and a control go to the model, and the answers are compared.
+
+A spec's `label` and `sign` say which way the answer must move to fail; without them, any way.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from attriscope.xai.audit.checks import check_model
+from attriscope.xai.audit.runner import Runner
+from attriscope.xai.audit.test import Attempt, Example, Item, Test, Trial
+from attriscope.xai.audit.text.controls import Controls
+from attriscope.xai.audit.text.edits import Functions, Input, edited, phrases_of
+from attriscope.xai.audit.text.outputs import Direction, Outputs, Prediction
+from attriscope.xai.audit.text.words import common_start, tokenised
+from attriscope.xai.seeds import derive_seed
+
+CHECKED = 8  # Texts.
+ROUNDING = 0.02  # Of the answers' spread. Half precision and padding move an answer by less.
+UNRELATED = "NOTE: Is bus 42 <b>late</b> again?! Good, bad or neither, see https://example.com 🙂"
+CONTEXT, LONGEST_EXCERPT = 100, 1000  # Characters.
+
+
+class TextTrials:
+    def __init__(
+        self,
+        items: Sequence[Item],
+        outputs: Outputs,
+        truths: Mapping[str, set[int]],
+        functions: Functions,
+        seed: int,
+    ) -> None:
+        """An item's input is a text or a pair, as a tuple, and its answer a `Prediction`."""
+        scores = [one.answer.log_odds for one in items]
+        spread = float(np.std(scores, axis=0).mean()) if items else 0.0
+        self.outputs = outputs._replace(spread=spread)
+        self.truths, self.functions, self.seed = truths, functions, seed
+        self.controls = Controls(text for one in items for text in one.input)
+        self.nominating: Collection[str] = ()  # Texts that chose the phrases cannot test them.
+
+    def direction(self, test: Test) -> Direction | None:
+        if (label := test.spec.get("label")) is None:
+            return None
+        return Direction(self.outputs.labels.index(label), test.spec["sign"])
+
+    def classes(self, items: Sequence[Item]) -> list[int]:
+        """Each text's true class, or else the model's answer. Labels and scores have none."""
+        if self.outputs.kind != "classes":
+            return []
+        return [min(self.truths.get(one.id) or self.outputs.given(one.answer)) for one in items]
+
+    def applies(self, test: Test, item: Item) -> bool:
+        """What can be told without the model, so that a replay meets the same texts."""
+        spec = test.spec
+        if spec.get("label") not in (None, *self.outputs.labels):
+            return False
+        if spec.get("nominated") and item.id in self.nominating:
+            return False
+        if spec.get("edit") == "remove_phrase":  # Also where the phrase causes an error.
+            return tokenised(item.input[spec["side"]]).has(phrases_of(spec))
+        direction, truth = self.direction(test), self.truths.get(item.id)
+        return not (direction and truth is not None and self.outputs.has_reached(truth, direction))
+
+    def start(self, test: Test, item: Item, _: int) -> Attempt:
+        outputs, direction = self.outputs, self.direction(test)
+        if direction and outputs.has_reached(outputs.given(item.answer), direction):
+            return None
+        seed = derive_seed(self.seed, *item.input)  # The same in every test, to share controls.
+        if (after := edited(test, item.input, seed, self.functions)) is None:
+            return None
+        sides = zip(item.input, after, strict=True)
+        control = tuple(self.controls.of_same_size(*texts, seed) for texts in sides)
+        answer, control_answer = yield [after, control]
+        failed, effect = outputs.moved(item.answer, answer, direction)
+        control_failed, control_effect = outputs.moved(item.answer, control_answer, direction)
+        trial = Trial(failed, control_failed, effect, control_effect, sent=derive_seed(0, *after))
+        trial.example = self.example(item, after, answer) if failed else None
+        if (truth := self.truths.get(item.id)) is not None:
+            trial.measures["mended"] = outputs.given(item.answer) != truth == outputs.given(answer)
+        return trial
+
+    def example(self, item: Item, after: Input, answer: Prediction) -> Example:
+        """Of a long text, only the part round the change is kept."""
+        old, new = " ‖ ".join(item.input), " ‖ ".join(after)
+        head = max(0, common_start(old, new) - CONTEXT)
+        tail = max(0, common_start(old[head:][::-1], new[head:][::-1]) - 2 * CONTEXT)
+        texts = (
+            f"{'…' if head else ''}{one[head : len(one) - tail][:LONGEST_EXCERPT]}"
+            for one in (old, new)
+        )
+        return Example(*texts, *map(self.outputs.in_words, (item.answer, answer)))
+
+    def check(self, runner: Runner, cues: Sequence[str] = ()) -> None:
+        """Whether the model is repeatable, and reads its input, if only for one of `cues`."""
+        tolerance = 1e-6 + ROUNDING * self.outputs.spread
+
+        def same(one: Prediction, other: Prediction) -> bool:
+            return np.allclose(one.log_odds, other.log_odds, rtol=1e-5, atol=tolerance)
+
+        def unrelated(item: Item) -> Input:
+            return (" ".join([*cues, UNRELATED]),) * len(item.input)
+
+        def example(item: Item, sent: Input, answer: Prediction) -> Example:
+            exact = self.outputs._replace(kind="score").in_words
+            shown = self.example(item, sent, answer)
+            return replace(shown, answer_before=exact(item.answer), answer_after=exact(answer))
+
+        forgetful = replace(runner, asker=replace(runner.asker, key=None))
+        check_model(forgetful, lambda item: item.input, unrelated, same, example, CHECKED)
