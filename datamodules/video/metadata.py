@@ -26,14 +26,18 @@ def with_metadata(sources: list[Source], path: Path, must_match: bool = True) ->
     if missing:
         remedy = "Give each recording a row, with its name as here or its file's path"
         raise InputError(path, f"it has no row for {first_names(missing)}", remedy)
-    spellings: dict[str, str] = {}  # Ann and ann are one person.
+    spellings: dict[tuple[str, str], str] = {}  # In one column, Ann and ann are the same.
     described = []
     for source in sources:
-        row = {name: cell for name, cell in rows.get(source.name, {}).items() if name and cell}
+        row = {
+            name: spellings.setdefault((name, _plain(cell)), cell)
+            for name, cell in rows.get(source.name, {}).items()
+            if name and cell
+        }
         if not row.pop("recording", None):
             source = replace(source, notes=(*source.notes, "It has no row in --video.metadata."))
         if subject := row.pop("subject", None):
-            source = source.of_subject(spellings.setdefault(_plain(subject), subject))
+            source = source.of_subject(subject)
         described.append(replace(source, stated_conditions=row))
     return described
 
@@ -77,5 +81,5 @@ def _path_endings(source: Source) -> set[str]:
 
 
 def _plain(name: str) -> str:
-    """macOS spells the accents in file names otherwise than a keyboard does."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Without what only typing changes: case, spacing, and how an accent is encoded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

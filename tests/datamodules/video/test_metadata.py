@@ -55,6 +55,12 @@ def test_a_recording_is_named_or_given_by_its_path(tmp_path, cell):
     assert talk.stated_conditions == {"light": "day", "note": "x"}
 
 
+def test_spellings_of_one_value_are_one_condition(tmp_path):
+    table = "recording,light\na,Été sec\nb,e\u0301te\u0301\u00a0SEC\nc,lamp\n"
+    sources = described(tmp_path, ["a.mp4", "b.mp4", "c.mp4"], table)
+    assert [one.stated_conditions["light"] for one in sources] == ["Été sec", "Été sec", "lamp"]
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
