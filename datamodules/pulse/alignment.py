@@ -138,7 +138,7 @@ def _label_times(pulse: Pulse, frame_times: np.ndarray) -> tuple[np.ndarray, lis
     elif abs(duration(times) - seconds) <= slack + step:
         return frame_times[0] + times - times[0], []
     for name, unit in TIME_UNITS.items() if pulse.guessed_unit else ():
-        if abs((scale := unit / (pulse.guessed_unit or 1)) * duration(times) / seconds - 1) < 0.05:
+        if abs((scale := unit / (pulse.guessed_unit or 1)) * duration(times) - seconds) <= slack:
             note = f"The label's times were taken as {name}, which fits the video's duration."
             return frame_times[0] + scale * (times - times[0]), [note]
     raise InputError(
@@ -174,7 +174,8 @@ def _is_rate_list(pulse: Pulse, times: np.ndarray, known: np.ndarray) -> bool:
     if could_be_rates(values):
         is_slow |= turns_a_second < 0.7
         if pulse.words & RATE_WORDS and not pulse.words & OTHER_WORDS:
-            return bool(is_slow) or _swing(values, hertz) < STEADY
+            is_faint_wave = len(rises) > 0.3 * len(values) and _beats(values, hertz)
+            return bool(is_slow) or (_swing(values, hertz) < STEADY and not is_faint_wave)
         is_vague = pulse.words <= {*VAGUE_WORDS, "value", "values", "gt", "y"}
         could_be_oxygen = not pulse.words and values.min() >= 88 and values.max() <= 100
         beatless = is_slow or (_swing(values, hertz) < STEADY and not _beats(values, hertz))

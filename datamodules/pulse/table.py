@@ -48,13 +48,11 @@ DECIMAL_COMMAS = re.compile(
     r"|\d *[\t;|] *[-+−]?\d"
 )
 DECIMAL_LINE = r"(?m)^([-+−]?\d+(?:\.\d{3})*),\d+(?:[eE][-+]?\d+)?\s*$"
-TWO_NAMES = r"(?m)^[^,\n]*[^\W\d][^,\n]*,\S[^,\n]*\n\s*[-+−]?[\d.]+,\d"
+TWO_NAMES = r"(?m)^(?=[^,\n]*[^\W\d])[^,\n]*,\S[^,\n]*\n\s*[-+−]?[\d.]+,\d"
 UNIT = re.compile(
     r"(?i)[\[(].*[\])]|[munkμ]?(s|v|g|hz|ohms?|ω|pa)|sec(ond)?s?|min(ute)?s?|millis\w*|msecs?|bpm|%"
     r"|a\.?u\.?|counts?|m?volts?|ticks|no_units|none|(un)?cal|raw|unix|[hmsf:.]{5,}|-*"
 )
-
-
 _plain = partial(unicodedata.normalize, "NFKC")
 
 
@@ -131,9 +129,7 @@ def _dialect(start: str) -> Dialect:
         sample = [max(sample, key=len)]
     lines = [re.sub(r'"[^"]*"', "0", line) for line in sample]
     lines = [line.replace(",", ".") if DECIMAL_COMMAS.search(line) else line for line in lines]
-    usual = [
-        one for one in f"{SEPARATORS} " if sum(one in line for line in lines) > 0.6 * len(lines)
-    ]
+    usual = [one for one in f"{SEPARATORS} " if sum(one in s for s in lines) > 0.6 * len(lines)]
     if usual == [","] and _is_one_decimal_column(sample, start):
         usual = []
     # Beside another separator, a space is padding or part of a date.

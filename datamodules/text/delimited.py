@@ -107,7 +107,7 @@ def _quoting(sample: str, separator: str, path: Path) -> str:
     mark = re.escape(separator)
     if re.search(rf'\\"[^"\n{mark}]', sample) and not re.search(rf'[^\\\n{mark}]""', sample):
         return "backslash"
-    if '"' not in sample and re.search(rf"\A'.*'\n|(?:\n|{mark})'[^'\n]*{mark}[^'\n]*'", sample):
+    if '"' not in sample and re.search(rf"\A'.*'\n|[\n{mark}]'[^'\n{mark}]*{mark}[^'\n]*'", sample):
         return "single"
     if separator in ("\t", ONE_COLUMN) and OPENS_WITH_QUOTATION.search(sample):
         return "none"  # Many corpora are a row a line, in which a quotation mark is only text.
@@ -116,16 +116,14 @@ def _quoting(sample: str, separator: str, path: Path) -> str:
         if sample.count('"') % 2:
             return "none"
         cause = "its quotation marks may be text, or may join whole lines into one row"
-        raise InputError(
-            path, cause, "Give --corpus.quoting none if each line is a row; else double"
-        )
+        raise InputError(path, cause, "Give --corpus.quoting none, or double to join them")
     return "double"
 
 
 def _has_columns(rows: Rows, known: set[str], sample: str, separator: str) -> bool:
     """Else it is a text a line. A space follows a comma of prose, which sets no labels apart."""
     if (header := named_header(rows, known)) is not None:
-        is_padded = re.search(rf"(?im)^\W*{re.escape(rows[header][0])}\W*?[{SEPARATORS}]", sample)
+        is_padded = re.search(rf'(?m)^"?{re.escape(rows[header][0])}[" ]*[{SEPARATORS}]', sample)
         return len(rows[header]) > 1 or bool(is_padded)
     is_prose = sample.count(separator) == sample.count(f"{separator} ")
     return usual_width(rows) > 1 and _is_even(rows) and (not is_prose or has_labels(rows))

@@ -78,11 +78,13 @@ def named_header(rows: Rows, known: set[str]) -> int | None:
             ranks[index] = (len(names), "text" in names, not names <= ALSO_TITLES, len(row))
     if (best := max(ranks, key=ranks.__getitem__, default=None)) is None:
         return None
-    row, below = rows[best], rows[best + 1 :]
-    if len(below) > 1 and len(row) < len(below[0]) == usual_width(below):
-        if _looks_like_header(below):
-            return best + 1
-        if normalise(row[0]) in ALSO_TITLES and has_labels(below):
+    row, width = rows[best], usual_width(rows[best + 1 :])
+    full = next((at for at in range(best + 1, len(rows) - 1) if len(rows[at]) == width), None)
+    is_plural = normalise(row[0]) in ALSO_TITLES
+    if full and len(row) < width and (is_plural or full == best + 1):  # Then it may be a title.
+        if _looks_like_header(rows[full:]):
+            return full
+        if is_plural and has_labels(rows[full:]):
             return None
     return best
 
@@ -112,7 +114,7 @@ def _header(rows: Rows, apart: int, known: set[str], source: str) -> tuple[int, 
         return start + 1, rows[start]
     if width > 1 and _looks_like_header(rows[start:]):
         return start + 1, rows[start]
-    if named is not None and len(rows[named]) == width:
+    if named is not None and named == apart - 1 and len(rows[named]) == width:
         return named + 1, rows[named]
     if start and _has_row_names(rows[start:], len(rows[start - 1])):
         return start, rows[start - 1]

@@ -78,9 +78,10 @@ def test_a_start_time_above_timed_samples(aligned):
 
 @pytest.mark.parametrize("per_second", [100, 200, 1000])
 @pytest.mark.parametrize("start", [0, 7, 123_456])
-def test_a_waveform_headed_hr_with_times_in_unnamed_ms(aligned, per_second, start):
-    times = np.arange(20 * per_second) / per_second
-    assert agreement(aligned("time,hr", start + 1000 * times, 120 + 30 * pulse(times))) > 0.99
+@pytest.mark.parametrize("size", [2, 30])
+def test_a_waveform_headed_hr_with_times_in_unnamed_ms(aligned, per_second, start, size):
+    times = np.arange(19 * per_second + 1) / per_second
+    assert agreement(aligned("time,hr", start + 1000 * times, 120 + size * pulse(times))) > 0.99
 
 
 def test_other_clocks_and_counters_are_no_pulse(aligned):

@@ -211,6 +211,8 @@ TEXTS = ["The film was good and long", "The plot was dull", "What time is it?", 
     ("above", "labels"),
     [
         ([["Reviews"], ["review_text", "rating"]], "5151"),
+        ([["Reviews"], ["Made by Ann"], [], ["review_text", "rating"]], "5151"),
+        ([["Reviews"], ["Made by Ann"], []], "5151"),
         ([["Reviews", ""], ["review_text", "label"]], "5151"),
         ([["utterance", "label"]], ["praise", "comment", "question", "order"]),
         ([["utterance", "intent"]], ["comment", "comment", "question", "question"]),
@@ -277,7 +279,7 @@ def test_a_header_of_questions_stands_above_figures_or_labels(tmp_path, below):
     "above",
     [
         *("Reviews\ntext", "Reviews, March 2024\ntext", "Export of 2024\nReview", "Reviews"),
-        *("Reviews\n\nKommentar", "Customer reviews\nMarch 2024\n", "Reviews\n"),
+        *("Reviews\n\nKommentar", "Customer reviews\nMarch 2024\n", "Reviews\nBy Ann\n"),
     ],
 )
 def test_a_title_above_one_column(tmp_path, above):
