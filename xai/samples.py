@@ -1,7 +1,7 @@
 """What is saved of each kind of sample. The fields are the keys of `samples/<id>.json`."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from attriscope.xai.score import Sample
 
@@ -17,6 +17,8 @@ class ClipSample(Sample):
     maps: dict[str, str] = field(default_factory=dict)  # By method, the name of its array.
     doubt: list[str] | None = None  # Reasons to distrust its rate. None: it was not judged.
     doubt_notes: dict[str, str] = field(default_factory=dict)  # A sentence for each reason.
+    movement: float | None = None  # Of the head, in percent of the crop a second. With labels only.
+    brightness: float | None = None  # Of the face, in 0..255. Likewise.
     replaced_frames: list[int] | None = None  # In an ablation.
     requested_frames: list[int] | None = None  # Those that the user named for it.
 

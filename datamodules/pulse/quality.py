@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import find_peaks, periodogram
 
-from attriscope.datamodules.pulse.heart_rate import detrend, heart_rate, near_rate, spectrum
+from attriscope.datamodules.pulse.heart_rate import (
+    PEAK_HALF_WIDTH,
+    detrend,
+    heart_rate,
+    near_rate,
+    spectrum,
+)
 from attriscope.settings.video_data import BAND, RateEstimator
 
 HUMAN_RANGE = (30.0, 240.0)  # bpm
@@ -17,7 +23,7 @@ DRIFTS = np.linspace(0.9, 1.1, 11)  # A window's own rate, as a share of the who
 MULTIPLES = np.arange(1, 5)
 RATE_WINDOW = 10.0  # Seconds, for the rate over time.
 MOST_WINDOWS = 300
-RIVAL_PEAK = 2 / 3  # Of the highest peak's power.
+SECOND_PEAK = 2 / 3  # Of the highest peak's power.
 STILL = "the picture does not change, so it has no pulse to read"
 
 
@@ -84,18 +90,21 @@ def rate_over_time(
     return (starts + length / 2) / fps, np.array(rates)
 
 
-def wandering(signal: np.ndarray, rates: np.ndarray, fps: float, band: Sequence[float]) -> str:
-    """Why no one rate stands for a signal with these rates over time; else empty."""
-    bpm, power = spectrum(signal, fps, band)
-    rate, rates = bpm[power.argmax()], rates[np.isfinite(rates)]
+def is_steady(
+    signal: np.ndarray,
+    rates: np.ndarray,
+    fps: float,
+    band: Sequence[float],
+    estimator: RateEstimator,
+) -> bool:
+    """Whether one rate stands for a signal that has these rates over time."""
+    rate, rates = heart_rate(signal, fps, band, estimator), rates[np.isfinite(rates)]
     if len(rates) < 2 or near_rate(rates, rate).all():
-        return ""
-    peaks = find_peaks(power, height=RIVAL_PEAK * power.max())[0]
-    others = [bpm[one] for one in peaks[np.argsort(-power[peaks])] if not near_rate(bpm[one], rate)]
-    if not others and near_rate(rates, rate).mean() >= 0.5:
-        return ""
-    second = f", and the spectrum has a second peak at {others[0]:.0f}" if others else ""
-    return f"The rate wanders from {rates.min():.0f} to {rates.max():.0f} bpm{second}."
+        return True
+    bpm, power = spectrum(signal, fps, band, estimator)
+    peaks = bpm[find_peaks(power, height=SECOND_PEAK * power.max())[0]]
+    is_harmonic = (abs(peaks[:, None] / MULTIPLES - rate) <= PEAK_HALF_WIDTH).any(axis=1)
+    return bool(is_harmonic.all() and near_rate(rates, rate).mean() >= 0.5)
 
 
 def least_quality(seconds: float) -> float:

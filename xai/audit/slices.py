@@ -24,6 +24,15 @@ class Slice:
     status: Status = "not run"  # Where either side has too few groups to tell.
     p: float = 1.0
 
+    @classmethod
+    def of(
+        cls, column: str, value: str, mask: np.ndarray, errors: np.ndarray, groups: np.ndarray
+    ) -> "Slice":
+        inside = np.flatnonzero(mask)
+        inside = inside[np.argsort(-errors[inside], kind="stable")]
+        error = group_interval(errors[inside], groups[inside])
+        return cls(column, value, inside, error, float(errors[~mask].mean()))
+
     def result(self, wrong: np.ndarray, groups: np.ndarray, shareable: bool = False) -> Result:
         """Its row of `tests.csv`, whose rate is the share of its samples that are `wrong`."""
         test = Test(
@@ -50,21 +59,24 @@ def slices(
         values, members, counts = np.unique(cells, return_inverse=True, return_counts=True)
         for index in np.argsort(-counts, kind="stable")[:MOST_VALUES]:
             if fewest <= counts[index] < len(errors):
-                inside = np.flatnonzero(members == index)
-                inside = inside[np.argsort(-errors[inside], kind="stable")]
-                error = group_interval(errors[inside], groups[inside])
-                outside = float(np.delete(errors, inside).mean())
-                found.append(Slice(column, str(values[index]), inside, error, outside))
+                found.append(Slice.of(column, str(values[index]), members == index, errors, groups))
+    judge_slices(found, errors, groups)
+    return found
+
+
+def judge_slices(
+    found: Sequence[Slice], errors: np.ndarray, groups: np.ndarray, level: float = FALSE_ALARMS
+) -> None:
+    """Set each one's status and p. `level` is the chance that any of them fails by luck."""
     testable = [
         one
         for one in found
         if min(one.error.groups, len(set(np.delete(groups, one.inside)))) >= MIN_GROUPS
     ]
     for one in testable:
-        if (one.error.value or 0) > one.error_outside:
-            one.p = _p_worse(errors, groups, one.inside)
-        one.status = "failed" if one.p < FALSE_ALARMS / len(testable) else "passed"
-    return found
+        if errors[one.inside].mean() > np.delete(errors, one.inside).mean():
+            one.p = p_worse(errors, groups, one.inside)
+        one.status = "failed" if one.p < level / len(testable) else "passed"
 
 
 def quarters(cells: Sequence[str], number: Callable[[str], float | None]) -> list[str]:
@@ -78,7 +90,7 @@ def quarters(cells: Sequence[str], number: Callable[[str], float | None]) -> lis
     return [cell and names[np.searchsorted(edges[1:-1], numbers[cell] or 0.0)] for cell in cells]
 
 
-def _p_worse(errors: np.ndarray, groups: np.ndarray, inside: np.ndarray) -> float:
+def p_worse(errors: np.ndarray, groups: np.ndarray, inside: np.ndarray) -> float:
     """A permutation test of the groups' mean errors, since rare errors are far from normal."""
     own = group_means(errors[inside], groups[inside])
     every = np.concatenate([own, group_means(np.delete(errors, inside), np.delete(groups, inside))])
@@ -87,7 +99,7 @@ def _p_worse(errors: np.ndarray, groups: np.ndarray, inside: np.ndarray) -> floa
     as_bad = 0
     for _ in range(20):  # In steps, which bound the memory, and end once luck will clearly do.
         sums = generator.multivariate_hypergeometric(counts, len(own), step, "count") @ levels
-        if (now := int((sums >= own.sum() - 1e-9).sum())) > 2 * FALSE_ALARMS * step:
+        if (now := int((sums >= own.sum() - 1e-9).sum())) > 4 * FALSE_ALARMS * step:
             return now / step
         as_bad += now
     return (as_bad + 1) / (DRAWS + 1)

@@ -10,6 +10,7 @@ from attriscope.xai.samples import ClipSample
 from attriscope.xai.score import Record, Score
 from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.doubt import doubts
+from attriscope.xai.video.traces import brightness, movement
 
 RECOVERED_BPM = 5  # A planted pulse that the model misses is no ground truth for what it used.
 HEAD_TURNED = "The head turns away, or the face is partly hidden."
@@ -28,6 +29,9 @@ def record_prediction(
     if still:
         scores |= {name: Score(None, STILL) for name in scores if name != "hr_true"}
     sample.records += [Record.of("model", *item) for item in scores.items()]
+    if "hr_true" in scores and case.regions:
+        sample.movement = movement(case.picture, case.regions, case.fps)
+        sample.brightness = brightness(case.picture)
     if case.planted_area is not None:
         error = scores["hr_error"].value
         if error is not None and error <= RECOVERED_BPM:

@@ -51,6 +51,19 @@ def traces(picture: Tensor, regions: dict[str, Tensor]) -> Traces:
     return Traces(courses[:3], courses[3:].unflatten(0, (2, 2)), background)
 
 
+def movement(picture: Tensor, regions: dict[str, Tensor], fps: float) -> float:
+    """The head's mean speed within the crop, in percent of the crop's side a second."""
+    steps = traces(picture, regions).shifts[0].diff(dim=-1).norm(dim=0)
+    return float(100 * fps * steps.mean() / NOMINAL_SIDE)
+
+
+def brightness(picture: Tensor) -> float:
+    """The mean luma (BT.601) of the crop's middle ninth, which the face fills."""
+    rows, columns = (slice(side // 3, side - side // 3) for side in picture.shape[-2:])
+    colour = picture[..., rows, columns].mean((0, 2, 3)).cpu()
+    return float(colour @ torch.tensor([0.299, 0.587, 0.114]))
+
+
 class Rhythm:
     """A waveform near its own rate, to be looked for in other traces at any phase."""
 

@@ -6,6 +6,9 @@ VARIANTS = (
     *(f"beyond_intuition_{name}" for name in ("level1", "level2", "black", "noise")),
 )
 
+TEST_SUBJECTS = {f"subject{number}" for number in (5, 8, 9, *range(41, 50))}
+READING = (45, 150), "published"  # The band and the estimator.
+
 # Table 1: MAE, RMSE, MAPE and ρ.
 HEART_RATE = {
     "RhythmFormer, on UBFC-rPPG": (0.50, 0.78, 0.47, 0.99),

@@ -1,99 +1,62 @@
-"""Heart rates, their errors (Table 1), the pulse, Bland-Altman, and each condition."""
+"""Heart rates, their errors (Table 1), the pulse, and Bland-Altman's plot."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from attriscope.analysis.scores import summary_keys
-from attriscope.analysis.video import published
-from attriscope.analysis.video.clips import TITLES, WRONG_BPM, Clips
-from attriscope.datamodules.pulse.heart_rate import spectrum
-from attriscope.report.blocks import (
-    Analysis,
-    Block,
-    Canvas,
-    Cell,
-    Figure,
-    Finding,
-    Section,
-    Table,
-    figure,
-)
+from attriscope.analysis.formatting import counted, printable
+from attriscope.analysis.video.accuracy import CTA_2065_MAPE, Accuracy, Agreement, accuracy
+from attriscope.analysis.video.clips import WRONG_BPM, Clips
+from attriscope.analysis.video.recordings import RecordingResult, read_recordings
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
+from attriscope.report.csv_files import write_csv
 from attriscope.report.drawing import COLOURS, GREY
-from attriscope.report.formatting import counted, printable
-from attriscope.report.video.recordings import RecordingResult, read_recordings, write_recordings
-from attriscope.xai.statistics import group_interval
 
+COLUMNS = [
+    *("recording", "status", "fps", "clips", "hr_pred", "hr_true", "note"),
+    *("group", "clips_used", "hr_error", "hr_quality", "confident", "doubt"),
+]
 SECONDS_SHOWN = 10
 MOST_PULSES = 3
 HOW_TO_READ = (
-    "A recording's rate is the highest peak in the spectrum of its clips joined in order. Quality "
-    "runs from 0 to 1 and says how clearly that peak stands out. Do not rely on a rate that is not "
-    "marked confident. This is a research tool, not a medical device."
+    "A recording's rate is the strongest rhythm in its clips, joined in order. Quality runs from "
+    "0 to 1 and says how clearly that stands out. Do not rely on a rate that is not marked "
+    "confident. This is a research tool, not a medical device."
 )
-MOST_VALUES = 20  # With more, it is a measurement, not a condition.
 
 
 def analyse(clips: Clips) -> Analysis:
     recordings = read_recordings(clips)
-    write_recordings(clips.run, recordings)
-    return _heart_rates(clips, recordings) + _by_condition(clips, recordings)
-
-
-def _heart_rates(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
+    _write_recordings(clips, recordings)
     read = [one for one in recordings if one.stretch]
     if not read:
         return Analysis()
-    compared = [one for one in read if one.hr_error is not None]
-    summary: dict[str, Any] = {
-        "hr/recordings": len(read),
-        "hr/confident": sum(one.confident == "yes" for one in read),
-    }
-    if len(read) == 1:
-        summary |= {"hr/pred": read[0].hr_pred, "hr/quality": read[0].hr_quality}
+    found = accuracy(clips)
     blocks: list[Block] = [HOW_TO_READ, *_rate_tables(read)]
+    if found.recordings:
+        blocks += [_table_1(clips, found), *_standard(found), *_waveform(found)]
+    for name, unit, agreement in [
+        ("bland_altman", "recording", found.recordings),
+        ("bland_altman_windows", "window of 10 s", found.windows),
+    ]:
+        if agreement and len(agreement.true) >= 3:
+            blocks.append(_bland_altman(name, unit, agreement))
     unnamed = [
         replace(one, recording=clips.stand_ins.of("recording", one.recording)) for one in read
     ]
     for drawn, shared in zip(_curves(clips, read), _curves(clips, unnamed), strict=True):
         blocks.append(replace(drawn, shareable=shared))
-    if compared:
-        summary |= _errors(compared)
-        if clips.scores.has("model", "waveform_pearson"):
-            pearson = clips.scores.values("model", "waveform_pearson")
-            summary |= summary_keys(
-                "waveform/pearson", group_interval(pearson, clips.scores.groups)
-            )
-        blocks.append(_table_1(clips, summary))
-    if len(compared) >= 3:
-        blocks.append(_bland_altman(compared))
-    return Analysis(
-        summary, [Section("Heart rate", blocks, "model", shareable=True)], findings=_accuracy(clips)
-    )
+    return Analysis(found.summary, [Section("Heart rate", blocks, "model", shareable=True)])
 
 
-def _accuracy(clips: Clips) -> list[Finding]:
-    errors = {
-        clip.id: error
-        for clip in clips.worst_first()
-        if (error := clip.values.get(("model", "hr_error"))) is not None
-    }
-    if not errors:
-        return []
-    wrong = [name for name, error in errors.items() if error > WRONG_BPM]
-    labelled = counted(len(errors), "labelled clip")
-    sentence = f"The rate is within {WRONG_BPM} bpm of the label on {len(errors):,} of {labelled}."
-    if wrong:
-        sentence = f"The rate is over {WRONG_BPM} bpm off on {len(wrong):,} of {labelled}."
-    name, worst = next(iter(errors.items()))
-    evidence = (
-        f"The median error is {np.median(list(errors.values())):.1f} bpm, and the largest "
-        f"{worst:.1f}, on {printable(name)}."
+def _write_recordings(clips: Clips, recordings: list[RecordingResult]) -> None:
+    conditions = sorted({name for one in recordings for name in one.conditions})
+    rows = (
+        [*(getattr(one, column) for column in COLUMNS), *map(one.conditions.get, conditions)]
+        for one in recordings
     )
-    return [
-        Finding(sentence, evidence, "accuracy", len(wrong) / len(errors), wrong or list(errors))
-    ]
+    titles = [f"condition/{name}" if name in COLUMNS else name for name in conditions]
+    write_csv(clips.run.path / "recordings.csv", COLUMNS + titles, rows)
 
 
 def _rate_tables(read: list[RecordingResult]) -> list[Table]:
@@ -127,39 +90,57 @@ def _rate_tables(read: list[RecordingResult]) -> list[Table]:
     return tables
 
 
-def _rates(compared: list[RecordingResult]) -> np.ndarray:
-    return np.array([(one.hr_pred, one.hr_true) for one in compared]).T
-
-
-def _errors(compared: list[RecordingResult]) -> dict[str, float | None]:
-    predicted, true = _rates(compared)
-    error = predicted - true
-    varies = np.ptp(predicted) > 0 and np.ptp(true) > 0
-    return {
-        **summary_keys("hr/mae", group_interval(abs(error), [one.group for one in compared])),
-        "hr/rmse": np.sqrt(np.mean(error**2)),
-        "hr/mape": 100 * np.mean(abs(error) / true),
-        "hr/pearson": np.corrcoef(predicted, true)[0, 1] if varies else None,
-        "hr/bias": error.mean(),
+def _table_1(clips: Clips, found: Accuracy) -> Table:
+    levels = {
+        "This run, {}": ("recording", found.recordings),
+        "{} of 10 s": ("window", found.windows),
+        "{}": ("clip", found.clips),
+        "{}, as rPPG-Toolbox scores": ("recording", found.toolbox),
     }
-
-
-def _table_1(clips: Clips, summary: dict[str, Any]) -> Table:
-    skipped, beside = clips.scores.skipped.total(), clips.paper(published.HEART_RATE)
-    ours = ["hr/mae", "hr/rmse", "hr/mape", "hr/pearson"]
-    ours += ["hr/mae_low", "hr/mae_high", "waveform/pearson"]
     rows: list[list[Cell]] = [
-        [f"This run, {counted(summary['hr/mae_n'], 'recording')}", *map(summary.get, ours)],
-        *([name, *values, None, None, None] for name, values in beside.items()),
+        [
+            source.format(counted(one.mae.n, noun)),
+            *(one.mae.value, one.rmse, one.mape, one.pearson),
+            *(one.mae.low, one.mae.high, one.within),
+        ]
+        for source, (noun, one) in levels.items()
+        if one
     ]
-    columns = ["Source", "MAE", "RMSE", "MAPE %", "Pearson", "MAE low", "MAE high", "Waveform r"]
+    rows += [[name, *values, None, None, None] for name, values in found.published.items()]
+    columns = ["Source", "MAE", "RMSE", "MAPE %", "Pearson", "MAE low", "MAE high"]
+    columns += [f"Within {WRONG_BPM} bpm", "Waveform r"]
+    pearson = found.waveform["pearson"].value if "pearson" in found.waveform else None
+    rows = [[*row, None if place else pearson] for place, row in enumerate(rows)]
+    skipped = clips.scores.skipped.total()
     left_out = f", leaving out {counted(skipped, 'skipped clip')}" if skipped else ""
     caption = f"Heart-rate error, in bpm{left_out}."
-    if beside:
-        caption += " The published rows (Table 1) compare only if the data and split are the same."
+    if found.published:
+        caption += " The published rows (Table 1) have the same test subjects and estimator."
     return Table(
         "table1_heart_rate", caption, columns, rows, True, shareable=True, words=["Source"]
     ).without_empty_columns()
+
+
+def _standard(found: Accuracy) -> list[str]:
+    if not (windows := found.windows):
+        return []
+    side = "within" if windows.mape <= CTA_2065_MAPE else "beyond"
+    return [
+        f"Over windows of 10 s, as a product would show them, the MAPE is {windows.mape:.1f}%: "
+        f"{side} the {CTA_2065_MAPE}% that CTA-2065 allows a heart-rate monitor. The standard also "
+        "sets who is tested and doing what, which this data need not meet."
+    ]
+
+
+def _waveform(found: Accuracy) -> list[str]:
+    if "macc" not in found.waveform:
+        return []
+    macc, lag = found.waveform["macc"].value, found.waveform["lag"].value or 0.0
+    timing = f"{1000 * abs(lag):.0f} ms {'behind' if lag > 0 else 'ahead of'}"
+    return [
+        f"At its best lag, the waveform's correlation with the label (MACC) is {macc:.2f}. It runs "
+        f"{timing if lag else 'in step with'} the label."
+    ]
 
 
 def _curves(clips: Clips, read: list[RecordingResult]) -> list[Figure]:
@@ -188,7 +169,8 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
                 start = first.position * len(signal) // one.clips_used
                 seconds = (start + np.arange(len(shown))) / first.fps
                 over_time.plot(seconds, shown, color=colour, linewidth=0.8)
-                bpm, power = spectrum(signal, first.fps, clips.band, clips.estimator)
+                power = clips.spectrum(signal, first.fps)
+                bpm = np.linspace(*clips.band, len(power))
                 rate = one.hr_true if name == "label" else one.hr_pred
                 legend = f"{title}: {'no rate' if rate is None else f'{rate:.1f}'}"
                 over_rate.plot(bpm, power / (power.max() or 1), color=colour, label=legend)
@@ -203,7 +185,7 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
 
 
 def _over_time(read: list[RecordingResult]) -> list[Figure]:
-    """For those that are long enough to wander: the doubted first, then by error."""
+    """For those that are long enough to show a change: the doubted first, then by error."""
     ranked = sorted(read, key=lambda one: (not one.doubts, -(one.hr_error or 0.0)))
     shown = [
         (one.recording, *one.over_time)
@@ -227,70 +209,26 @@ def _over_time(read: list[RecordingResult]) -> list[Figure]:
     return [drawn] if shown else []
 
 
-def _bland_altman(compared: list[RecordingResult]) -> Figure:
-    predicted, true = _rates(compared)
-    error = predicted - true
-    bias, reach = error.mean(), 1.96 * error.std(ddof=1)
+def _bland_altman(name: str, unit: str, agreement: Agreement) -> Figure:
+    predicted, true, (low, high) = agreement.predicted, agreement.true, agreement.limits
+    assert low is not None and high is not None
     caption = (
-        f"Agreement by recording. Bland-Altman: the bias is {bias:+.2f} bpm, and the limits of "
-        f"agreement (dashed) are {bias - reach:+.2f} to {bias + reach:+.2f}. Orange rates are not "
-        "confident."
+        f"Agreement by {unit}. Bland-Altman: the bias is {agreement.bias:+.1f} bpm, and the 95% "
+        f"limits of agreement (dashed) are {low:+.1f} to {high:+.1f}. Orange is over {WRONG_BPM} "
+        "bpm off."
     )
-    colours = [COLOURS[one.confident != "yes"] for one in compared]
+    colours = [COLOURS[int(abs(one) > WRONG_BPM)] for one in agreement.error]
+    dots = {"s": 10 if len(true) < 50 else 4, "c": colours, "rasterized": len(true) > 1000}
 
-    @figure("bland_altman", caption, 2.0, shareable=True)
+    @figure(name, caption, 2.0, shareable=True)
     def block(canvas: Canvas) -> None:
         against, apart = canvas.subplots(1, 2, width_ratios=[1, 1.2])
-        against.axline((true.mean(), true.mean()), slope=1, color=GREY, linewidth=1, zorder=0)
-        against.scatter(true, predicted, s=10, c=colours)
+        against.axline((true[0], true[0]), slope=1, color=GREY, linewidth=1, zorder=0)
+        against.scatter(true, predicted, **dots)
         against.set(xlabel="true rate (bpm)", ylabel="predicted rate (bpm)")
-        for level, style in [(bias, "-"), (bias - reach, "--"), (bias + reach, "--")]:
+        for level, style in [(agreement.bias, "-"), (low, "--"), (high, "--")]:
             apart.axhline(level, color=GREY, linestyle=style, linewidth=1, zorder=0)
-        apart.scatter((predicted + true) / 2, error, s=10, c=colours)
+        apart.scatter((predicted + true) / 2, agreement.error, **dots)
         apart.set(xlabel="mean of the two (bpm)", ylabel="predicted − true (bpm)")
 
     return block
-
-
-def _by_condition(clips: Clips, recordings: list[RecordingResult]) -> Analysis:
-    read = [one for one in recordings if one.stretch]
-    summary = {}
-    accuracy: list[list[Cell]] = []
-    explanations: list[list[Cell]] = []
-    for name in sorted({name for one in read for name in one.conditions}):
-        values = sorted({one.conditions[name] for one in read if name in one.conditions})
-        if not 1 < len(values) <= MOST_VALUES:
-            continue
-        for value in values:
-            members = [one for one in read if one.conditions.get(name) == value]
-            groups = [one.group for one in members]
-            error = group_interval(np.array([one.hr_error for one in members], float), groups)
-            chosen = clips.condition(name) == value
-            pearson = _average(clips, "model", "waveform_pearson", chosen)
-            accuracy.append([name, value, len(members), len(set(groups)), *error[:3], pearson])
-            summary[f"condition/{name}/{value}/hr_mae"] = error.value
-            explanations += [
-                [name, value, method, *(_average(clips, method, key, chosen) for key in TITLES)]
-                for method in clips.main_methods(*TITLES)
-            ]
-
-    blocks: list[Block] = []
-    if accuracy:
-        columns = ["Condition", "Value", "Recordings", "Subjects"]
-        columns += ["MAE", "Low", "High", "Waveform r"]
-        caption = "Heart-rate error in bpm, with its 95% interval where there are enough subjects."
-        blocks.append(
-            Table("conditions", caption, columns, accuracy, shareable=True).without_empty_columns()
-        )
-    if explanations:
-        columns = ["Condition", "Value", "Method", *TITLES.values()]
-        caption = "The explanations' scores by condition."
-        table = Table(
-            "conditions_by_method", caption, columns, explanations, folded=True, shareable=True
-        )
-        blocks.append(table.without_empty_columns())
-    return Analysis(summary, [Section("By condition", blocks, "model", shareable=True)])
-
-
-def _average(clips: Clips, method: str, metric: str, chosen: np.ndarray) -> float | None:
-    return clips.scores.estimate_among(chosen, method, metric).value

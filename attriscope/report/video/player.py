@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 
 from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
+from attriscope.analysis.video.recordings import RecordingResult, read_recordings
 from attriscope.report.browsing import Entry, Viewer, rounded
 from attriscope.report.page import data_uri
 from attriscope.report.privacy import BARRED, NO_FACE
 from attriscope.report.video.pictures import flat
-from attriscope.report.video.recordings import RecordingResult, read_recordings
 from attriscope.runs.samples import Sample
 from attriscope.xai.audit.video.catalogue import amount
 

@@ -41,7 +41,6 @@ def test_table_1_compares_one_rate_a_recording(run):
     assert summary["hr/mape"] == pytest.approx(100 * (abs(error) / true).mean())
     assert summary["hr/pearson"] == pytest.approx(np.corrcoef(predicted, true)[0, 1])
     assert summary["condition/planted/cheek/hr_mae"] == pytest.approx(abs(error[1::2]).mean())
-    assert [row["MAE"] for row in read_table(run, "table1_heart_rate")[1:]] == ["0.5", "0.45"]
 
 
 def test_table_2_has_our_medians_beside_the_papers(run):
@@ -143,7 +142,6 @@ def test_rhythmformers_published_values_stand_beside_no_other_model(tmp_path):
     for position in range(2):
         runs.write_clip(run, source, position, 72.0, 70.0)
     published(run)
-    assert len(read_table(run, "table1_heart_rate")) == 1
     assert list(read_table(run, "table2_coverage_saco")[0]) == ["Method", "Coverage", "SaCo"]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import attriscope
 from attriscope.analysis.video.clips import Clips
-from attriscope.report.video.recordings import read_recordings
+from attriscope.analysis.video.recordings import read_recordings
 from attriscope.runs.samples import Record
 from attriscope.xai.samples import ClipSample
 from tests.support.runs import published, read_csv, read_table, recording, video_run, write_clip

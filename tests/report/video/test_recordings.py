@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from attriscope.analysis.video.clips import Clips
-from attriscope.report.video.recordings import read_recordings
+from attriscope.analysis.video.recordings import read_recordings
 from attriscope.xai.samples import ClipSample
 from tests.support.runs import published, read_csv, recording, video_run, write_clip
 

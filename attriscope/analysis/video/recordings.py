@@ -1,24 +1,24 @@
 """One heart rate a recording, from its clips joined in order."""
 
-import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from attriscope.analysis.video.clips import ClipResult, Clips
+from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.datamodules.pulse.heart_rate import PEAK_HALF_WIDTH, heart_rate
-from attriscope.datamodules.pulse.quality import STILL, rate_over_time, read_pulse, wandering
-from attriscope.report.csv_files import write_csv
-from attriscope.runs.folder import RunFolder
-
-COLUMNS = [
-    *("recording", "status", "fps", "clips", "hr_pred", "hr_true", "note"),
-    *("group", "clips_used", "hr_error", "hr_quality", "confident", "doubt"),
-]
+from attriscope.datamodules.pulse.quality import (
+    RATE_WINDOW,
+    STILL,
+    is_steady,
+    rate_over_time,
+    read_pulse,
+)
+from attriscope.settings.video_data import RateEstimator
 
 OF_THE_WAVEFORM = ("weak", "still")  # Causes that the joined clips tell better than each alone.
 ENOUGH_CLIPS = 1 / 3
@@ -33,6 +33,8 @@ class RecordingResult:
     clips: int
     conditions: dict[str, str]
     preparation: str  # What was done to the video, or why it was skipped.
+    band: tuple[float, ...]
+    estimator: RateEstimator
     doubts: dict[str, str] = field(default_factory=dict)  # About its rate: by cause, a sentence.
     remarks: list[str] = field(default_factory=list)  # What else to know about its rate.
     stretch: list[ClipResult] = field(default_factory=list)  # The clips that the rate is from.
@@ -41,6 +43,17 @@ class RecordingResult:
     hr_quality: float | None = None
     # Seconds from the recording's start, the rate, and the true rate.
     over_time: tuple[np.ndarray, np.ndarray, np.ndarray | None] | None = None
+    # What moved, where no one rate stands for it.
+    unsteady: Literal["model", "heart", "unknown"] | None = None
+
+    @property
+    def model_fps(self) -> float:
+        return self.stretch[0].fps
+
+    @property
+    def reading(self) -> tuple[float, tuple[float, ...], RateEstimator]:
+        """What `heart_rate` takes after the signal."""
+        return self.model_fps, self.band, self.estimator
 
     @property
     def confident(self) -> str:
@@ -71,6 +84,18 @@ class RecordingResult:
         parts = [getattr(clip, signal) for clip in self.stretch]
         return None if any(part is None for part in parts) else np.concatenate(parts)
 
+    def windows(self) -> Iterator[tuple[float, float]]:
+        """The predicted and the true rate in each whole window of 10 s. They do not overlap."""
+        waveform, label = self.joined("waveform"), self.joined("label")
+        assert waveform is not None
+        listed = np.array([clip.value("model", "hr_true") for clip in self.stretch], float)
+        listed = listed.repeat(len(waveform) // self.clips_used)
+        length = round(RATE_WINDOW * self.model_fps)
+        for end in range(length, len(waveform) + 1, length):
+            part = slice(end - length, end)
+            true = listed[part].mean() if label is None else heart_rate(label[part], *self.reading)
+            yield heart_rate(waveform[part], *self.reading), float(true)
+
 
 @lru_cache(maxsize=1)  # Several parts of a report ask.
 def read_recordings(clips: Clips) -> list[RecordingResult]:
@@ -79,23 +104,9 @@ def read_recordings(clips: Clips) -> list[RecordingResult]:
         members[clip.recording].append(clip)
     return [
         # A recording that was trained on may share its name with one of another data set.
-        _read(
-            one,
-            members[one["name"]] if one["status"] == "done" else [],
-            clips.band,
-            clips.estimator,
-        )
+        _read(one, members[one["name"]] if one["status"] == "done" else [], clips)
         for one in clips.manifest.recordings
     ]
-
-
-def write_recordings(run: RunFolder, recordings: list[RecordingResult]) -> None:
-    conditions = sorted({name for one in recordings for name in one.conditions})
-    rows = (
-        [*(getattr(one, column) for column in COLUMNS), *map(one.conditions.get, conditions)]
-        for one in recordings
-    )
-    write_csv(run.path / "recordings.csv", COLUMNS + conditions, rows)
 
 
 def longest_stretch(clips: list[ClipResult]) -> list[ClipResult]:
@@ -105,12 +116,12 @@ def longest_stretch(clips: list[ClipResult]) -> list[ClipResult]:
     return max(([clip for _, clip in stretch] for _, stretch in stretches), key=len, default=[])
 
 
-def _read(
-    source: dict[str, Any], clips: list[ClipResult], band: tuple, estimator: Any
-) -> RecordingResult:
+def _read(source: dict[str, Any], clips: list[ClipResult], run: Clips) -> RecordingResult:
     result = RecordingResult(
         source["name"],
         *(source[key] for key in ("group", "status", "fps", "clips", "conditions", "note")),
+        band=run.band,
+        estimator=run.estimator,
     )
     if source.get("lost_clips"):
         result.doubts["face lost"] = ""  # Its preparation says when.
@@ -128,24 +139,25 @@ def _read(
         if last is not first:
             span = f"clips {first.position} to {last.position}"
         result.remarks.append(f"from {span} only")
-    listed = [clip.values.get(("model", "hr_true")) for clip in result.stretch]
+    listed = [clip.value("model", "hr_true") for clip in result.stretch]
     if (label := result.joined("label")) is not None:
-        result.hr_true = _finite(heart_rate(label, first.fps, band, estimator))
-        if doubt := read_pulse(label, first.fps, band, estimator).note:
-            result.remarks.append(f"in the label: {doubt}")
+        reading = read_pulse(label, *result.reading)
+        result.hr_true = reading.bpm
+        if reading.note:
+            result.remarks.append(f"in the label: {reading.note}")
     elif None not in listed:  # The label is a list of rates.
         result.hr_true = float(np.array(listed).mean())
     if source.get("still"):
         result.hr_quality, result.doubts["still"] = 0.0, STILL
     else:
-        _read_rate(result, band, estimator)
+        _read_rate(result)
     return result
 
 
-def _read_rate(result: RecordingResult, band: tuple, estimator: Any) -> None:
+def _read_rate(result: RecordingResult) -> None:
     first, waveform, label = result.stretch[0], result.joined("waveform"), result.joined("label")
     assert waveform is not None
-    reading = read_pulse(waveform, first.fps, band, estimator)
+    reading = read_pulse(waveform, *result.reading)
     result.hr_pred, result.hr_quality = reading.bpm, reading.quality
     result.doubts = _from_clips(result.stretch, reading.bpm) | result.doubts
     if result.clips_used == 1 and first.doubt is not None:
@@ -154,19 +166,38 @@ def _read_rate(result: RecordingResult, band: tuple, estimator: Any) -> None:
         result.doubts.setdefault(reading.cause, reading.note)
     if reading.bpm is None:
         return
-    seconds, rates = rate_over_time(waveform, first.fps, band, estimator)
+    seconds, rates = rate_over_time(waveform, *result.reading)
     start = first.position * len(waveform) / result.clips_used / first.fps
-    true = None if label is None else rate_over_time(label, first.fps, band, estimator)[1]
+    true = None if label is None else rate_over_time(label, *result.reading)[1]
     result.over_time = start + seconds, rates, true
-    if reading.cause != "weak" and (note := wandering(waveform, rates, first.fps, band)):
-        result.doubts["wandering"] = note
+    if reading.cause != "weak" and not is_steady(waveform, rates, *result.reading):
+        _doubt_unsteady(result, rates, true)
+
+
+def _doubt_unsteady(result: RecordingResult, rates: np.ndarray, true: np.ndarray | None) -> None:
+    """The doubt needs no label, but a label tells whether the heart or the model is the cause."""
+    if true is None:  # A list of rates may still tell.
+        true = np.array([clip.value("model", "hr_true") for clip in result.stretch], float)
+    read = f"{np.nanmin(rates):.0f} to {np.nanmax(rates):.0f} bpm"
+    if not np.isfinite(true).any():
+        result.unsteady, note = "unknown", f"The reading ranges from {read}."
+    else:
+        label = f"{np.nanmin(true):.0f} to {np.nanmax(true):.0f}"
+        beyond = max(np.nanmin(true) - np.nanmin(rates), np.nanmax(rates) - np.nanmax(true))
+        if beyond > WRONG_BPM:
+            result.unsteady = "model"
+            note = f"The model lost the rate, reading {read} while the label stays within {label}."
+        else:
+            result.unsteady = "heart"
+            note = f"The true rate changes from {label}, and the model reads {read}."
+    result.doubts["wandering"] = note
 
 
 def _from_clips(clips: list[ClipResult], rate: float | None) -> dict[str, str]:
     """The doubts of enough of the clips that the recording's rate comes from."""
 
     def agrees(clip: ClipResult) -> bool:
-        own = clip.values.get(("model", "hr_pred"))
+        own = clip.value("model", "hr_pred")
         return own is not None and rate is not None and abs(own - rate) <= PEAK_HALF_WIDTH
 
     voters = [clip.doubt_notes for clip in [*filter(agrees, clips)] or clips]
@@ -176,7 +207,3 @@ def _from_clips(clips: list[ClipResult], rate: float | None) -> dict[str, str]:
         for cause, count in votes.most_common()
         if count >= ENOUGH_CLIPS * len(voters)
     }
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None

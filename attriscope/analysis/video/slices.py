@@ -1,0 +1,358 @@
+"""For whom a pulse model fails: its errors by true rate, by what the picture is like, and by whom.
+
+Clips are counted, but the unit of evidence is the subject.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from attriscope.analysis.formatting import counted, interval_text, printable
+from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
+from attriscope.analysis.video.recordings import RecordingResult, read_recordings
+from attriscope.xai.audit.finding import Finding
+from attriscope.xai.audit.judging import Result
+from attriscope.xai.audit.slices import MOST_VALUES, Slice, judge_slices, p_worse
+from attriscope.xai.audit.statistics import FALSE_ALARMS, LARGE
+
+RATE_EDGES = [60.0, 90.0, 110.0, 140.0]  # bpm
+# For our own columns: a slice in words, and what to try.
+MEASURED = {
+    "true_rate": (
+        "at a true rate {} bpm",
+        "Train on more of these rates. The audit's `known_pulse` test tells whether the cause is "
+        "the rate, or the people who had it.",
+    ),
+    "movement": (
+        "where the head's movement is {}% of the crop a second",
+        "Train on more video with movement, or try `attriscope.steady` before the model.",
+    ),
+    "brightness": (
+        "where the face's brightness is {} of 255",
+        "Train on more such video. Brightness mixes skin tone and light: give each as a column of "
+        "--video.metadata to tell them apart.",
+    ),
+    "face_size": (
+        "where the face's width is {} pixels",
+        "Train on more faces of this size, or move the camera.",
+    ),
+}
+TOO_FEW = "the subjects are too few to tell"
+FEWEST_OF_A_SUBJECT = 3  # Clips, to say that the model fails on someone.
+
+
+@dataclass(eq=False)
+class Column:
+    """Each labelled clip's bin, and each labelled recording's; -1 where it is unknown."""
+
+    name: str
+    names: list[str]  # Of its bins.
+    of_clips: np.ndarray
+    of_recordings: np.ndarray
+    is_ordered: bool = False
+    is_ours: bool = False
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """Each bin alone; and if they have an order, all that are below or above each edge."""
+        used = np.unique(self.of_clips[self.of_clips >= 0]).tolist()
+        if len(used) > 1:
+            yield from ((one, one) for one in used)
+        for one in used[1:-1] if self.is_ordered else ():
+            yield from ((used[0], one), (one, used[-1]))
+
+    def value(self, first: int, last: int) -> str:
+        low, high = self.names[first], self.names[last]
+        if first == last:
+            return low
+        start, end = low.removeprefix("over ").split(" to ")[0], high.split(" to ")[-1]
+        if low.startswith("under "):
+            return f"under {end}"
+        return f"over {start}" if high.startswith("over ") else f"{start} to {end}"
+
+
+@dataclass
+class ClipSlice:
+    tested: Slice  # Its error is the clips' MAE.
+    is_ours: bool
+    is_bin: bool  # Else it joins several.
+    wrong: float  # The share of its clips that are over 5 bpm off.
+    wrong_outside: float
+    recordings: int
+    hr_mae: float | None  # Over its recordings.
+    pearson: float | None
+    is_suspect: bool = False  # Worse, by too little for so few subjects to prove.
+
+    @property
+    def verdict(self) -> str:
+        if self.tested.status == "failed":
+            return "worse"
+        if self.is_suspect:
+            return "may be worse"
+        return "too few subjects" if self.tested.status == "not run" else ""
+
+
+@dataclass
+class Slices:
+    slices: list[ClipSlice] = field(default_factory=list)
+    subjects: list[ClipSlice] = field(default_factory=list)  # The worst first.
+    tests: list[Result] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    in_weak_slices: set[str] = field(default_factory=set)  # Clips' ids.
+
+    @property
+    def summary(self) -> dict[str, float | None]:
+        return {
+            f"condition/{one.tested.column}/{one.tested.value}/{name}": value
+            for one in [*self.slices, *self.subjects]
+            for name, value in [("hr_mae", one.hr_mae), ("clip_mae", one.tested.error.value)]
+            if one.is_bin
+        }
+
+
+def slice_errors(clips: Clips) -> Slices:
+    labelled = [one for one in clips.results if one.value("model", "hr_error") is not None]
+    if len(labelled) < 2:
+        return Slices()
+    return _Slicer(clips, labelled).slices()
+
+
+class _Slicer:
+    def __init__(self, clips: Clips, labelled: list[ClipResult]) -> None:
+        self.clips, self.sources = labelled, clips.recordings
+        self.recordings = [one for one in read_recordings(clips) if one.hr_error is not None]
+        self.errors = np.array([one.value("model", "hr_error") for one in labelled], float)
+        self.pearson = np.array([one.value("model", "waveform_pearson") for one in labelled], float)
+        self.recording_errors = np.array([one.hr_error for one in self.recordings], float)
+        self.wrong = (self.errors > WRONG_BPM).astype(float)
+        self.groups = np.array([one.group for one in labelled])
+
+    def slices(self) -> Slices:
+        conditions = self._conditions()
+        taken = {one.name for one in conditions}
+        ours = [one for one in self._measured() if one.name not in taken]
+        rate = [one for one in ours if one.name == "true_rate"]
+        families = [
+            [part for one in columns for part in self._parts(one)]
+            for columns in (rate, ours[len(rate) :], conditions)
+        ]
+        found = Slices([one for family in families for one in family], self._subjects())
+        for family in filter(None, families):  # Many columns must not drown the rate's few slices.
+            level = FALSE_ALARMS / sum(map(bool, families))
+            judge_slices([one.tested for one in family], self.wrong, self.groups, level)
+        for one in found.slices:
+            self._settle(one)
+        weak = list(self._weak(found.slices))
+        told = {one.tested.column for one in weak}
+        others = [one for one in found.slices if one.tested.column not in told]
+        found.tests = [self._result(one) for one in weak + others]
+        for one in weak:
+            found.findings.append(self._finding(one))
+            found.in_weak_slices |= {self.clips[index].id for index in one.tested.inside}
+        if found.subjects:
+            self._add_subjects(found)
+        return found
+
+    def _measured(self) -> list[Column]:
+        def size(recording: str) -> Any:
+            return self.sources.get(recording, {}).get("face_size")
+
+        def mean(recording: RecordingResult, name: str) -> float:
+            return float(np.array([getattr(one, name) for one in recording.stretch], float).mean())
+
+        rates = (
+            [one.value("model", "hr_true") for one in self.clips],
+            [one.hr_true for one in self.recordings],
+        )
+        columns = [_cut("true_rate", *rates, RATE_EDGES)]
+        for name in ("movement", "brightness"):
+            of_clips = [getattr(one, name) for one in self.clips]
+            columns.append(_cut(name, of_clips, [mean(one, name) for one in self.recordings]))
+        sizes = ([size(one.recording) for one in some] for some in (self.clips, self.recordings))
+        columns.append(_cut("face_size", next(sizes), next(sizes)))
+        return [replace(one, is_ours=True) for one in columns]
+
+    def _conditions(self) -> list[Column]:
+        def cells(some: list[Any], name: str) -> list[str]:
+            sources = (self.sources.get(one.recording, {}) for one in some)
+            return [one.get("conditions", {}).get(name, "") for one in sources]
+
+        names = sorted({name for one in self.recordings for name in one.conditions})
+        return [_column(one, cells(self.clips, one), cells(self.recordings, one)) for one in names]
+
+    def _subjects(self) -> list[ClipSlice]:
+        names = sorted(set(self.groups.tolist()))
+        of_recordings = [one.group for one in self.recordings]
+        column = _categories("subject", names, self.groups.tolist(), of_recordings)
+        return sorted(self._parts(column), key=lambda one: -(one.tested.error.value or 0.0))
+
+    def _parts(self, column: Column) -> Iterator[ClipSlice]:
+        for first, last in column.spans():
+            inside = (column.of_clips >= first) & (column.of_clips <= last)
+            members = (column.of_recordings >= first) & (column.of_recordings <= last)
+            value = column.value(first, last)
+            pearson = self.pearson[inside & np.isfinite(self.pearson)]
+            yield ClipSlice(
+                Slice.of(column.name, value, inside, self.errors, self.groups),
+                column.is_ours,
+                first == last,
+                float(self.wrong[inside].mean()),
+                float(self.wrong[~inside].mean()),
+                int(members.sum()),
+                float(self.recording_errors[members].mean()) if members.any() else None,
+                float(pearson.mean()) if len(pearson) else None,
+            )
+
+    def _settle(self, one: ClipSlice) -> None:
+        """A small gap is no failure. A large one that luck would seldom give is worth telling."""
+        tested = one.tested
+        if one.wrong - one.wrong_outside < LARGE:
+            tested.status = "not run" if tested.status == "not run" else "passed"
+        elif tested.status == "not run":
+            tested.p = p_worse(self.wrong, self.groups, tested.inside)
+            # 3 subjects that all fail, against 3 that do not, have a p of 1 in 20.
+            one.is_suspect = tested.error.groups > 1 and tested.p < 2.5 * FALSE_ALARMS
+        elif tested.status == "passed" and tested.p < FALSE_ALARMS:
+            tested.status, one.is_suspect = "not run", True
+
+    def _weak(self, slices: list[ClipSlice]) -> Iterator[ClipSlice]:
+        """Of those that overlap in one column, that which explains most of the errors' variance."""
+
+        def explained(one: ClipSlice) -> float:
+            gap, inside = (
+                (one.tested.error.value or 0.0) - one.tested.error_outside,
+                len(one.tested.inside),
+            )
+            return gap * abs(gap) * inside * (len(self.errors) - inside)
+
+        weak = [one for one in slices if one.is_suspect or one.tested.status == "failed"]
+        told: dict[str, set[int]] = {}
+        for one in sorted(weak, key=lambda one: (one.is_suspect, -explained(one))):
+            earlier = told.setdefault(one.tested.column, set())
+            if earlier.isdisjoint(one.tested.inside):
+                earlier.update(one.tested.inside)
+                yield one
+
+    def _result(self, one: ClipSlice) -> Result:
+        result = one.tested.result(self.wrong, self.groups, shareable=one.is_ours)
+        where = _where(one)
+        result.test = replace(
+            result.test,
+            change=f"{where[0].upper()}{where[1:]}, the reading",
+            outcome=f"is over {WRONG_BPM} bpm off",
+            of="clips",
+            control="the other clips",
+        )
+        result.note = TOO_FEW if result.status == "not run" else ""
+        return result
+
+    def _finding(self, one: ClipSlice) -> Finding:
+        tested, result = one.tested, self._result(one)
+        error = tested.error
+        interval = "" if error.low is None else f" ({interval_text(error)} over subjects)"
+        claim = (
+            f"The model {'seems to do' if one.is_suspect else 'does'} worse {_where(one)}: it is "
+            f"{error.value:.1f} bpm off on average, against {tested.error_outside:.1f} elsewhere."
+        )
+        subjects = f"{error.groups:,} of {counted(len(set(self.groups)), 'subject')}"
+        evidence = [f"The MAE of {error.value:.1f} bpm{interval} comes from {subjects}."]
+        if one.is_suspect:
+            evidence.append("With so few, and so many slices tried, the gap could still be luck.")
+        remedy = "Train on more recordings like these, or do not use the model on them."
+        return Finding(
+            claim=claim,
+            kind="slice",
+            harm="wrong",
+            importance=one.wrong - one.wrong_outside,
+            test=result.test,
+            rate=result.rate,
+            control=result.control,
+            evidence=evidence,
+            remedy=MEASURED[tested.column][1] if one.is_ours else remedy,
+            samples=[self.clips[index].id for index in tested.inside if self.wrong[index]],
+            measures={"mae": error.value, "mae_low": error.low, "mae_high": error.high},
+            shareable=one.is_ours,
+        )
+
+    def _add_subjects(self, found: Slices) -> None:
+        """One subject is one piece of evidence, so this describes and proves nothing."""
+        result = self._result(found.subjects[0])
+        result.note = "one subject is too few to tell"
+        found.tests.append(result)
+        failing = [
+            one.tested
+            for one in found.subjects
+            if one.wrong >= 0.5 and one.tested.error.n >= FEWEST_OF_A_SUBJECT
+        ]
+        if not 0 < len(failing) <= len(found.subjects) / 2:
+            return
+        inside = np.concatenate([one.inside for one in failing])
+        named = ", ".join(f"{printable(one.value)} ({one.error.value:.1f})" for one in failing[:5])
+        found.findings.append(
+            Finding(
+                claim=f"For {len(failing):,} of {len(found.subjects):,} subjects, at least half of "
+                f"the clips are over {WRONG_BPM} bpm off.",
+                kind="slice",
+                harm="weakness",
+                importance=len(failing) / len(found.subjects),
+                test=result.test,
+                evidence=[
+                    f"Their MAE in bpm: {named}. The others' is "
+                    f"{np.delete(self.errors, inside).mean():.1f}."
+                ],
+                remedy="Watch their clips for what they share, and give that as a column of "
+                "--video.metadata.",
+                samples=[self.clips[index].id for index in inside if self.wrong[index]],
+            )
+        )
+
+
+def _where(one: ClipSlice) -> str:
+    column, value = one.tested.column, one.tested.value
+    if one.is_ours:
+        is_range = column == "true_rate" and value[0].isdigit()
+        return MEASURED[column][0].format(f"of {value}" if is_range else value)
+    return f"where {printable(column)} is {printable(value)}"
+
+
+def _cut(name: str, of_clips: Any, of_recordings: Any, edges: list[float] | None = None) -> Column:
+    """A column of numbers, cut at the edges or else into thirds."""
+    clips, recordings = np.array(of_clips, float), np.array(of_recordings, float)
+    known = clips[np.isfinite(clips)]
+    if edges is None:
+        thirds = np.quantile(known, [1 / 3, 2 / 3]) if len(known) else []
+        edges = sorted({float(f"{one:.{2 if abs(one) < 10 else 3}g}") for one in thirds})
+    edges = [one for one in edges if (known < one).any() and (known >= one).any()]
+    names = [f"{low:g} to {high:g}" for low, high in pairwise(edges)]
+    names = [f"under {edges[0]:g}", *names, f"over {edges[-1]:g}"] if edges else ["all"]
+    bins = (
+        np.where(np.isfinite(one), np.searchsorted(edges, one, "right"), -1)
+        for one in (clips, recordings)
+    )
+    return Column(name, names, next(bins), next(bins), is_ordered=True)
+
+
+def _column(name: str, of_clips: list[str], of_recordings: list[str]) -> Column:
+    """Numbers have an order, and many of them are cut. Of other values, the commonest are kept."""
+    values, counts = np.unique([one for one in of_clips if one], return_counts=True)
+    with suppress(ValueError):
+        names = sorted(values.tolist(), key=float)
+        if len(names) <= MOST_VALUES:
+            return replace(_categories(name, names, of_clips, of_recordings), is_ordered=True)
+        numbers = ([float(one or "nan") for one in some] for some in (of_clips, of_recordings))
+        return _cut(name, next(numbers), next(numbers))
+    commonest = values[np.sort(np.argsort(-counts, kind="stable")[:MOST_VALUES])]
+    return _categories(name, commonest.tolist(), of_clips, of_recordings)
+
+
+def _categories(
+    name: str, names: list[str], of_clips: list[str], of_recordings: list[str]
+) -> Column:
+    places = {value: place for place, value in enumerate(names)}
+    bins = (
+        np.array([places.get(one, -1) for one in some], int) for some in (of_clips, of_recordings)
+    )
+    return Column(name, names, next(bins), next(bins))
