@@ -260,7 +260,7 @@ class _Slicer:
         subjects = f"{error.groups:,} of {counted(len(set(self.groups)), 'subject')}"
         evidence = [f"The MAE of {error.value:.1f} bpm{interval} comes from {subjects}."]
         if one.is_suspect:
-            evidence.append("With so few, and so many slices tried, the gap could still be luck.")
+            evidence.append("The subjects are too few to rule out luck among so many slices.")
         remedy = "Train on more recordings like these, or do not use the model on them."
         return Finding(
             claim=claim,
