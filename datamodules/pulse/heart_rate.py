@@ -21,6 +21,7 @@ STEP = 0.25  # bpm, between the rates of a spectrum.
 SHORTEST = 10  # Samples; the band-pass pads by 9.
 PEAK_HALF_WIDTH = 6.0  # bpm
 HARMONIC_WITHIN = 0.08  # Of the fundamental's rate.
+LEAST_HARMONICS = (0.2, 0.2, 0.2, 0.07, 0.03)  # A sharp pulse's, as shares of the highest's power.
 
 
 def heart_rate(
@@ -136,11 +137,11 @@ def _fundamental(
     """The peak that the highest is a harmonic of, or the highest. Its power is 1.
 
     Slow noise often has a peak at half the rate, so that alone is not enough. The signal must
-    repeat almost exactly at the longer period, or far better and with a row of three harmonics.
+    repeat almost exactly at the longer period, or far better and with an unbroken row of
+    harmonics that goes on past the highest.
     """
     segment = min(seconds, SEGMENT / 30)
     peaks = find_peaks(power, height=0.03)[0]
-    tall = bpm[peaks[power[peaks] > 0.2]]
     rate, repeats = highest, None
     for order in (2, 3, 4):
         guess = highest / order
@@ -151,8 +152,11 @@ def _fundamental(
         repeats = _autocorrelation(bpm, power, highest, segment) if repeats is None else repeats
         slower = _autocorrelation(bpm, power, guess, segment)
         has_row = all(
-            near_rate(tall, one * guess, HARMONIC_WITHIN * guess * one**0.5).any()
-            for one in (1, 2, 3)
+            (
+                near_rate(bpm[peaks], one * guess, HARMONIC_WITHIN * guess * one**0.5)
+                & (power[peaks] > least)
+            ).any()
+            for one, least in enumerate(LEAST_HARMONICS[: order + 1], 1)
         )
         peak = bpm[near[power[near].argmax()]]
         is_exact = abs(peak / guess - 1) < HARMONIC_WITHIN / 2 and slower > max(0.9, repeats + 0.15)

@@ -84,6 +84,7 @@ class ClipSlice:
     recordings: int
     hr_mae: float | None  # Over its recordings.
     pearson: float | None
+    is_finding: bool = False
     is_suspect: bool = False  # Worse, by too little for so few subjects to prove.
 
     @property
@@ -150,6 +151,7 @@ class _Slicer:
         others = [one for one in found.slices if one.tested.column not in told]
         found.tests = [self._result(one) for one in weak + others]
         for one in weak:
+            one.is_finding = True
             found.findings.append(self._finding(one))
             found.in_weak_slices |= {self.clips[index].id for index in one.tested.inside}
         if found.subjects:

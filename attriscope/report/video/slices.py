@@ -19,7 +19,7 @@ OFF = f"Over {WRONG_BPM} bpm off"
 
 def analyse(clips: Clips) -> Analysis:
     found = slice_errors(clips)
-    shown = [one for one in found.slices if one.is_bin or "worse" in one.verdict]
+    shown = [one for one in found.slices if one.is_bin or one.is_finding]
     unnamed = [one if one.is_ours else _unnamed(clips, one) for one in shown]
     blocks: list[Block] = []
     if shown:

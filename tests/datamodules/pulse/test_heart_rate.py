@@ -72,6 +72,12 @@ def test_slow_noise_is_not_taken_for_the_fundamental():
     assert rates == pytest.approx([150] * 50, abs=2)
 
 
+def test_two_slow_peaks_do_not_make_a_fast_pulse_a_third_harmonic():
+    times = np.arange(160) / 30
+    wave = pulse(times, 126) + 0.7 * pulse(times, 44) + 0.55 * pulse(times + 0.3, 80)
+    assert heart_rate(wave + 0.8 * NOISE[:160], 30) == pytest.approx(126, abs=3)
+
+
 def test_the_band_is_a_setting():
     assert heart_rate(pulse(np.arange(600) / 30, 230), 30, (45, 250)) == pytest.approx(230, abs=1)
 
