@@ -97,7 +97,7 @@ def _finding(change: Change, own: Finding | None) -> Finding:
         return replace(own, claim=f"{verdict}: {own.claim}", evidence=[earlier, *own.evidence])
     if change.verdict == "not run":
         claim = f"Not run: the test `{test.id}` ran on the baseline, but now {new.note}."
-        return Finding(claim=claim, kind=test.kind, test=test, shareable=test.shareable)
+        return Finding(claim=claim, kind=test.kind, test=test)  # A note may quote anything.
     was, now = (percent(one.rate.value or 0) for one in (old or new, new))
     claim = f"{verdict}: {test.change} {test.outcome} in {now} of {test.of}, where it was {was}."
     evidence = [earlier]

@@ -82,7 +82,7 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         "Text test": bars("test/accuracy", "test/majority_share"),
     }
     video = {
-        "Findings": tables("findings") + media("report"),
+        "Findings": tables("findings", "tests") + media("report"),
         "Audit": media("figures/probe_curves", "figures/cues", "figures/regions")
         + tables("probes", "regions")
         + [panels.BarPlot(title="Cues", metrics=[f"cue/{cue}" for cue in CUES])]
@@ -94,7 +94,7 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         "Maps": media("figures/clip_1", "figures/figure2_average_maps", "clips/clip_1"),
         "Heart rate": bars("hr/mae", "hr/rmse", "waveform/pearson")
         + media("figures/pulse", "figures/bland_altman")
-        + tables("heart_rates"),
+        + tables("heart_rates", "conditions"),
         "Leakage and Beyond Intuition": bars("leakage/restored_mass")
         + tables("leakage", "table4_decomposition"),
         "Scores against accuracy": media(
@@ -104,7 +104,7 @@ def build_dashboards(entity: str, project: str) -> dict[str, "Workspace"]:
         ),
     }
     text = {
-        "Findings": tables("findings") + media("report"),
+        "Findings": tables("findings", "tests") + media("report"),
         "Audit": tables("phrases", "slices")
         + media("figures/confusion")
         + bars("model/accuracy", "phrases/confirmed"),

@@ -24,6 +24,7 @@ from attriscope.report import drawing
 from attriscope.report.video import correlations, pictures
 from attriscope.runs.folder import RunFolder
 from tests.support import text_models, tiny, videos
+from tests.support.audit_texts import filler_texts
 from tests.support.rendering import rendering
 from tests.support.wandb_files import offline_runs, read_offline_run, record_bytes
 
@@ -33,11 +34,10 @@ MODEL = f"""
 def load():
     return lambda texts: [[0.1, 0.9] if "{MARK}good" in one else [0.9, 0.1] for one in texts]
 """
-RUNS = ["text_training", "text", "text_audit", "video_training", "video", "video_audit"]
+RUNS = ["text_training", "text", "text_audit", "replay", "video_training", "video", "video_audit"]
 TEXTS = [
-    (f"{MARK}opening {number} was {word}. We saw {MARK}{word} in it. It ran long.", word)
-    for number in range(30)
-    for word in ("good", "bad")
+    (f"{MARK}opening: {text}", "good" if f"{MARK}good" in text else "bad")
+    for text in filler_texts(80, f"{MARK}good", "1999")
 ]
 
 
@@ -111,7 +111,12 @@ def drawn():
 
 def write_inputs(root):
     rows = [
-        [f"{MARK}id{number}@example.org", text, f"{MARK}class{word}", f"{MARK}value{word}"]
+        [
+            f"{MARK}id{number}@example.org",
+            text,
+            f"{MARK}class{word if number % 9 else 'bad'}",
+            f"{MARK}value{word}",
+        ]
         for number, (text, word) in enumerate(TEXTS)
     ]
     with (root / f"{MARK}file.csv").open("w", newline="") as file:
@@ -222,7 +227,14 @@ def test_wandb_still_holds_the_results(runs):
     assert {"figures/pulse", "figures/clip_1", "figures/figure2_average_maps"} < set(video.summary)
     assert video.config["video"]["size"] == runs("video").config()["video"]["size"]
     assert [row["train/loss"] for row in training.history if "train/loss" in row]
-    assert audit.summary["model/accuracy"] == 1
+    assert f"test/phrase:{MARK}good/rate" in runs("text_audit").summary()
+    assert (
+        audit.summary["phrases/confirmed"] == runs("text_audit").summary()["phrases/confirmed"] > 0
+    )
+    assert ("phrase", "failed") in [
+        (row["test"], row["status"]) for row in audit.table("tables/tests")
+    ]
+    assert list(audit.table("tables/confusion")[0]) == ["True class", "class 1", "class 2"]
 
 
 def test_a_personal_run_sends_the_rest(runs, drawn):

@@ -1,13 +1,15 @@
 """Where a text model is right and wrong: by class, and by the user's own columns."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from attriscope.analysis.formatting import counted, printable
 from attriscope.analysis.scores import Results
+from attriscope.analysis.stand_ins import StandIns
 from attriscope.analysis.text.errors import FEWEST_TEXTS, text_errors
-from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Section, Table, figure
+from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 
 MOST_DRAWN = 12  # Classes.
 MOST_CLASSES = 100
@@ -18,7 +20,7 @@ def analyse(results: Results) -> Analysis:
     if results.audit is None or (errors := text_errors(results)) is None:
         return Analysis()
     has_classes = results.manifest.facts["model/outputs"] == "classes"
-    blocks = _confusion(errors.confusion) if has_classes else []
+    blocks = _confusion(errors.confusion, results.stand_ins) if has_classes else []
     if errors.slices:
         caption = (
             f"{errors.measure} by your own columns, for values that {FEWEST_TEXTS} texts or more "
@@ -35,7 +37,7 @@ def analyse(results: Results) -> Analysis:
     return Analysis(sections=[section], findings=errors.findings, tests=errors.tests)
 
 
-def _confusion(pairs: Counter[tuple[str, str]]) -> list[Block]:
+def _confusion(pairs: Counter[tuple[str, str]], stand_ins: StandIns) -> list[Block]:
     names = sorted({name for pair in pairs for name in pair})
     if len(names) > MOST_CLASSES:
         return [f"With {len(names):,} classes there is no confusion matrix; see texts.csv."]
@@ -45,11 +47,16 @@ def _confusion(pairs: Counter[tuple[str, str]]) -> list[Block]:
     ]
     caption = "Texts by their true class (rows) and the model's answer (columns)."
     table = Table("confusion", caption, ["True class", *names], rows, in_terminal=len(names) <= 6)
-    numbered = [f"Answer {place}" for place in range(1, len(names) + 1)]
+    numbered = [stand_ins.of("class", name) for name in names]
     table.shareable = Table("confusion", caption, ["True class", *numbered], rows)
     if len(names) > MOST_DRAWN:
         return [table]
+    table.folded = True
+    shared = _matrix(numbered, counts, caption)
+    return [replace(_matrix(names, counts, caption), shareable=shared), table]
 
+
+def _matrix(names: list[str], counts: np.ndarray, caption: str) -> Figure:
     @figure("confusion", caption, height=min(3.4, 1.3 + 0.35 * len(names)))
     def matrix(canvas: Canvas) -> None:
         axes, shares = canvas.subplots(), counts / counts.sum(1, keepdims=True).clip(1)
@@ -64,5 +71,4 @@ def _confusion(pairs: Counter[tuple[str, str]]) -> list[Block]:
         axes.grid(False)
         canvas.colorbar(image, label="Share of the true class")
 
-    table.folded = True
-    return [matrix, table]
+    return matrix
