@@ -56,6 +56,7 @@ class Table:
     folded: bool = False  # The page shows only its caption until that is clicked.
     shareable: "bool | Table" = False  # Of its columns, numbers and methods' names then go,
     words: Sequence[str] = ()  # and these, whose wording is always our own.
+    in_paper: Sequence[str] = ()  # The columns of its LaTeX, where that should not have them all.
 
     def keeping(self, kept: list[int]) -> "Table":
         rows = [[row[index] for index in kept] for row in self.rows]

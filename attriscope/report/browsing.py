@@ -2,30 +2,30 @@
 
 import base64
 import gzip
-import hashlib
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any, NamedTuple
-
-from markupsafe import Markup
+from urllib.parse import urlencode
 
 from attriscope.analysis.scores import Results
 from attriscope.direction import isolated
 from attriscope.errors import InputError
+from attriscope.report.evidence import Evidence
+from attriscope.report.privacy import NAMING
 from attriscope.report.shareable_keys import ShareableKeys
 from attriscope.runs.samples import Sample
 from attriscope.xai.audit.finding import Finding
+from attriscope.xai.audit.test import Example, Test
 
 MOST_BYTES = 24_000_000  # Of samples, which leaves the rest of the page 6 MB.
 MOST_SAMPLES = 20_000  # A browser sorts and searches this many at once.
 CHUNK_BYTES = 200_000  # Unpacked. Opening a sample unpacks only its chunk.
 FIRST_OF_A_FINDING = 10  # So many of each finding's samples are packed before any other.
 WITHOUT_SCRIPTS = 20
-SCRIPTS = Path(__file__).parent / "templates"
+GROUPS = ("Recording", "Subject", "Group")  # The facets that a name in a table can lead to.
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Entry:
     facets: dict[str, list[str]] = field(default_factory=dict)  # Such as its class or its doubts.
     row: dict[str, Any] = field(default_factory=dict)  # More for the list; `text` is searched.
     details: dict[str, Any] = field(default_factory=dict)  # For its viewer.
+    changes: dict[str, dict[str, Any]] = field(default_factory=dict)  # By the key of a test.
 
 
 class Viewer(NamedTuple):
@@ -46,7 +47,7 @@ class Viewer(NamedTuple):
     worst_first: list[tuple[str, str]]  # The id and the group of each.
     entry: Callable[[Sample], Entry]
     shared: dict[str, Any]
-    has_charts: bool = False
+    change: Callable[[Any, Test, Example], dict[str, Any]]  # What shows a sample's changed input.
     # Makes, of an entry, what a private page may show. Without it, such a page has no samples.
     shareable: Callable[[Entry], Entry] | None = None
 
@@ -57,12 +58,16 @@ class Packed(NamedTuple):
     noun: str
     shared: str
     chunks: list[tuple[str, str]]  # The rows and the details of some samples.
-    script: Markup
-    charts: str
-    hashes: Markup  # The only scripts that the page may run.
     worst: list[dict[str, Any]]
     shown: int
     total: int
+    behind: list[str]  # For each finding, the words of the link to its samples, if it has any.
+    addresses: dict[tuple[str, str], str]  # By a kind of name, such as "sample", and the name.
+
+    def address(self, title: str, cell: str) -> str | None:
+        """Where a cell of a table leads, going by the title of its column."""
+        kind = "test" if title.lower() in ("test", "probe") else NAMING.get(title.lower(), "")
+        return self.addresses.get(("group" if kind == "recording" else kind, cell))
 
 
 def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> Packed | None:
@@ -73,10 +78,15 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
     ranks = {name: rank for rank, (name, _) in enumerate(viewer.worst_first)}
     is_name = ShareableKeys(results.manifest).is_name
     scores = [one for one in results.scores.columns if not private or all(map(is_name, one))]
+    evidence = Evidence(results.tests, ranks, private)
+    addresses = {
+        ("test", name): urlencode({"test": key})
+        for name, key in evidence.leading_variants().items()
+    }
     chunks, size, shown = [], 0, 0
     worst: list[dict[str, Any]] = []
     for rows, details in _chunks(
-        results, viewer, _chosen(results, viewer, findings), ranks, scores
+        results, viewer, _chosen(results, viewer, findings), evidence, scores
     ):
         chunk = _pack(f"[{','.join(rows)}]"), _pack(f"[{','.join(details)}]")
         size += sum(map(len, chunk))
@@ -84,9 +94,11 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
             break
         chunks.append(chunk)
         shown += len(rows)
-        worst = sorted([*worst, *map(json.loads, rows)], key=lambda row: row["rank"])
-        del worst[WITHOUT_SCRIPTS:]
+        listed = [*map(json.loads, rows)]
+        addresses |= _addresses(listed)
+        worst = sorted([*worst, *listed], key=lambda row: row["rank"])[:WITHOUT_SCRIPTS]
 
+    shown_ranks = {_shown_id(results, name): rank for name, rank in ranks.items()}
     index = {
         "noun": viewer.noun,
         "methods": results.manifest.methods,
@@ -95,25 +107,30 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
             [method, metric, metrics[metric].title if metric in metrics else metric]
             for method, metric in scores
         ],
+        "tests": evidence.listed_tests(),
         "findings": [
             {
-                "finding": isolated(one.claim),
+                "claim": isolated(one.claim),
                 "phrase": one.phrase,
-                "samples": one.samples,
+                "test": (result := evidence.counted_by(one)) and result.test.key,
+                "samples": [shown_ranks[name] for name in one.samples if name in shown_ranks],
             }
             for one in findings
         ],
         **viewer.shared,
     }
-    script = "".join(
-        (SCRIPTS / name).read_text(encoding="utf-8") for name in (f"{viewer.noun}.js", "samples.js")
-    )
-    charts = _charting_library() if viewer.has_charts else ""
-    hashes = Markup(" ".join(f"'sha256-{_digest(one)}'" for one in (script, charts) if one))
+    behind = [evidence.link_text(one, viewer.noun) for one in findings]
     return Packed(
-        *(viewer.noun, _pack(_json(index)), chunks, Markup(script), charts and _pack(charts)),
-        *(hashes, worst, shown, len(ranks)),
+        viewer.noun, _pack(_json(index)), chunks, worst, shown, len(ranks), behind, addresses
     )
+
+
+def _addresses(rows: list[dict[str, Any]]) -> dict[tuple[str, str], str]:
+    named = [("sample", "sample", row["id"]) for row in rows]
+    for facet in GROUPS:
+        values = {value for row in rows for value in row["facets"].get(facet, [])}
+        named += [("group", f"by.{facet}", value) for value in values]
+    return {(kind, name): urlencode({key: name}, errors="replace") for kind, key, name in named}
 
 
 def rounded(values: Iterable[float | None], digits: int = 3) -> list[float | None]:
@@ -144,7 +161,7 @@ def _chunks(
     results: Results,
     viewer: Viewer,
     ids: list[str],
-    ranks: dict[str, int],
+    evidence: Evidence,
     scores: list[tuple[str, str]],
 ) -> Iterator[tuple[list[str], list[str]]]:
     rows: list[str] = []
@@ -152,13 +169,14 @@ def _chunks(
     size = 0
     for sample in map(results.run.samples.read, ids):
         entry = viewer.entry(sample)
+        entry.changes = _changes(viewer, sample, evidence)
         notes = sorted({(one.method, one.note) for one in sample.records if one.note})
         if results.settings.private and viewer.shareable:
             entry, notes = Entry("") if sample.skipped else viewer.shareable(entry), []
         values = {(one.method, one.metric): one.value for one in sample.records}
         row = {
             "id": _shown_id(results, sample.id),
-            "rank": ranks[sample.id],
+            "rank": evidence.ranks[sample.id],
             "line": isolated(entry.line),
             "error": entry.error,
             "skipped": bool(sample.skipped),
@@ -167,7 +185,7 @@ def _chunks(
             **entry.row,
         }
         rows.append(_json(row))
-        details.append(_json({"notes": notes, **entry.details}))
+        details.append(_json({"notes": notes, "changes": entry.changes, **entry.details}))
         size += len(rows[-1]) + len(details[-1])
         if size > CHUNK_BYTES:
             yield rows, details
@@ -176,14 +194,20 @@ def _chunks(
         yield rows, details
 
 
+def _changes(viewer: Viewer, sample: Sample, evidence: Evidence) -> dict[str, dict[str, Any]]:
+    return {
+        test.key: {
+            "answers": (trial.example.answer_before, trial.example.answer_after),
+            "controlFails": trial.control_failed,
+            **viewer.change(sample, test, trial.example),
+        }
+        for test, trial in evidence.trials[sample.id]
+        if trial.example
+    }
+
+
 def _shown_id(results: Results, name: str) -> str:
     return results.stand_ins.of("sample", name) if results.settings.private else name
-
-
-def _charting_library() -> str:
-    from plotly.offline import get_plotlyjs
-
-    return get_plotlyjs()
 
 
 def _json(value: Any) -> str:
@@ -194,7 +218,3 @@ def _pack(text: str) -> str:
     """In base 64 nothing of a user's can end the element that holds it."""
     packed = gzip.compress(text.encode(errors="backslashreplace"), compresslevel=4, mtime=0)
     return base64.b64encode(packed).decode()
-
-
-def _digest(script: str) -> str:
-    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -98,7 +98,8 @@ def findings_table(findings: list[Finding]) -> Table:
         ]
         for one in findings
     ]
-    return Table("findings", "The findings, most important first.", COLUMNS + measures, rows)
+    caption = "What the tests and explanations show about the model, most important first."
+    return Table("findings", caption, COLUMNS + measures, rows, in_paper=COLUMNS[:2])
 
 
 def tests_table(results: list[Result], changes: Sequence[str | None]) -> Table:

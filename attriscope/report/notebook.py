@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from attriscope.analysis.scores import Results
 from attriscope.report.csv_files import from_csv
-from attriscope.report.page import TEMPLATES, data_uri, report_facts
+from attriscope.report.downloads import data_uri
+from attriscope.report.page import TEMPLATES, report_facts
 from attriscope.report.text.shading import MOST_CHARACTERS, Piece, full_scale
 from attriscope.runs.folder import RunFolder
 

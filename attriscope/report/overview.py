@@ -2,12 +2,13 @@
 
 from attriscope.analysis.formatting import counted
 from attriscope.analysis.scores import Results, Scores
-from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
+from attriscope.report.blocks import Analysis, Block, Cell, Chapter, Section, Table
 from attriscope.report.csv_files import write_csv
 from attriscope.report.page import fill
 from attriscope.runs.folder import Manifest
 
 MOST_REASONS = 20
+ARROWS = "An arrow points to the better end."
 
 
 def averages(manifest: Manifest, scores: Scores) -> Analysis:
@@ -17,8 +18,8 @@ def averages(manifest: Manifest, scores: Scores) -> Analysis:
     ]
     blocks: list[Block] = []
     for kind, name, caption in [
-        ("score", "scores", "Each method's average scores."),
-        ("check", "checks", "Each method's average on the sanity checks."),
+        ("score", "scores", f"Each explanation method's average scores. {ARROWS}"),
+        ("check", "checks", f"Each explanation method's average on the sanity checks. {ARROWS}"),
     ]:
         table = _methods_by_metrics(manifest, scores, kind, name, caption)
         if table.rows:
@@ -27,11 +28,12 @@ def averages(manifest: Manifest, scores: Scores) -> Analysis:
             blocks.append(table)
     if rows:
         columns = ["Method", "Metric", "Pooled by", "Value", "Low", "High", "Samples", "Groups"]
-        caption = "Every average with its 95% interval."
+        caption = "Every measure, averaged over the samples. Its interval resamples whole groups."
         table = Table("averages", caption, columns, rows, folded=True, shareable=True)
         table.words = ["Pooled by"]
         blocks.append(table)
-    return Analysis(scores.summary(), [Section("Scores", blocks, shareable=True)])
+    chapter: Chapter = "methods" if scores.having(manifest.methods, *manifest.metrics) else "notes"
+    return Analysis(scores.summary(), [Section("Scores", blocks, chapter, shareable=True)])
 
 
 def _methods_by_metrics(
@@ -77,15 +79,16 @@ def caveats(results: Results) -> Analysis:
         summary["run/unfinished"] = True
     blocks: list[Block] = [fill("notes.html", notes=manifest.notes)] if manifest.notes else []
     if manifest.skipped_inputs:
-        caption = f"{counted(len(manifest.skipped_inputs), 'input')} could not be used."
+        caption = f"{counted(len(manifest.skipped_inputs), 'input')} could not be used, and why."
         inputs: list[list[Cell]] = [list(pair) for pair in manifest.skipped_inputs.items()]
         blocks.append(Table("skipped_inputs", caption, ["Input", "Reason"], inputs))
     if skipped:
         each = ([one.id, one.group, one.skipped] for one in run.samples if one.skipped)
         write_csv(run.path / "skipped.csv", ["sample", "group", "reason"], each)
-        caption = f"{counted(skipped, 'sample')} not explained; skipped.csv names each."
+        caption = f"{counted(skipped, 'sample')} could not be explained, by reason."
         reasons: list[list[Cell]] = [list(one) for one in scores.skipped.most_common(MOST_REASONS)]
         blocks.append(Table("skipped_samples", caption, ["Reason", "Samples"], reasons, True))
+        blocks.append("The run folder's skipped.csv names each skipped sample.")
 
     remarks: list[list[Cell]] = [
         [method, f"No {metric}: {note}", count]
@@ -94,7 +97,7 @@ def caveats(results: Results) -> Analysis:
     noted = [(key, count) for key, count in scores.remarks.most_common() if key[1]]
     remarks += [[*key, count] for key, count in noted[:MOST_REASONS]]
     if remarks:
-        caption = "The commonest notes on single scores; records.csv has them all."
+        caption = "The commonest notes on single scores, with the number of samples that have each."
         columns = ["Method", "Note", "Samples"]
         blocks.append(Table("record_notes", caption, columns, remarks, folded=True))
     return Analysis(summary, [Section("Notes and skipped samples", blocks, "notes")])

@@ -1,8 +1,9 @@
 """One self-contained HTML page, from the templates beside this file. Every value is escaped."""
 
 import base64
-from collections.abc import Mapping
-from pathlib import Path
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePath
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,22 +15,23 @@ from attriscope.direction import isolated, without_controls
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
 from attriscope.report.browsing import Packed
-from attriscope.report.findings import before_and_after, evidence
+from attriscope.report.downloads import Downloads
+from attriscope.report.drawing import COLUMN_INCHES
+from attriscope.report.evidence import marked
+from attriscope.report.findings import evidence
 from attriscope.report.formatting import typeset
 from attriscope.report.privacy import PRIVATE
 from attriscope.report.shareable_keys import OUR_MODELS
 
-LARGEST_SVG = 300_000  # Bytes. A figure of very many dots goes on the page as PNG.
+FOLDER = Path(__file__).parent / "templates"
 CHAPTERS = {
-    "model": ("The model", ""),
-    "methods": (
-        "Explanation methods",
-        "How far each method can be trusted. A method that beats a control describes the model "
-        "well; that says nothing of whether the model is sound.",
-    ),
-    "papers": ("The papers' tables", ""),
-    "notes": ("Notes", ""),
+    "model": "The model",
+    "methods": "Explanation methods",
+    "papers": "The papers' tables",
+    "notes": "Notes",
 }
+VIEWER_SCRIPTS = {"clip": ["chart", "clip"], "text": ["text"]}
+EXAMPLE_CONTEXT = 70  # Characters on either side of a change, in a finding.
 # Those of these summary keys that a run has stand at the top of its page.
 HEADLINES = {
     "hr/pred": ("Rate", "{:.1f} bpm"),
@@ -48,14 +50,14 @@ def _plain(value: object) -> object:
 
 TEMPLATES = Environment(
     finalize=_plain,
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    loader=FileSystemLoader(FOLDER),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
 TEMPLATES.filters |= {
-    "before_and_after": before_and_after,
+    "marked": lambda example: marked(example, EXAMPLE_CONTEXT),
     "evidence": evidence,
     "cell": cell_text,
     "signed": signed_text,
@@ -67,10 +69,6 @@ TEMPLATES.filters |= {
 
 def fill(template: str, **values: Any) -> Markup:
     return Markup(TEMPLATES.get_template(template).render(**values))
-
-
-def data_uri(content: bytes, kind: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def write_report(
@@ -87,25 +85,54 @@ def write_report(
 
 
 def write_page(
-    path: Path, title: str, facts: dict[str, str], analysis: Analysis, figures: Path, **more: Any
+    path: Path,
+    title: str,
+    facts: dict[str, str],
+    analysis: Analysis,
+    figures: Path,
+    notices: Sequence[str] = (),
+    samples: Packed | None = None,
 ) -> None:
     """`figures` is the folder where the analysis's figures are saved."""
+    downloads = Downloads(analysis, figures, source_of(facts))
     chapters = [
-        (name, *words, sections)
-        for name, words in CHAPTERS.items()
+        (name, heading, sections)
+        for name, heading in CHAPTERS.items()
         if (
             sections := [
                 (
-                    section.title,
-                    [_html(one, figures) for one in sorted(section.blocks, key=_is_folded)],
+                    part.title,
+                    [_html(one, downloads, samples) for one in sorted(part.blocks, key=_is_folded)],
                 )
-                for section in analysis.sections
-                if section.chapter == name
+                for part in analysis.sections
+                if part.chapter == name
             ]
         )
     ]
-    values = {"notices": [], "samples": None, "findings": analysis.findings, **more}
-    write_text(path, fill("page.html", title=title, facts=facts, chapters=chapters, **values))
+    script = _script(samples)
+    page = fill(
+        "page.html",
+        title=title,
+        facts=facts,
+        notices=notices,
+        findings=analysis.findings,
+        downloads=downloads,
+        samples=samples,
+        chapters=chapters,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    write_text(path, page)
+
+
+def source_of(facts: Mapping[str, str]) -> str:
+    """What a table is of, for the end of its caption in a paper, where a path has no place."""
+    named = {
+        name: PurePath(value).name if PurePath(value).is_absolute() else value
+        for name, value in facts.items()
+        if name in ("Model", "Data", "Samples", "Baseline")
+    }
+    return " ".join(f"{name}: {value}." for name, value in named.items())
 
 
 def report_facts(results: Results, summary: Mapping[str, Any], private: bool) -> dict[str, str]:
@@ -137,12 +164,18 @@ def _is_folded(block: Block) -> bool:
     return isinstance(block, Table) and block.folded
 
 
-def _html(block: Block, figures: Path) -> Markup:
+def _script(samples: Packed | None) -> str:
+    """The only one that the page may run."""
+    names = ["elements", "view"]
+    if samples:
+        names += ["controls", "evidence", *VIEWER_SCRIPTS[samples.noun], "samples"]
+    parts = [(FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in names]
+    return "\n".join([*parts, "start();"])
+
+
+def _html(block: Block, downloads: Downloads, samples: Packed | None) -> Markup:
     if isinstance(block, Table):
-        return fill("table.html", table=block)
+        return fill("table.html", table=block, downloads=downloads, samples=samples)
     if isinstance(block, Figure):
-        path, kind = figures / f"{block.name}.svg", "image/svg+xml"
-        if not path.exists() or path.stat().st_size > LARGEST_SVG:
-            path, kind = path.with_suffix(".png"), "image/png"
-        return fill("figure.html", source=data_uri(path.read_bytes(), kind), figure=block)
+        return fill("figure.html", figure=block, downloads=downloads, width=COLUMN_INCHES)
     return block if isinstance(block, Markup) else Markup("<p>{}</p>\n").format(isolated(block))

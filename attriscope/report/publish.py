@@ -22,7 +22,7 @@ from attriscope.report.findings import (
 )
 from attriscope.report.latex import write_latex
 from attriscope.report.overview import averages, caveats, glossary, note_if_unfinished
-from attriscope.report.page import write_report
+from attriscope.report.page import report_facts, source_of, write_report
 from attriscope.report.privacy import Sharing
 from attriscope.report.terminal import Terminal
 from attriscope.report.tracking import log_results, remove_personal_copies
@@ -69,8 +69,9 @@ def render(results: Results, analysis: Analysis) -> None:
     folder = results.run.path
     for figure in analysis.figures():
         save_figure(figure, folder / "figures")
+    source = source_of(report_facts(results, analysis.summary, results.settings.private))
     for table in analysis.tables():
-        write_latex(folder / "tables" / f"{table.name}.tex", table)
+        write_latex(folder / "tables" / f"{table.name}.tex", table, source)
     samples = None
     if home := VIEWERS.get(results.manifest.task):
         samples = pack_samples(results, import_module(home).viewer(results), analysis.findings)

@@ -1,6 +1,6 @@
 """Which explanations to trust: each method against a control that never looks at the model."""
 
-from attriscope.analysis.formatting import cell_text, counted, interval_text, signed_text
+from attriscope.analysis.formatting import cell_text, counted, interval_text, listed, signed_text
 from attriscope.analysis.scores import Scores
 from attriscope.analysis.verdict import BETTER, NO_BETTER, TOO_FEW, WORSE, Contest, Verdict
 from attriscope.report.blocks import Analysis, Block, Cell, Section, Table
@@ -8,21 +8,63 @@ from attriscope.report.page import fill
 from attriscope.runs.folder import Manifest
 
 CONTEST_COLUMNS = ["Method", "Verdict", "Score", "Value", "Margin", "Low", "High"]
+HOW_TO_READ = (
+    "The verdict says how far each method can be trusted. A method that beats a control describes "
+    "the model well; that says nothing of whether the model is sound."
+)
+MARGIN = (
+    "A control never looks at the model. The margin is paired sample by sample, and positive where "
+    "the method is ahead."
+)
+# By metric, the method that it is built from, and so cannot judge fairly.
+FAVOURED = {"forecast": "timing_share"}
 
 
 def verdict(manifest: Manifest, scores: Scores) -> Analysis:
     found = Verdict(manifest, scores)
     if not found.contests:
-        return Analysis()
-    sentences = _sentences(manifest, scores, found.headline) + _failed_checks(found.checks)
+        return _no_verdict(manifest)
+    sentences = _sentences(manifest, scores, found.headline)
+    sentences += _favoured(manifest, found.contests) + _failed_checks(found.checks)
     summary = {"verdict/text": " ".join(sentences), **found.summary()}
     blocks: list[Block] = [
         fill("verdict.html", sentences=sentences),
+        HOW_TO_READ,
         _verdict_table(manifest, scores, list(found.deciding.values()), found.checks),
     ]
     if len(found.contests) > len(found.deciding):
         blocks.append(_margins_table(manifest, found.contests))
     return Analysis(summary, [Section("Verdict", blocks, shareable=True)])
+
+
+def _no_verdict(manifest: Manifest) -> Analysis:
+    if not (methods := [one for one in manifest.methods if one not in manifest.controls]):
+        return Analysis()
+    sentences = [
+        f"There is no verdict: this run did not measure how far to trust {listed(methods)}.",
+        "That takes a score with a better and a worse end, such as --metrics deletion.",
+    ]
+    page = fill("verdict.html", sentences=sentences)
+    return Analysis(sections=[Section("No verdict", [page], shareable=True)])
+
+
+def _favoured(manifest: Manifest, contests: list[Contest]) -> list[str]:
+    sentences = []
+    for one in contests:
+        if FAVOURED.get(one.metric) == one.method:
+            title = manifest.metrics[one.metric].title
+            others = [
+                f"{other.outcome} on {manifest.metrics[other.metric].title}"
+                for other in contests
+                if other.method == one.method and other is not one
+                if other.outcome in (BETTER, NO_BETTER, WORSE)
+            ]
+            advice = f"Against the control it is {listed(others)}." if others else ""
+            sentences.append(
+                f"{title} favours {one.method}, which is built on the same idea, so do not rely "
+                f"on that score alone. {advice}".strip()
+            )
+    return sentences
 
 
 def _sentences(manifest: Manifest, scores: Scores, headline: list[Contest]) -> list[str]:
@@ -52,7 +94,8 @@ def _sentences(manifest: Manifest, scores: Scores, headline: list[Contest]) -> l
             f"{Verdict.fewest_groups} independent groups, such as subjects or articles.",
             leader,
         ]
-        behind = ", ".join(one.method for one in headline if (one.margin.value or 0.0) <= 0)
+        margins = {one.method: one.margin.value for one in headline}
+        behind = ", ".join(name for name, one in margins.items() if one is not None and one <= 0)
         if behind:
             sentences.append(f"Not ahead of the control so far: {behind}.")
         return sentences
@@ -102,10 +145,7 @@ def _verdict_table(
                 *(scores.average(contest.method, metric) for metric in costs),
             ]
         )
-    caption = (
-        "Each method against the best control. The margin is paired sample by sample and positive "
-        "where the method is ahead. Costs are per sample."
-    )
+    caption = f"Each explanation method against the best control. {MARGIN} Costs are per sample."
     columns = [*CONTEST_COLUMNS, "Checks passed", "Seconds", *costs.values()]
     words = ["Verdict", "Checks passed"]
     table = Table("verdict", caption, columns, rows, in_terminal=True, shareable=True, words=words)
@@ -115,7 +155,7 @@ def _verdict_table(
 def _margins_table(manifest: Manifest, contests: list[Contest]) -> Table:
     rows = [[*_contest_cells(manifest, one), one.control, one.margin.n] for one in contests]
     columns = [*CONTEST_COLUMNS, "Control", "Samples"]
-    caption = "The same comparison on every score."
+    caption = f"Each explanation method against the best control, on every score. {MARGIN}"
     return Table(
         "margins", caption, columns, rows, folded=True, shareable=True, words=["Verdict"]
     ).without_empty_columns()

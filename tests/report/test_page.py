@@ -57,7 +57,7 @@ def test_the_worst_clip_is_open_and_plays_on_one_cursor(visit, clips):
     )
     expect(listed(page)).to_have_text([f"person{number}_000" for number in (2, 3, 0, 1)])
     expect(page.locator("#viewer header")).to_contain_text("person2_00095.0 bpm, true 70.0")
-    expect(page.locator(".chart .scatterlayer").first).to_be_attached()
+    expect(page.locator(".chart path").first).to_be_attached()
     page.get_by_label("Time").fill("0")
     face = page.locator(".screens canvas").last
     before = pixels(face)
@@ -176,7 +176,7 @@ def test_a_page_that_is_full_says_what_it_left_out_and_others_can_be_chosen(
     assert "no sample's id or group matches nobody" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("name", "shown"), [("video", ".scatterlayer"), ("text", ".passage")])
+@pytest.mark.parametrize(("name", "shown"), [("video", ".chart path"), ("text", ".passage")])
 def test_a_run_of_format_1_gets_this_page(visit, tmp_path, name, shown):
     folder = shutil.copytree(ROOT / "tests/formats/v1" / f"{name}-evaluate", tmp_path / "run")
     with undrawn():

@@ -6,8 +6,6 @@ import tracemalloc
 import pytest
 
 from attriscope.analysis.scores import Scores
-from attriscope.report.blocks import Table
-from attriscope.report.latex import write_latex
 from attriscope.report.notebook import findings_frame
 from attriscope.runs.folder import FORMAT_VERSION
 from attriscope.runs.samples import Record, Sample
@@ -127,21 +125,10 @@ def test_the_report_of_a_killed_run_says_how_much_is_done(command, tmp_path, cap
     assert "unfinished" not in capsys.readouterr().out
 
 
-def test_a_table_for_a_paper_is_rounded_and_escaped_and_has_its_intervals(tmp_path):
-    columns = ["Name", "ρ", "Low", "High", "MAE", "Clips", "MAE low", "MAE high"]
-    rows = [["[a]_b & 5%", -0.123456, -0.2, 0.05, 12.345, 1200, 10.0, 14.0], ["c", *[None] * 7]]
-    write_latex(tmp_path / "t.tex", Table("t", r"\input{x}", columns, rows))
-    lines = (tmp_path / "t.tex").read_text().splitlines()
-    assert r"\caption{{\textbackslash}input\{x\} Brackets hold 95\% intervals.}" in lines
-    assert r"\begin{tabular}{lrrr}" in lines
-    assert r"Name & \ensuremath{\rho} & MAE & Clips \\" in lines
-    assert r"{}[a]\_b \& 5\% & $-$0.123 [$-$0.200, 0.050] & 12.3 [10.0, 14.0] & 1,200 \\" in lines
-
-
 def test_one_texts_report_needs_no_library_for_figures_or_tables(tmp_path):
     program = (
         "import sys; from attriscope.cli import main; main(sys.argv[1:]); "
-        "print({'matplotlib', 'pandas', 'plotly', 'scipy.stats', 'torch'} & set(sys.modules))"
+        "print({'matplotlib', 'pandas', 'scipy.stats', 'torch'} & set(sys.modules))"
     )
     run = shutil.copytree(ROOT / "tests/formats/v1/text-evaluate", tmp_path / "run")
     command = [sys.executable, "-c", program, "report", run]

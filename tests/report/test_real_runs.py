@@ -201,7 +201,7 @@ def test_a_page_needs_no_network_fits_a_phone_and_shows_markup_as_text(
         shutil.copy(runs[name].report_path, path)
     page = visit(path)
     if name != "comparison":
-        expect(page.locator("#viewer .scatterlayer, #viewer .passage").first).to_be_attached()
+        expect(page.locator("#viewer .chart path, #viewer .passage").first).to_be_attached()
     page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
 
     assert page.locator("u, img:not([src^='data:'])").count() == 0

@@ -9,7 +9,7 @@ from attriscope.report.comparison.scores import score_sections
 from attriscope.report.csv_files import write_csv
 from attriscope.report.drawing import FORMATS, save_figure
 from attriscope.report.latex import write_latex
-from attriscope.report.page import write_page
+from attriscope.report.page import source_of, write_page
 from attriscope.report.privacy import Sharing
 
 PRIVATE_RUNS = (
@@ -32,10 +32,10 @@ def compare(folders: list[Path], out: Path) -> Path:
                 path.unlink()
     for figure in analysis.figures():
         save_figure(figure, files)
+    facts = {"Runs": ", ".join(run.name for run in runs), "Baseline": runs[0].name}
     for table in analysis.tables():
         write_csv(files / f"{table.name}.csv", table.columns, table.rows)
-        write_latex(files / f"{table.name}.tex", table)
-    facts = {"Runs": ", ".join(run.name for run in runs), "Baseline": runs[0].name}
+        write_latex(files / f"{table.name}.tex", table, source_of(facts))
     write_page(
         page, "Comparison", facts, analysis, files, notices=[PRIVATE_RUNS] if private else []
     )

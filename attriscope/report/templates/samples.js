@@ -1,70 +1,25 @@
-// The list of samples. The script before this one gives `rowExtra` and `showSample`.
-// The whole state is in the page's address, and users' text only ever enters as text nodes.
+// The list of samples, and the open one. The domain's script gives `rowExtra` and `viewerOf`.
 
 const PAGE = 50;
 const MOST_CHOICES = 300;
-const $ = (id) => document.getElementById(id);
+const NARROW = matchMedia("(max-width: 820px)"); // The list then stands above the open sample.
+const SHOWS = {
+  errors: (row) => row.error,
+  doubted: (row) => row.facets.Doubt?.length,
+  skipped: (row) => row.skipped,
+};
 
-/** A user's override, or an embedding left open, would reorder our own words after it. */
-function withoutOverrides(child) {
-  if (typeof child !== "string") return child;
-  return child.replace(/[\u202a-\u202c]/g, "")
-    .replace(/[\u202d\u202e]/g, (one) => `<U+${one.charCodeAt(0).toString(16).toUpperCase()}>`);
-}
-
-function make(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element[name] = value;
-    else if (value !== false && value != null) element.setAttribute(name, value);
-  }
-  element.append(...children.flat().filter((child) => child || child === 0).map(withoutOverrides));
-  return element;
-}
-
-function number(value) {
-  if (value == null) return "–";
-  const size = Math.abs(value);
-  if (size && size < 0.001) return value.toExponential(1);
-  return Number.isInteger(value) ? `${value}` : value.toFixed(size >= 10 ? 1 : size >= 0.1 ? 2 : 3);
-}
-
-function unpack(element) {
-  const text = atob(element.textContent);
-  const bytes = new Uint8Array(text.length);
-  for (let place = 0; place < text.length; place++) bytes[place] = text.charCodeAt(place);
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip")));
-}
-
-/** A menu for one key of the state. `options` holds pairs of a value and its title. */
-function menu(title, key, options, value, then) {
-  const entries = options.map(([one, name]) =>
-    make("option", { value: one, selected: one === value }, name));
-  const onchange = (event) => { remember({ [key]: event.target.value }); then(); };
-  return make("label", {}, title, make("select", { name: key, onchange }, entries));
-}
-
-const index = await unpack($("index")).json();
 const details = document.querySelectorAll("script.details");
-const chunks = await Promise.all(
-  Array.from(document.querySelectorAll("script.rows"), (one) => unpack(one).json()));
+const [index, ...chunks] = await Promise.all(
+  Array.from(document.querySelectorAll("#index, script.rows"), unpack));
 const rows = chunks
   .flatMap((chunk, part) => chunk.map((row, place) => Object.assign(row, { part, place })))
   .sort((first, second) => first.rank - second.rank);
+const byRank = new Map(rows.map((row) => [row.rank, row]));
+const byId = new Map(rows.map((row) => [row.id, row]));
 const scoreKey = ([method, metric]) => `${method}/${metric}`;
 const scorePlaces = new Map(index.scores.map((score, place) => [scoreKey(score), place]));
-
-let state = new URLSearchParams();
-let matching = [];
-let opened = null;
-
-function remember(changes) {
-  for (const [key, value] of Object.entries(changes)) {
-    if (value) state.set(key, value);
-    else state.delete(key);
-  }
-  if (window === window.top) history.replaceState(null, "", `#${state}`);
-}
+const scoreOf = (row, method, metric) => row.values[scorePlaces.get(`${method}/${metric}`)];
 
 function searchable(row) {
   row.searched ??= [row.id, row.line, row.question, row.text, ...Object.values(row.facets)]
@@ -74,14 +29,11 @@ function searchable(row) {
 
 function filtered() {
   const tests = [];
-  const finding = index.findings[state.get("finding") - 1];
-  const behind = new Map(finding?.samples.map((id, place) => [id, place]));
-  if (finding) tests.push((row) => behind.has(row.id));
   const query = state.get("q")?.trim().toLowerCase();
   if (query) tests.push((row) => searchable(row).includes(query));
-  if (SHOWS[state.get("show")]) tests.push(SHOWS[state.get("show")]);
+  if (Object.hasOwn(SHOWS, state.get("show"))) tests.push(SHOWS[state.get("show")]);
   for (const [key, value] of state) {
-    if (key.startsWith("by.")) tests.push((row) => row.facets[key.slice(3)]?.includes(value));
+    if (key.startsWith("by.")) tests.push((row) => row.facets[key.slice(3)]?.includes?.(value));
   }
   const place = scorePlaces.get(state.get("score"));
   const score = (row) => row.values[place];
@@ -89,17 +41,27 @@ function filtered() {
     const [low, high] = [state.get("low") ?? -Infinity, state.get("high") ?? Infinity];
     tests.push((row) => score(row) != null && score(row) >= low && score(row) <= high);
   }
-  const found = rows.filter((row) => tests.every((test) => test(row)));
+  const among = evidence()?.flatMap((rank) => byRank.get(rank) ?? []) ?? rows;
+  const found = among.filter((row) => tests.every((test) => test(row)));
   if (place != null) found.sort((first, second) => score(first) - score(second));
-  else if (finding) found.sort((first, second) => behind.get(first.id) - behind.get(second.id));
-  return state.get("reverse") ? found.reverse() : found;
+  return state.has("reverse") ? found.reverse() : found;
 }
 
-const SHOWS = {
-  errors: (row) => row.error,
-  doubted: (row) => row.facets.Doubt?.length,
-  skipped: (row) => row.skipped,
-};
+/** The part of the state that decides which samples are listed. */
+function selection() {
+  const others = [...PREFERENCES, "sample", "t", "at"];
+  return JSON.stringify([...state].filter(([key]) => !others.includes(key)));
+}
+
+let lastListed = {};
+function listed() {
+  if (lastListed.selection !== selection()) lastListed = { selection: selection(), rows: filtered() };
+  return lastListed.rows;
+}
+
+const openId = () => state.get("sample") || listed()[0]?.id;
+const openPlace = () => listed().findIndex((row) => row.id === openId());
+const firstListed = () => PAGE * Math.floor(Math.max(0, openPlace()) / PAGE);
 
 function facets() {
   const found = new Map();
@@ -109,83 +71,94 @@ function facets() {
       values.forEach((value) => found.get(name).add(value));
     }
   }
-  const useful = ([name, values]) =>
-    values.size >= (name === "Doubt" ? 1 : 2) && values.size <= MOST_CHOICES;
+  return [...found];
+}
+
+function filters() {
+  const fromTheTop = () => ({ sample: "" });
+  const choice = (title, key, first, options) => menu(
+    title, key, () => [["", first], ...options()], () => state.get(key) ?? "", fromTheTop);
   const natural = new Intl.Collator(undefined, { numeric: true }).compare;
-  return [...found].filter(useful).map(([name, values]) => [name, [...values].sort(natural)]);
-}
+  const named = (values) => [...values].map((value) => [value, value]);
 
-function drawFilters() {
-  const refilter = () => { remember({ sample: "", t: "" }); drawList(); };
-  const choice = (title, key, first, options) =>
-    menu(title, key, [["", first], ...options], state.get(key), refilter);
-  const field = (title, key, attributes) => {
-    const oninput = (event) => { remember({ [key]: event.target.value }); refilter(); };
-    const input = make("input", { name: key, value: state.get(key), oninput, ...attributes });
-    return make("label", { class: attributes.type }, title, input);
-  };
-  const shows = Object.entries(SHOWS).filter(([, test]) => rows.some(test));
+  function facet([name, values]) {
+    const key = `by.${name}`;
+    const isUseful = name !== "Recording" && // Only a table's link asks for one.
+      values.size >= (name === "Doubt" ? 1 : 2) && values.size <= MOST_CHOICES;
+    const options = () => named(isUseful ? [...values].sort(natural) : state.getAll(key));
+    return shownIf(() => isUseful || state.has(key), choice(name, key, "any", options));
+  }
+  const bound = (title, key) =>
+    shownIf(() => state.has("score"), field(title, key, { type: "number", step: "any" }, fromTheTop));
+  const shows = Object.keys(SHOWS).filter((name) => rows.some(SHOWS[name]));
   const scores = index.scores.map((score) => [scoreKey(score), `${score[0]}: ${score[2]}`]);
-  const reverse = () => { remember({ reverse: state.get("reverse") ? "" : "1" }); refilter(); };
-  $("filters").replaceChildren(...[
-    field("Search", "q", { type: "search", placeholder: SEARCH_HINT }),
-    shows.length && choice("Show", "show", "all", shows.map(([name]) => [name, name])),
-    ...facets().map(([name, values]) =>
-      choice(name, `by.${name}`, "any", values.map((value) => [value, value]))),
-    choice("Order by", "score", "worst first", scores),
-    field("From", "low", { type: "number", step: "any" }),
-    field("To", "high", { type: "number", step: "any" }),
-    make("button", { type: "button", name: "reverse", onclick: reverse }, "Reverse"),
-  ].filter(Boolean));
-}
-
-function badges(row) {
-  const badge = (kind, text) => make("span", { class: `badge ${kind}` }, text);
+  const onclick = () => choose({ ...fromTheTop(), reverse: state.has("reverse") ? "" : "1" });
+  const reverse = make("button", { type: "button", name: "reverse", onclick }, "Reverse");
   return [
-    row.error && badge("worse", "error"),
-    row.skipped && badge("", "skipped"),
-    row.facets.Doubt?.length > 0 && badge("doubt", `doubt: ${row.facets.Doubt.join(", ")}`),
+    field("Search", "q", { type: "search", placeholder: SEARCH_HINT }, fromTheTop),
+    shows.length && choice("Show", "show", "all", () => named(shows)),
+    facets().map(facet),
+    choice("Order by", "score", "worst first", () => scores),
+    bound("From", "low"),
+    bound("To", "high"),
+    live(reverse, () => reverse.setAttribute("aria-pressed", state.has("reverse"))),
   ];
 }
 
-function listItem(row) {
-  const onclick = (event) => {
-    if (event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    remember({ sample: row.id, t: "" });
-    open(row);
-  };
-  const place = scorePlaces.get(state.get("score"));
-  const score = place == null ? "" : ` · ${index.scores[place][2]} ${number(row.values[place])}`;
-  const href = `#${new URLSearchParams({ sample: row.id })}`;
-  return make("li", {}, make("a", { href, onclick, tabindex: -1, "data-rank": row.rank },
-    make("b", {}, row.id), badges(row), make("span", { class: "muted" }, row.line, score),
-    rowExtra(row)));
+const badge = (kind, text) => make("span", { class: `badge ${kind}` }, text);
+
+function badges(row) {
+  return [
+    row.error && badge("worse", "error"),
+    row.skipped && badge("", "skipped"),
+    row.facets.Doubt?.length && badge("doubt", `doubt: ${row.facets.Doubt.join(", ")}`),
+  ];
 }
 
-function extendList() {
-  const shown = $("list").children.length;
-  $("list").append(...matching.slice(shown, shown + PAGE).map(listItem));
-  $("more").hidden = shown + PAGE >= matching.length;
+/** A link to the sample at a place in the list. On a phone, it brings that sample on screen. */
+function sampleLink(element, place) {
+  const changes = () => ({ at: "", sample: listed()[place()]?.id });
+  return link(element, changes, () => NARROW.matches && scrollToPlace());
 }
 
-function drawList() {
-  matching = filtered();
-  const form = $("filters");
-  form.querySelectorAll("label.number").forEach((one) => (one.hidden = !state.get("score")));
-  form.elements.reverse.setAttribute("aria-pressed", state.has("reverse"));
-  const finding = index.findings[state.get("finding") - 1];
-  const forget = () => { remember({ finding: "" }); drawList(); form.elements.q.focus(); };
-  $("following").hidden = !finding;
-  $("following").replaceChildren(make("b", {}, `Behind finding ${state.get("finding")}: `),
-    `${finding?.finding} `, make("button", { type: "button", onclick: forget }, "Show all"));
-  const [some, all] = [matching, rows].map((one) => one.length.toLocaleString("en"));
-  $("count").textContent =
-    `${some === all ? "" : `${some} of `}${all} ${index.noun}${rows.length === 1 ? "" : "s"}`;
-  $("list").replaceChildren();
-  extendList();
-  const wanted = state.get("sample");
-  return open(wanted ? rows.find((row) => row.id === wanted) : matching[0]);
+function listItem(row, place) {
+  const scored = scorePlaces.get(state.get("score"));
+  const score = scored != null && ` · ${index.scores[scored][2]} ${number(row.values[scored])}`;
+  const element = make("a", {}, make("b", {}, row.id), outcomeBadge(row), badges(row),
+    make("span", { class: "muted" }, row.line, score), rowExtra(row));
+  return live(make("li", {}, sampleLink(element, () => place)), () => {
+    if (row.id === openId()) element.setAttribute("aria-current", "true");
+    else element.removeAttribute("aria-current");
+    element.tabIndex = place === Math.max(0, openPlace()) ? 0 : -1;
+  }, openId);
+}
+
+function drawList(list) {
+  const first = firstListed();
+  const turn = (title, place) =>
+    listed()[place] && make("li", { class: "turn" }, sampleLink(make("a", {}, title), () => place));
+  fill(list,
+    turn("Earlier", first - 1),
+    listed().slice(first, first + PAGE).map((row, place) => listItem(row, first + place)),
+    turn("Later", first + PAGE));
+}
+
+function scrollList() {
+  const item = $("list").querySelector("[aria-current]")?.getBoundingClientRect();
+  const box = $("list").getBoundingClientRect();
+  if (!item) $("list").scrollTop = 0;
+  else if (item.top < box.top || item.bottom > box.bottom) {
+    $("list").scrollTop += item.top - box.top - Math.max(0, box.height - item.height) / 2;
+  }
+}
+
+function drawCount(element) {
+  const [test, some, all] = [followedTest(), listed().length, counted(rows.length, index.noun)];
+  const failures = new Set(test?.failed);
+  const failed = listed().filter((row) => failures.has(row.rank)).length;
+  if (test) fill(element, `${failed} of ${counted(some, index.noun)} ${test.words[0].slice(0, failed === 1 ? undefined : -1)}`);
+  else if (followedFinding()) fill(element, counted(some, index.noun));
+  else fill(element, some < rows.length && `${some.toLocaleString("en")} of `, all);
 }
 
 function scoreTable(row) {
@@ -200,64 +173,61 @@ function scoreTable(row) {
     methods.map(line)));
 }
 
-function scoreOf(row, method, metric) {
-  return row.values[scorePlaces.get(`${method}/${metric}`)];
-}
-
-async function open(row) {
-  opened = row;
-  const links = [...$("list").querySelectorAll("a")];
-  const current = links.find((link) => Number(link.dataset.rank) === row?.rank);
-  for (const link of links) {
-    link.ariaCurrent = link === current ? "true" : null;
-    link.tabIndex = link === (current ?? links[0]) ? 0 : -1;
-  }
-  if (!row) {
-    const wanted = state.get("sample");
-    const why = wanted ? `This page does not hold ${wanted}.` : `No ${index.noun} matches.`;
-    return $("viewer").replaceChildren(make("p", { class: "muted" }, why));
-  }
-  const sample = (await unpack(details[row.part]).json())[row.place];
-  if (opened !== row) return;
-  const href = `#${new URLSearchParams({ sample: row.id })}`;
-  const body = make("div");
+/** The domain's viewer gives its `element`, and any `moment()` that it shows. */
+async function load(row) {
+  const sample = (await unpack(details[row.part]))[row.place];
+  const viewer = row.skipped ? {} : await viewerOf(row, sample);
   const notes = sample.notes.map(([method, note]) => make("li", {}, `${method}: ${note}`));
-  $("viewer").replaceChildren(
-    make("header", {}, make("h3", {}, row.id), make("span", {}, row.line), badges(row),
-      make("a", { href, id: "address" }, "Link to this")),
-    body,
-    make("details", { hidden: row.skipped }, make("summary", {}, "Scores and notes"),
-      scoreTable(row) || "", make("ul", { class: "muted" }, notes)));
-  if (!row.skipped) await showSample(row, sample, body);
+  const scores = scoreTable(row);
+  const more = (scores || notes.length) && foldable(make("details", { id: "sample-scores" },
+    make("summary", {}, "Scores and notes"), scores, make("ul", { class: "muted" }, notes)));
+  return { ...viewer, parts: [viewer.element, failedTests(row), more] };
 }
 
-function follow() {
-  // An address without "=" names a chapter, and leaves the list as it is.
-  const names = location.hash.includes("=");
-  if (!names && opened !== null) return;
-  state = new URLSearchParams(names ? location.hash.slice(1) : "");
-  drawFilters();
-  drawList();
-  if (!names) return;
-  $("samples").scrollIntoView();
-  $("list").querySelector("[tabindex='0']")?.focus({ preventScroll: true });
+let opened = {};
+async function openSample() {
+  const [id, mine] = [openId(), (opened = {})];
+  const row = byId.get(id);
+  const why = id ? `This page does not hold ${id}.` : `No ${index.noun} matches.`;
+  fill($("heading"), row && [make("h3", {}, id), make("span", {}, row.line), badges(row)]);
+  $("sample").inert = true; // Its controls are still those of the last one.
+  const viewer = row ? await load(row) : { parts: make("p", { class: "muted" }, why) };
+  if (opened !== mine) return;
+  opened = { id, moment: viewer.moment };
+  fill($("sample"), viewer.parts).inert = false;
+  draw();
 }
 
-$("list").onkeydown = (event) => {
-  const item = event.target.closest("li");
-  if (event.key === "ArrowDown" && !item.nextSibling) extendList();
-  const next = { ArrowDown: item.nextSibling, ArrowUp: item.previousSibling }[event.key];
-  if (!next) return;
+function stepLink(title, by) {
+  const place = () => openPlace() + by;
+  const element = sampleLink(make("a", {}, title), place);
+  return shownIf(() => listed()[place()], make("span", {}, element));
+}
+
+function walk(event) {
+  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!by) return;
   event.preventDefault();
-  next.firstChild.focus();
-  next.firstChild.click();
+  const next = listed()[openPlace() + by];
+  if (next) choose({ sample: next.id }, event.repeat ? "gradual" : null);
+  $("list").querySelector("[aria-current]")?.focus({ preventScroll: true });
+}
+
+explorer.implied = () => {
+  const moment = opened.id === openId() && opened.moment;
+  return { sample: openId(), ...(moment && { t: moment().toFixed(2) }) };
 };
-$("more").onclick = extendList;
-$("filters").onsubmit = (event) => event.preventDefault();
+explorer.place = () => [...state.keys()].some((key) => key !== "toggled") &&
+  $(NARROW.matches ? "viewer" : "samples") || null;
+
+fill($("filters"), filters()).onsubmit = (event) => event.preventDefault();
+live($("count"), drawCount, selection);
+live($("list"), drawList, () => [selection(), firstListed()]).onkeydown = walk;
+live($("viewer"), scrollList, () => [selection(), openId()]);
+live($("following"), drawFollowing, selection);
+live($("sample"), () => (explorer.loading = openSample()), () => [openId(), followedTest()?.key]);
+fill($("steps"), stepLink("‹ Previous", -1), stepLink("Next ›", 1),
+  link(make("a", { id: "address" }, "Link to this"), () => ({ at: "" }), () => {}));
 $("explorer").classList.toggle("single", rows.length === 1);
 $("explorer").hidden = false;
-addEventListener("hashchange", follow);
-for (const link of document.querySelectorAll(".behind")) {
-  link.onclick = () => $("samples").scrollIntoView(); // Also where the address stays the same.
-}
-follow();
+

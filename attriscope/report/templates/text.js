@@ -1,15 +1,15 @@
-// A text's reader: each segment in the colour of the class that it speaks for.
+// A text's reader: each segment in the colour of the class that it pushes towards.
 
 const SEARCH_HINT = "phrase, id, class";
 const NEUTRAL = "#8a94a0";
 const SCORE_COLOURS = ["#0072b2", "#d55e00"];
 const DEEPEST = 0.6; // Dark text must stay readable on the strongest colour.
 const MOST_SEGMENTS = 3000;
-const MOST_MATCHES = 20;
+const MOST_MATCHES = 200;
 const UNITS = { probability: "in probability", "log-odds": "in log-odds", score: "in the score" };
 
 const colourOf = (name) => (Object.hasOwn(index.colours, name) ? index.colours[name] : NEUTRAL);
-const signedNumber = (value) => `${value > 0 ? "+" : value < 0 ? "−" : ""}${number(Math.abs(value))}`;
+const signedNumber = (value) => value == null ? number(value) : `${value > 0 ? "+" : value < 0 ? "−" : ""}${number(Math.abs(value))}`;
 
 /** `strength` runs from -1 to 1. With more than two classes, "against" names no class. */
 function shaded(row, text, strength, signed, attributes = {}) {
@@ -41,44 +41,58 @@ function shownPlaces(scores, gold) {
     .slice(0, MOST_SEGMENTS).sort((first, second) => first - second);
 }
 
-/** The code points of the text that hold what is searched for, or a followed finding's phrase. */
-function sought(row) {
-  const phrase = state.get("q")?.trim() || index.findings[state.get("finding") - 1]?.phrase;
-  if (!phrase || !row.text) return [];
-  const pattern = new RegExp(phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
-  const points = (units) => Array.from(row.text.slice(0, units)).length;
-  return [...row.text.matchAll(pattern)].slice(0, MOST_MATCHES)
-    .map((match) => [points(match.index), points(match.index + match[0].length)]);
+/** What is searched for, anywhere; or else a followed finding's phrases, as whole words. */
+function soughtPattern() {
+  const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const query = state.get("q")?.trim();
+  if (query) return escaped(query);
+  const inWord = /[\p{LC}\p{N}]/u; // Scripts without case may have no spaces either.
+  const whole = (phrase) => (inWord.test(phrase[0]) ? `(?<!${inWord.source})` : "") +
+    escaped(phrase).replace(/\s+/g, "\\s*") + (inWord.test(phrase.at(-1)) ? `(?!${inWord.source})` : "");
+  return followedFinding()?.phrase.split("…").map((one) => one.trim()).filter(Boolean).map(whole).join("|");
 }
 
-function passage(row, { spans, scores, full, unprobed = [], gold = [] }, signed, withValues) {
+/** A function that gives a stretch of the text, with what is sought marked in it. */
+function slicer(text) {
   // Offsets count code points, which a JavaScript string does not.
-  const characters = Array.from(row.text);
-  const slice = (start, end) => withoutOverrides(characters.slice(start, end).join(""));
+  const characters = Array.from(text);
+  const points = (units) => Array.from(text.slice(0, units)).length;
+  const pattern = soughtPattern();
+  const matches = (pattern ? [...text.matchAll(new RegExp(pattern, "giu"))] : []).slice(0, MOST_MATCHES)
+    .map((match) => [points(match.index), Array.from(match[0]).length]).map(([from, length]) => [from, from + length]);
+  const plain = (start, end) => characters.slice(start, end).join("");
+  return (start, end = characters.length) => {
+    const pieces = [];
+    for (const [from, to] of matches.filter(([from, to]) => from < end && to > start)) {
+      const stop = Math.min(to, end);
+      pieces.push(plain(start, Math.max(start, from)), make("mark", { class: "sought" }, plain(Math.max(start, from), stop)));
+      start = stop;
+    }
+    return [pieces, plain(start, end)];
+  };
+}
+
+function passage(row, { spans, scores, full, unprobed = [], gold = [] }, signed) {
+  const slice = slicer(row.text);
   const omission = (count) => make("span", { class: "muted" }, ` [${count} not shown] `);
-  const element = make("p", { class: "passage", dir: "auto" });
-  const matches = sought(row);
   const untried = new Set(unprobed);
+  const pieces = [];
   let [previous, offset] = [-1, 0];
   for (const place of shownPlaces(scores, gold)) {
     const [start, end] = spans[place];
-    element.append(place > previous + 1 ? omission(place - previous - 1) : slice(offset, start));
     const title = untried.has(place) ? "unprobed" : signedNumber(scores[place]);
-    const kinds = [
-      untried.has(place) && "unprobed",
-      gold.includes(place) && "gold",
-      matches.some(([from, to]) => from < end && to > start) && "sought",
-    ].filter(Boolean).join(" ");
-    const text = slice(start, end);
-    element.append(shaded(row, text, scores[place] / full, signed, { title, class: kinds }));
-    if (withValues) element.append(make("sup", { dir: "ltr" }, title));
+    const kinds = [untried.has(place) && "unprobed", gold.includes(place) && "gold"].filter(Boolean).join(" ");
+    pieces.push(
+      place > previous + 1 ? omission(place - previous - 1) : slice(offset, start),
+      shaded(row, slice(start, end), scores[place] / full, signed, { title, class: kinds }),
+      !state.has("plain") && make("sup", { dir: "ltr" }, title));
     [previous, offset] = [place, end];
   }
-  element.append(previous < spans.length - 1 ? omission(spans.length - 1 - previous) : slice(offset));
-  return element;
+  pieces.push(previous < spans.length - 1 ? omission(spans.length - 1 - previous) : slice(offset));
+  return make("p", { class: "passage", dir: "auto" }, pieces);
 }
 
-function panel(row, text, method, byWord, withValues) {
+function panel(row, text, method, byWord) {
   const found = text.methods[method];
   const control = index.controls.includes(method) ? " (a control)" : "";
   const heading = make("h4", { title: index.methods[method] }, method, control);
@@ -99,39 +113,40 @@ function panel(row, text, method, byWord, withValues) {
     ? `Values are changes ${unit}${found.scale === "score" ? "" : ` of ${row.label}`}; full colour is ${number(shown.full)}.`
     : "Shaded relative to its largest value.";
   return make("div", {}, heading, remark(...keys, scale),
-    passage(row, shown, found.signed, withValues),
+    passage(row, shown, found.signed),
     byWord && !words && remark("This method scored no single words here."),
     shown.gold?.length > 0 && remark("A double line marks the gold segment."),
     shown.unprobed?.length > 0 && remark("Hatched segments were never tried: their effect is unknown."),
     found.remark && remark(`Note: ${found.remark}.`));
 }
 
-function showSample(row, text, body) {
+/** One side of a change. Its pieces are unchanged and changed by turns. */
+function markedText(pieces, tag) {
+  return make("p", { dir: "auto" }, pieces.map((piece, place) => (place % 2 ? make(tag, {}, piece) : piece)));
+}
+
+function viewerOf(row, text) {
   const names = Object.keys(text.methods);
   const options = names.map((name) => [name, name]);
-  const pick = (key, fallback) => (names.includes(state.get(key)) ? state.get(key) : fallback);
-  const first = () => pick("method", index.best.find((name) => names.includes(name)) ?? names[0]);
+  const method = () => oneOf(names, "method", index.best.find((name) => names.includes(name)) ?? names[0]);
+  const other = () => oneOf(names, "other", "");
   const hasWords = Object.values(text.methods).some((one) => one.words);
-  const byWord = () => hasWords && state.get("unit") === "words";
-  const panels = make("div", { class: "panels read" });
-  const values = make("input", {
-    type: "checkbox", checked: !state.has("plain"),
-    onchange: () => { remember({ plain: values.checked ? "" : "1" }); draw(); },
-  });
-
-  function draw() {
-    const shown = [first(), pick("other", "")].filter(Boolean);
-    panels.replaceChildren(...shown.map((name) => panel(row, text, name, byWord(), values.checked)));
-    if (!shown.length) panels.append(make("p", { class: "passage", dir: "auto" }, row.text));
-  }
-  body.append(make("div", {},
+  const unit = () => (hasWords ? oneOf(["words"], "unit", "") : "");
+  const drawPanels = (panels) => fill(panels, names.length
+    ? [method(), other()].filter(Boolean).map((name) => panel(row, text, name, unit() === "words"))
+    : make("p", { class: "passage", dir: "auto" }, slicer(row.text)(0)));
+  const change = changeOf(text);
+  const element = make("div", {},
+    changePanel(row, text, change?.before && [markedText(change.before, "del"), markedText(change.after, "ins")]),
     names.length > 0 && make("div", { class: "controls" },
-      menu("Method", "method", options, first(), draw),
-      menu("Beside it", "other", [["", "none"], ...options], pick("other", ""), draw),
-      hasWords && menu("By", "unit", [["", index.unit], ["words", "word"]], state.get("unit"), draw),
-      make("label", { class: "inline" }, values, "Show values")),
+      menu("Method", "method", () => options, method),
+      menu("Beside it", "other", () => [["", "none"], ...options], other),
+      hasWords && menu("By", "unit", () => [["", index.unit], ["words", "word"]], unit),
+      checkbox("Show values", "plain", true)),
     row.question && make("p", { dir: "auto" }, make("b", {}, row.question)),
-    panels,
-    text.remark && make("p", { class: "muted" }, text.remark)));
-  draw();
+    live(make("div", { class: "panels read" }), drawPanels,
+      () => [method(), other(), unit(), state.has("plain"), soughtPattern()]),
+    text.remark && make("p", { class: "muted" }, text.remark));
+  return { element };
 }
+

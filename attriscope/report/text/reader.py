@@ -11,12 +11,14 @@ from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Results
 from attriscope.analysis.text.texts import prediction_text, worst_first
 from attriscope.report.browsing import Entry, Viewer, rounded
+from attriscope.report.evidence import marked
 from attriscope.report.text.shading import (
     class_colours,
     full_scale,
     scale_of,
     top_segment,
 )
+from attriscope.xai.audit.test import Example, Test
 from attriscope.xai.samples import TextSample
 
 LONGEST_EXCERPT = 110
@@ -29,7 +31,11 @@ def viewer(results: Results) -> Viewer:
     best = results.best_methods()
     unit = results.config.get("segments", {}).get("unit", "segment")
     shared = {"colours": class_colours(classes), "best": best, "unit": unit}
-    return Viewer("text", worst_first(results), partial(_entry, results, best), shared)
+    return Viewer("text", worst_first(results), partial(_entry, results, best), shared, _change)
+
+
+def _change(sample: TextSample, test: Test, example: Example) -> dict[str, Any]:
+    return dict(zip(("before", "after"), marked(example), strict=True))
 
 
 def _entry(results: Results, best: list[str], sample: TextSample) -> Entry:

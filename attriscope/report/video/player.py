@@ -10,19 +10,22 @@ import numpy as np
 from PIL import Image
 
 from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
+from attriscope.analysis.video.probes import Probed
 from attriscope.analysis.video.recordings import RecordingResult, read_recordings
 from attriscope.report.browsing import Entry, Viewer, rounded
-from attriscope.report.page import data_uri
+from attriscope.report.downloads import data_uri
 from attriscope.report.privacy import BARRED, NO_FACE
 from attriscope.report.video.pictures import flat
 from attriscope.runs.samples import Sample
-from attriscope.xai.audit.video.catalogue import amount
+from attriscope.xai.audit.test import Example, Test
 
 MOST_BINS, MOST_CELLS, MOST_POINTS = 20, 32, 320
 FLAT = 1e-4  # Less variation than this is rounding.
 LEVELS = 63  # Of a map's colours.
 CLIPS_AT_FULL_RATE = 120  # With more, every second frame is left out, so that 200 fit.
 SHAREABLE = ("start", "duration", "waves", "spectra", "cues", "rates", "maps")
+NO_MOVIE = "The run keeps the changed video only for a test's first failures."
+LARGEST_GAIN = 50  # Beyond this, a difference would show only the rounding to whole grey levels.
 ONE_FRAME = "This run kept only the clip's first frame."
 
 
@@ -30,21 +33,28 @@ def viewer(clips: Clips) -> Viewer:
     results = {one.id: one for one in clips.results}
     recordings = {one.recording: one for one in read_recordings(clips) if one.stretch}
     ranked = [(one.id, one.group) for one in clips.worst_first()]
-    entry = partial(_entry, clips, results, recordings)
+    probes = [Probed(one) for one in clips.tests if one.test.kind == "probe"]
+    entry = partial(_entry, clips, results, recordings, probes)
     shared = {"band": clips.band, "levels": LEVELS, "best": clips.best_methods()}
-    return Viewer("clip", ranked, entry, shared, bool(clips.explained), _shareable)
+    return Viewer("clip", ranked, entry, shared, partial(_change, clips, results), _shareable)
 
 
 def _shareable(entry: Entry) -> Entry:
     details = {key: entry.details[key] for key in SHAREABLE if key in entry.details}
     details |= {"remark": NO_FACE, "doubts": [], "probes": [], "masks": {}}
-    return Entry(entry.line, entry.error, {"Doubt": entry.facets["Doubt"]}, details=details)
+    rates = {
+        key: {name: change[name] for name in ("answers", "controlFails")}
+        for key, change in entry.changes.items()
+    }
+    facets = {"Doubt": entry.facets["Doubt"]}
+    return Entry(entry.line, entry.error, facets, details=details, changes=rates)
 
 
 def _entry(
     clips: Clips,
     results: dict[str, ClipResult],
     recordings: dict[str, RecordingResult],
+    probes: list[Probed],
     sample: Sample,
 ) -> Entry:
     clip = results[sample.id]
@@ -52,6 +62,7 @@ def _entry(
     facets = {
         "Doubt": clip.doubt or [],
         "Subject": [clip.group],
+        "Recording": [clip.recording],
         **{name: [str(value)] for name, value in source.get("conditions", {}).items()},
     }
     if clip.skipped:
@@ -68,9 +79,9 @@ def _entry(
         **_curves(clips, clip, arrays, recordings.get(clip.recording)),
         "doubts": list(clip.doubt_notes.values()),
         "probes": [
-            (one.test.id, amount(threshold, one.test.spec["unit"]))
-            for one in clips.tests
-            if (threshold := clip.values.get((f"probe/{one.test.id}", "lost_at")))
+            (one.name, one.said(threshold))
+            for one in probes
+            if (threshold := clip.values.get((f"probe/{one.name}", "lost_at")))
         ],
         "maps": {
             method: _maps(arrays, name, timeless=method in clips.manifest.timeless)
@@ -87,21 +98,42 @@ def _entry(
 
 
 def _picture(clips: Clips, clip: ClipResult, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
-    """The frames side by side in one image."""
     if clips.is_barred(clip):
         return {"remark": BARRED}
     if "movie" in arrays:
-        shown = min(len(clips.explained), clips.settings.most or math.inf)
-        frames = arrays["movie"][:: 1 if shown <= CLIPS_AT_FULL_RATE else 2]
-    elif "face" in arrays:
-        frames = arrays["face"][None]
-    else:
-        return {"remark": "This run kept no picture."}
+        return {"movie": _movie(clips, arrays["movie"])}
+    if "face" in arrays:
+        return {"movie": _movie(clips, arrays["face"][None]), "remark": ONE_FRAME}
+    return {"remark": "This run kept no picture."}
+
+
+def _change(
+    clips: Clips, results: dict[str, ClipResult], sample: Sample, test: Test, _: Example
+) -> dict[str, Any]:
+    """The changed clip. A flicker of 1% cannot be seen in it, so also its difference, amplified."""
+    name = f"{test.key}/{sample.id}"
+    if clips.is_barred(results[sample.id]):
+        return {}
+    if name not in clips.run.changes:
+        return {"remark": NO_MOVIE}
+    changed = clips.run.changes.arrays(name)["movie"]
+    shown: dict[str, Any] = {"movie": _movie(clips, changed)}
+    original = clips.run.samples.arrays(sample.id).get("movie")
+    if original is not None and original.shape == changed.shape:
+        difference = changed.astype(np.int16) - original
+        gain = int(np.clip(100 // max(1, np.quantile(abs(difference), 0.999)), 1, LARGEST_GAIN))
+        amplified = (128 + gain * difference).clip(0, 255).astype(np.uint8)
+        shown |= {"difference": _movie(clips, amplified), "gain": gain}
+    return shown
+
+
+def _movie(clips: Clips, frames: np.ndarray) -> dict[str, Any]:
+    """The frames side by side in one image."""
+    shown = min(len(clips.explained), clips.settings.most or math.inf)
+    frames = frames[:: 1 if shown <= CLIPS_AT_FULL_RATE else 2]
     content = io.BytesIO()
     Image.fromarray(np.hstack(list(frames))).save(content, "jpeg", quality=78, optimize=True)
-    picture = data_uri(content.getvalue(), "image/jpeg")
-    remark = ONE_FRAME if len(frames) == 1 else ""
-    return {"picture": picture, "frames": len(frames), "remark": remark}
+    return {"picture": data_uri(content.getvalue(), "image/jpeg"), "frames": len(frames)}
 
 
 def _curves(
