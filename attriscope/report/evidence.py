@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from attriscope.analysis.formatting import counted
@@ -77,7 +78,7 @@ def marked(example: Example, context: int | None = None) -> tuple[list[str], lis
     """
     old, new = TOKEN.findall(example.before), TOKEN.findall(example.after)
     # Without what they begin with, an inserted sentence is marked with its own full stop.
-    start = len(commonprefix([old, new]))
+    start = sum(takewhile(bool, map(eq, old, new)))
     opening, old, new = "".join(old[:start]), old[start:], new[start:]
     before, after = [opening], [opening]
     for kind, *ends in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
+from itertools import accumulate, groupby
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -17,13 +17,14 @@ from pylatexenc.latexencode import UnicodeToLatexEncoder
 from attriscope.analysis.formatting import printable
 from attriscope.files import write_text
 from attriscope.report.blocks import Table
-from attriscope.report.formatting import MOST_ROWS, typeset
+from attriscope.report.formatting import typeset
 
 # In points: the page of a 10 pt article, and `\footnotesize` on it.
 PAGE_WIDTH, PAGE_HEIGHT, EM, LINE, CAPTION_LINE = 345, 500, 8.5, 9.5, 12
 GAP = 8  # Between columns.
 NARROWEST_PROSE, WIDEST_KEY = 90, 150  # A column of sentences, and those that each part repeats.
-LONGEST_CELL, LONGEST_WORD = 700, 12  # Characters. A longer word may break anywhere.
+LONGEST_CELL, LONGEST_WORD = 700, 16  # Characters. A title's longer word is broken.
+SENTENCE, MOST_PROSE = 60, 4000  # Characters. Rows of sentences stop after about two pages.
 # In ems, no less than Computer Modern's. Any other letter counts as one.
 WIDTHS = {
     **dict.fromkeys("ABCDEFGHIJKLNOPQRSTUVXYZw&+=<>≤@", 0.79),
@@ -64,9 +65,11 @@ def latex(table: Table, source: str = "") -> str:
     if table.in_paper:
         table = table.keeping([*map(table.columns.index, table.in_paper)])
     titles, numeric, rows = typeset(table)
+    prose = accumulate(sum(len(one) for one, _ in row if len(one) > SENTENCE) for row in rows)
+    rows = rows[: 1 + sum(total < MOST_PROSE for total in prose)]
     caption = [table.caption]
-    if len(table.rows) > MOST_ROWS:
-        caption.append(f"The first {MOST_ROWS} of {len(table.rows):,} rows.")
+    if len(table.rows) > len(rows):
+        caption.append(f"The first {len(rows)} of {len(table.rows):,} rows.")
     if any(bounds for row in rows for _, bounds in row):
         caption.append("Brackets hold 95% intervals.")
     cells = [[f"{one} [{', '.join(ends)}]" if ends else one for one, ends in row] for row in rows]
@@ -79,7 +82,7 @@ def latex(table: Table, source: str = "") -> str:
     label = re.sub(r"[^A-Za-z0-9_]", "-", table.name)
     floats = _floats([one for part in _parts(columns) for one in _tabulars(part, height)], height)
     heads = [rf"\caption{{{_text(words)}}}\label{{tab:{label}}}"]
-    heads += [rf"Table~\ref{{tab:{label}}}, continued.\par"] * (len(floats) - 1)
+    heads += [r"\tablename~\thetable, continued.\par"] * (len(floats) - 1)
     settings = rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{GAP // 2}pt}}"
     written = [
         "\n".join([r"\begin{table}[htbp]", r"\centering", head, settings, body, "\\end{table}\n"])
@@ -151,7 +154,7 @@ def _tabulars(columns: list[Column], most: float) -> Iterator[tuple[str, float]]
     empty = LINE * (2.5 + max(map(len, titles), default=1))
     lines, height = top, empty
     for cells in zip(*(one.cells for one in columns), strict=True):
-        taller = LINE * max(map(_lines, cells, widths))
+        taller = LINE * (max(map(_lines, cells, widths)) + any(wrapped) / 2)
         if height + taller > most and lines is not top:
             yield "\n".join(lines + bottom), height
             lines, height = top, empty
@@ -159,7 +162,8 @@ def _tabulars(columns: list[Column], most: float) -> Iterator[tuple[str, float]]
             rf"\raggedright {_breakable(cell)}" if is_wrapped else _text(cell)
             for cell, is_wrapped in zip(cells, wrapped, strict=True)
         ]
-        lines, height = [*lines, _row(row)], height + taller
+        space = [r"\addlinespace[3pt]"] if any(wrapped) and lines is not top else []
+        lines, height = [*lines, *space, _row(row)], height + taller
     yield "\n".join(lines + bottom), height
 
 
@@ -187,7 +191,7 @@ def _lines(text: str, width: float) -> int:
 
 
 def _words(title: str) -> list[str]:
-    return re.findall(rf"[^\s_]{{1,{LONGEST_WORD + 4}}}[\s_]*", title)
+    return re.findall(rf"[^\s_]{{1,{LONGEST_WORD}}}[\s_]*", title)
 
 
 def _broken(title: str, width: float) -> list[str]:
