@@ -1,6 +1,6 @@
 """The callback that embeds each text and its altered copies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,20 @@ from attriscope.datamodules.text.examples import TextExample, fingerprint
 from attriscope.runs.samples import SampleStore
 from attriscope.xai.samples import ShiftSample
 from attriscope.xai.seeds import derive_seed
-from attriscope.xai.text.shift.alterations import alter, distances_moved
+from attriscope.xai.text.shift.alterations import ORIGINAL, alter, distances_moved
 
 
 class ShiftEmbeddings(SampleWriter):
     """Saves arrays named `<encoder's place>_<alteration>`."""
 
-    def __init__(self, store: SampleStore, seed: int) -> None:
+    def __init__(self, store: SampleStore, seed: int, removals: Sequence[str]) -> None:
         super().__init__(store)
-        self.seed = seed
+        self.seed, self.removals = seed, removals
 
     def explain(self, module: Any, batch: list[TextExample], outputs: Any) -> Iterator[Explained]:
         for example in batch:
-            texts = alter(example.text, derive_seed(self.seed, fingerprint(example.text)))
+            altered = alter(example.text, derive_seed(self.seed, fingerprint(example.text)))
+            texts = {name: altered[name] for name in (ORIGINAL, *self.removals)}
             sample = ShiftSample(example.id, example.group, source=example.source, texts={**texts})
             if not all(encoder.fits(list(texts.values())) for encoder in module.encoders):
                 sample.skipped = "the text is longer than an encoder's limit"
@@ -34,5 +35,5 @@ class ShiftEmbeddings(SampleWriter):
                 arrays |= {f"{place}_{name}": vector for name, vector in embeddings.items()}
                 if place == 0:
                     sample.records = distances_moved(embeddings)
-                    del texts["matched_words"]  # Only the first encoder's experiment needs it.
+                    texts.pop("matched_words", None)  # Only the first encoder's distances need it.
             yield sample, arrays

@@ -3,13 +3,7 @@
 import math
 
 from attriscope.analysis.scores import Results
-from attriscope.analysis.text.shift import (
-    MIN_TEXTS,
-    REMOVALS,
-    Detected,
-    Embeddings,
-    Shift,
-)
+from attriscope.analysis.text.shift import MIN_TEXTS, Detected, Shift
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, INK
 from attriscope.xai.text.shift.alterations import BUDGET, ORIGINAL
@@ -19,6 +13,8 @@ TITLE = {
     "sentence": "one sentence",
     "matched_words": "as many words",
     "few_words": "five words",
+    "published_sentence": "one sentence, as published",
+    "published_words": "five words, as published",
     "rejoined": "nothing, re-joined",
 }
 COLOUR = {
@@ -26,6 +22,8 @@ COLOUR = {
     "sentence": COLOURS[2],
     "matched_words": COLOURS[1],
     "few_words": COLOURS[1],
+    "published_sentence": COLOURS[5],
+    "published_words": COLOURS[4],
     "rejoined": GREY,
 }
 DISTANCES = (
@@ -39,20 +37,26 @@ DETECTION = (
     "A random forest learns to tell altered texts from originals by their embeddings, and is "
     "tested on a quarter of them: 0.5 is chance. The paper splits at random, which leaves most "
     "test texts with their other version in training and can push the forest below chance. "
-    "The paired split keeps both versions together. The paper's word removal also re-joins the "
-    "text's tokens; here words are cut out, and re-joining alone is the control."
+    "The paired split keeps both versions together."
+)
+PUBLISHED = (
+    "The paper's values stand beside the removals marked “as published”, which follow its code. "
+    "They also change the spacing: words are glued together, and a sentence leaves its spaces "
+    "behind. The other removals cut text out and change nothing else. The paper's forests had "
+    "18,891 texts. Its notebooks for Amazon, NYT and Reddit load SQuAD's texts, so its values "
+    "for those may be Wikipedia's."
 )
 
 
 def analyse(results: Results) -> Analysis:
     shift, sections = Shift(results), []
-    if shift.gathered:
-        forest: list[Block] = [DETECTION, *_tables(shift.detected)]
-        forest.append(_bars(shift.gathered, shift.detected))
-        sections = [
-            Section("How far the embeddings move", _distances(shift), "papers", shareable=True),
-            Section("Whether a removal can be detected", forest, "papers", shareable=True),
-        ]
+    if shift.distances:
+        moved = _distances(shift)
+        sections.append(Section("How far the embeddings move", moved, "papers", shareable=True))
+    if found := shift.detected:
+        forest: list[Block] = [DETECTION, PUBLISHED, *_tables(found), _bars(found)]
+        title = "Whether a removal can be detected"
+        sections.append(Section(title, forest, "papers", shareable=True))
     if few := sorted(shift.sizes.keys() - {one.source for one in shift.gathered}):
         note = f"Under {MIN_TEXTS} texts were embedded from {', '.join(few)}: too few to compare."
         sections.append(Section("Not compared", [note], "notes"))
@@ -98,7 +102,7 @@ def _distances(shift: Shift) -> list[Block]:
 
 def _map(shift: Shift) -> Figure:
     main = shift.gathered[0]
-    names = ["sentence", "matched_words"]
+    names = [name for name in ("sentence", "matched_words") if name in main.sets]
     caption = (
         f"One t-SNE map of {main.texts:,} texts from {main.source} and their altered copies, "
         "shown a removal at a time (the paper's Figure 1)."
@@ -108,7 +112,7 @@ def _map(shift: Shift) -> Figure:
     @figure("shift_tsne", caption, 2.3)
     def block(canvas: Canvas) -> None:
         originals, *altered = shift.projected(names)
-        panels = canvas.subplots(1, 2, sharex=True, sharey=True)
+        panels = canvas.subplots(1, len(names), sharex=True, sharey=True, squeeze=False)[0]
         for axes, name, points in zip(panels, names, altered, strict=True):
             axes.scatter(*originals.T, color=COLOUR[ORIGINAL], label="original", **dots)
             axes.scatter(*points.T, color=COLOUR[name], label=f"{TITLE[name]} removed", **dots)
@@ -151,27 +155,38 @@ def _tables(results: list[Detected]) -> list[Table]:
     ]
 
 
-def _bars(gathered: list[Embeddings], results: list[Detected]) -> Figure:
-    caption = "The forest's test accuracy with 95% intervals (the paper's Figure 2)."
+def _bars(results: list[Detected]) -> Figure:
+    caption = (
+        "A random forest's accuracy at telling altered texts from originals, under the paper's "
+        "random split, with 95% intervals (the paper's Figure 2). The dashed line is chance."
+    )
+    encoders = list(dict.fromkeys(one.embeddings.encoder for one in results))
+    sources = list(dict.fromkeys(one.embeddings.source for one in results))
+    removals = list(dict.fromkeys(one.removal for one in results))
+    step = 0.8 / len(removals)
+    height = 0.6 + len(encoders) * (0.35 + 0.09 * len(sources) * (len(removals) + 1))
 
-    @figure("shift_forest", caption, 1.3 + 1.0 * len(gathered))
+    @figure("shift_forest", caption, height)
     def block(canvas: Canvas) -> None:
-        for axes, split in zip(canvas.subplots(2, sharex=True), results[0].by_split, strict=True):
-            for index, (_, removal, by_split, paper) in enumerate(results):
-                row, place = divmod(index, len(REMOVALS))
-                height, accuracy = row + 0.27 * (place - 1), by_split[split].accuracy
-                axes.barh(height, accuracy.value, 0.24, color=COLOUR[removal], label=TITLE[removal])
-                if accuracy.low is not None:
-                    axes.hlines(height, accuracy.low, accuracy.high, color=INK, linewidth=1)
-                if paper is not None and split == "random":
-                    axes.plot(paper, height, "D", color=INK, markerfacecolor="white", label="paper")
-            axes.axvline(0.5, color=GREY, linestyle="--", linewidth=1)
-            axes.set(xlim=(0, 1), ylim=(len(gathered) - 0.5, -0.5), title=f"{split} split")
-            axes.set_yticks(
-                range(len(gathered)), [f"{one.encoder}\n{one.source}" for one in gathered]
+        panels = canvas.subplots(len(encoders), sharex=True, squeeze=False)[:, 0]
+        for one, removal, by_split, paper in results:
+            axes, accuracy = panels[encoders.index(one.encoder)], by_split["random"].accuracy
+            place = sources.index(one.source) - 0.4 + step * (removals.index(removal) + 0.5)
+            axes.barh(
+                place, accuracy.value, 0.9 * step, color=COLOUR[removal], label=TITLE[removal]
             )
-        handles, labels = canvas.axes[0].get_legend_handles_labels()
-        entries = dict(zip(labels, handles, strict=True))
+            if accuracy.low is not None:
+                axes.hlines(place, accuracy.low, accuracy.high, color=INK, linewidth=1)
+            if paper is not None:
+                axes.plot(paper, place, "D", color=INK, mfc="white", markersize=3, label="paper")
+        entries = {}
+        for axes, encoder in zip(panels, encoders, strict=True):
+            axes.axvline(0.5, color=GREY, linestyle="--", linewidth=1)
+            axes.set(xlim=(0, 1), ylim=(len(sources) - 0.5, -0.5), title=encoder)
+            axes.set_yticks(range(len(sources)), sources)
+            handles, labels = axes.get_legend_handles_labels()
+            entries |= dict(zip(labels, handles, strict=True))
+        panels[-1].set_xlabel("Accuracy")
         canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=2)
 
     return block

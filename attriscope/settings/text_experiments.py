@@ -1,10 +1,14 @@
 """The experiments on a text model: its audit, its twins, and distribution shift."""
 
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from attriscope.errors import InputError, require_positive
 
 SHORTCUT_KINDS = ("word", "phrase", "sentence", "pair")
+Removal = Literal[
+    "sentence", "matched_words", "few_words", "published_sentence", "published_words", "rejoined"
+]
 
 
 @dataclass
@@ -46,3 +50,9 @@ class ShiftSettings:
 
     encoders: list[str] = field(default_factory=list)
     """More encoders for the random-forest table, beside the one that --ckpt names."""
+    removals: list[Removal] = field(default_factory=lambda: list(get_args(Removal)))
+    """The altered copies to embed. Each costs a pass a text. Distances need matched_words."""
+
+    def __post_init__(self) -> None:
+        if not self.removals:
+            raise InputError("--shift.removals", "it is empty", "Name at least one removal")

@@ -33,7 +33,7 @@ def evaluate(settings: Settings) -> RunFolder:
         "shift",
         "evaluate",
         data=settings.data or "the built-in texts",
-        methods=dict(ALTERATIONS),
+        methods={name: ALTERATIONS[name] for name in settings.shift.removals},
         metrics={"distance": DISTANCE},
         notes=[*corpus.notes, f"Sentences were split with {splitter_name(splitter='punkt')}."],
         skipped_inputs=corpus.skipped_inputs,
@@ -56,11 +56,22 @@ def evaluate(settings: Settings) -> RunFolder:
         )
         raise InputError(manifest.data, cause, "Give more texts, or a higher --limit")
 
+    _require_same_removals(settings, manifest)
     module = TextEncoders([str(settings.ckpt), *settings.shift.encoders], settings.classifier)
     run = start_run(settings, manifest)
     texts = TextPredictionData(corpus, chosen, run.samples)
-    predict(module, texts, [ShiftEmbeddings(run.samples, settings.seed)], settings)
+    writer = ShiftEmbeddings(run.samples, settings.seed, settings.shift.removals)
+    predict(module, texts, [writer], settings)
     return run
+
+
+def _require_same_removals(settings: Settings, manifest: Manifest) -> None:
+    """Every text of a run needs the same copies, since the report compares them row by row."""
+    if settings.out and (run := RunFolder(settings.out)).manifest_path.exists():
+        earlier = run.manifest()
+        if earlier.task == manifest.task and earlier.methods != manifest.methods:
+            remedy = "Give another --out. The cache still has the embeddings"
+            raise InputError(run.path, "it holds a run with other removals", remedy)
 
 
 def _distinct_texts(corpus: Corpus, manifest: Manifest) -> dict[str, list[int]]:

@@ -3,10 +3,15 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 
 from attriscope.runs.folder import RunFolder
 from attriscope.xai.text.shift import distances
 from tests.support.text_models import tiny_encoder
+
+
+class DummyForest(DummyClassifier):
+    max_depth = 0
 
 
 @pytest.mark.rendered
@@ -35,11 +40,36 @@ def test_two_encoders_on_two_domains(command, tmp_path, monkeypatch):
 
     with (run.path / "tables/forest.csv").open(encoding="utf-8-sig") as file:
         paper = {(row["Encoder"], row["Removed"]): row["Paper"] for row in csv.DictReader(file)}
-    assert len(paper) == 6
-    assert float(paper["roberta-base", "five words"]) == pytest.approx(0.86)
-    assert paper["small", "five words"] == ""
+    assert len(paper) == 10
+    assert float(paper["roberta-base", "five words, as published"]) == pytest.approx(0.86)
+    assert paper["small", "five words, as published"] == paper["roberta-base", "five words"] == ""
     assert {"shift_tsne.png", "shift_forest.png"} <= {p.name for p in run.path.glob("figures/*")}
     assert "embedded from few" in run.report_path.read_text(encoding="utf-8")
+
+
+def test_a_run_stopped_among_its_forests_fits_only_the_rest(command, tmp_path, monkeypatch, capsys):
+    fitted = []
+
+    def best_forest(embeddings, is_altered, seed):
+        fitted.append(seed)
+        if len(fitted) == 3:
+            raise KeyboardInterrupt
+        return DummyForest().fit(embeddings, is_altered)
+
+    monkeypatch.setattr(distances, "best_forest", best_forest)
+    texts = [f"The river {'is long and ' * n}old. It was built by people." for n in range(11)]
+    (tmp_path / "texts.json").write_text(json.dumps(texts))
+    flags = ["evaluate", "--config", "shift", "--ckpt", tiny_encoder(tmp_path / "encoder")]
+    flags += ["--data", tmp_path / "texts.json", "--out", tmp_path / "run", "--shift.removals"]
+    assert command(*flags, "[few_words,published_words]") == 130
+    assert command(*flags, "[few_words,published_words]") == 0
+    assert len(fitted) == 2 * 2 + 1  # Removals by splits, and the one that was stopped.
+    summary = RunFolder(tmp_path / "run").summary()
+    assert summary["published_words/forest_paired"] == 0.5
+    assert not {"sentence/forest_paired", "sentence/wasserstein"} & summary.keys()
+
+    assert command(*flags, "[few_words]") == 2
+    assert "other removals" in capsys.readouterr().err
 
 
 def test_too_few_texts_are_refused(command, tmp_path, capsys):

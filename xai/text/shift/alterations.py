@@ -16,7 +16,11 @@ ALTERATIONS = {
     "sentence": "One random sentence is removed.",
     "matched_words": "As many random words are removed as that sentence has.",
     "few_words": "Five random words are removed.",
-    "rejoined": "Nothing is removed: the text is only split into NLTK's tokens and joined again.",
+    "published_sentence": "The same sentence is removed as the paper's code does it, which leaves "
+    "the spaces on both sides.",
+    "published_words": "Five random words are removed as the paper's code does it, which splits "
+    "the text into tokens and joins them again for each word.",
+    "rejoined": "Nothing is removed: the text is only split and joined again, five times.",
 }
 FEW = 5  # Words, as in the paper.
 DISTANCE = MetricInfo(
@@ -42,7 +46,9 @@ def alter(text: str, seed: int) -> dict[str, str]:
         "sentence": cut_out(text, [sentence]),
         "matched_words": cut_out(text, chance.sample(words, as_many)),
         "few_words": cut_out(text, chance.sample(words, FEW)),
-        "rejoined": rejoin(text),
+        "published_sentence": text.replace(sentence.of(text), ""),
+        "published_words": rejoin(text, FEW, chance),
+        "rejoined": rejoin(text, FEW),
     }
 
 
@@ -54,14 +60,20 @@ def cut_out(text: str, spans: Iterable[Span]) -> str:
     return text
 
 
-def rejoin(text: str) -> str:
-    """What the published word removal does to a text even when it removes nothing.
+def rejoin(text: str, times: int, remover: random.Random | None = None) -> str:
+    """The published word removal: split, drop a word and join. Without `remover`, none is dropped.
 
-    Only a token of letters and digits gets its space back, so "a well-known (old) tale" comes
-    out as "awell-known( old) tale".
+    Only a token of letters and digits gets its space back, so each round glues one more word to
+    any other token: "it is a well-known tale" becomes "it is awell-known tale", then
+    "it isawell-known tale".
     """
-    spaced = (f" {token}" if token.isalnum() else token for token in word_tokens(text))
-    return "".join(spaced).lstrip()
+    for _ in range(times):
+        tokens = word_tokens(text)
+        words = [place for place, token in enumerate(tokens) if token.isalnum()]
+        if remover and words:
+            del tokens[remover.choice(words)]
+        text = "".join(f" {token}" if token.isalnum() else token for token in tokens).lstrip()
+    return text
 
 
 def word_tokens(text: str) -> list[str]:

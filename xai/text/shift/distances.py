@@ -36,8 +36,8 @@ def wasserstein_between_halves(altered: np.ndarray, originals: np.ndarray, seed:
     return wasserstein(altered[one], originals[other])
 
 
-def tsne(sets: list[np.ndarray], seed: int) -> list[np.ndarray]:
-    """One map of equally large sets, as [n, 2] for each. Few points lower the perplexity."""
+def tsne(sets: np.ndarray, seed: int) -> list[np.ndarray]:
+    """One map of [sets, n, d], as [n, 2] for each. Few points lower the perplexity."""
     points = np.concatenate(sets)
     perplexity = min(PERPLEXITY, (len(points) - 1) / 3)
     model = TSNE(init="pca", perplexity=perplexity, max_iter=TSNE_ITERATIONS, random_state=seed)
@@ -50,7 +50,7 @@ class Detection(NamedTuple):
 
 
 def detect(originals: np.ndarray, altered: np.ndarray, split: str, seed: int) -> Detection:
-    """Test accuracy of the forest whose depth does best out of bag. Row i of both is one text."""
+    """The forest's accuracy on a quarter of the embeddings. Row i of both is one text."""
     embeddings = np.concatenate([originals, altered])
     is_altered = np.repeat([False, True], len(originals))
     texts = np.tile(np.arange(len(originals)), 2)
@@ -61,12 +61,19 @@ def detect(originals: np.ndarray, altered: np.ndarray, split: str, seed: int) ->
     else:
         parts = ShuffleSplit(1, test_size=TEST_SHARE, random_state=seed).split(texts)
     train, test = next(parts)
+    best = best_forest(embeddings[train], is_altered[train], seed)
+    right = best.predict(embeddings[test]) == is_altered[test]
+    return Detection(group_interval(right, texts[test]), best.max_depth)
+
+
+def best_forest(
+    embeddings: np.ndarray, is_altered: np.ndarray, seed: int
+) -> RandomForestClassifier:
+    """The forest whose depth does best out of bag."""
     forests = (
         RandomForestClassifier(max_depth=depth, oob_score=True, random_state=seed, n_jobs=-1).fit(
-            embeddings[train], is_altered[train]
+            embeddings, is_altered
         )
         for depth in DEPTHS
     )
-    best = max(forests, key=lambda forest: forest.oob_score_)
-    right = best.predict(embeddings[test]) == is_altered[test]
-    return Detection(group_interval(right, texts[test]), best.max_depth)
+    return max(forests, key=lambda forest: forest.oob_score_)

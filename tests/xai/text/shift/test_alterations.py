@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from attriscope.xai.text.segments import Span
@@ -32,7 +34,24 @@ def test_removals_take_what_they_say_and_change_nothing_else(seed):
 def test_cutting_keeps_the_spacing_that_rejoining_spoils():
     assert cut_out(TEXT, []) == TEXT
     assert cut_out("a  b\nc d", [Span(7, 8), Span(5, 6)]) == "a  b"
-    assert rejoin("a well-known (old) tale") == "awell-known( old) tale"
+    assert rejoin("a well-known (old) tale", 1) == "awell-known( old) tale"
+
+
+def test_each_round_of_the_published_removal_glues_one_more_word():
+    assert rejoin("so it is a well-known tale", 3) == "so itisawell-known tale"
+    text = "One two three four five six a well-known tale. It ends."
+    assert alter(text, 0)["rejoined"] == "One two threefourfivesixawell-known tale. It ends."
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_published_removals_take_words_and_leave_punctuation_and_spaces(seed):
+    text = "One two three, four five. Six seven eight, nine ten. Eleven twelve."
+    texts = alter(text, seed)
+    left = re.findall(r"\w+", texts["published_words"])
+    assert len(left) == 7 and is_subsequence(left, re.findall(r"\w+", text))
+    assert re.sub(r"[\w ]", "", texts["published_words"]) == ",.,.."
+    assert texts["published_sentence"].split() == texts["sentence"].split()
+    assert len(texts["published_sentence"]) == len(texts["sentence"]) + 1
 
 
 def test_a_removal_must_leave_something():
