@@ -21,7 +21,7 @@ STEP = 0.25  # bpm, between the rates of a spectrum.
 SHORTEST = 10  # Samples; the band-pass pads by 9.
 PEAK_HALF_WIDTH = 6.0  # bpm
 HARMONIC_WITHIN = 0.08  # Of the fundamental's rate.
-LEAST_HARMONICS = (0.2, 0.2, 0.2, 0.07, 0.03)  # A sharp pulse's, as shares of the highest's power.
+LEAST_HARMONICS = (0.2, 0.2, 0.15, 0.07, 0.03)  # A sharp pulse's, as shares of the highest's power.
 
 
 def heart_rate(
@@ -136,32 +136,31 @@ def _fundamental(
 ) -> float:
     """The peak that the highest is a harmonic of, or the highest. Its power is 1.
 
-    Slow noise often has a peak at half the rate, so that alone is not enough. The signal must
-    repeat almost exactly at the longer period, or far better and with an unbroken row of
-    harmonics that goes on past the highest.
+    Slow noise or breathing often has a peak at a fraction of the rate, so that is not enough. The
+    signal must repeat far better at the longer period, with an unbroken row of harmonics that goes
+    on past the highest; or else almost exactly, at half the rate.
     """
     segment = min(seconds, SEGMENT / 30)
-    peaks = find_peaks(power, height=0.03)[0]
-    rate, repeats = highest, None
+    peaks = find_peaks(power, height=min(LEAST_HARMONICS))[0]
+
+    def peaks_near(rate: float, multiple: int) -> np.ndarray:
+        reach = HARMONIC_WITHIN * rate * multiple**0.5
+        return peaks[near_rate(bpm[peaks], multiple * rate, reach)]
+
+    rate = highest
     for order in (2, 3, 4):
         guess = highest / order
-        near = peaks[near_rate(bpm[peaks], guess, HARMONIC_WITHIN * guess)]
-        near = near[bpm[near] >= slowest - 1]
-        if not len(near) or 60 / guess > segment / 2:
+        row = [peaks_near(guess, multiple) for multiple in range(1, order + 2)]
+        if not len(row[0]) or 60 / guess > segment / 2:
             continue
-        repeats = _autocorrelation(bpm, power, highest, segment) if repeats is None else repeats
-        slower = _autocorrelation(bpm, power, guess, segment)
-        has_row = all(
-            (
-                near_rate(bpm[peaks], one * guess, HARMONIC_WITHIN * guess * one**0.5)
-                & (power[peaks] > least)
-            ).any()
-            for one, least in enumerate(LEAST_HARMONICS[: order + 1], 1)
-        )
-        peak = bpm[near[power[near].argmax()]]
-        is_exact = abs(peak / guess - 1) < HARMONIC_WITHIN / 2 and slower > max(0.9, repeats + 0.15)
-        if is_exact or (has_row and slower > max(0.4, repeats + 0.4)):
-            rate, repeats = max(slowest, peak), slower
+        peak = bpm[row[0][power[row[0]].argmax()]]
+        before, after = (_autocorrelation(bpm, power, one, segment) for one in (rate, guess))
+        heights = [power[one].max(initial=0) for one in row]
+        has_row = np.all(np.greater(heights, LEAST_HARMONICS[: len(row)]))
+        is_half = order == 2 and abs(peak / guess - 1) < HARMONIC_WITHIN / 2
+        is_exact = is_half and after > max(0.9, before + 0.15)
+        if peak >= slowest - 1 and (is_exact or (has_row and after > max(0.4, before + 0.4))):
+            rate = max(slowest, peak)
     return float(rate)
 
 

@@ -78,6 +78,12 @@ def test_two_slow_peaks_do_not_make_a_fast_pulse_a_third_harmonic():
     assert heart_rate(wave + 0.8 * NOISE[:160], 30) == pytest.approx(126, abs=3)
 
 
+@pytest.mark.parametrize("breaths", [45, 60])
+def test_a_runners_breathing_is_not_the_fundamental(breaths):
+    times = np.arange(600) / 30
+    assert heart_rate(pulse(times, 180) + 0.7 * pulse(times, breaths), 30) == pytest.approx(180)
+
+
 def test_the_band_is_a_setting():
     assert heart_rate(pulse(np.arange(600) / 30, 230), 30, (45, 250)) == pytest.approx(230, abs=1)
 
