@@ -15,8 +15,9 @@ if not Path(__file__).with_name("xai").is_dir():
 
 if TYPE_CHECKING:
     from attriscope.callbacks.pulse_explainer import PulseExplainer
+    from attriscope.datamodules.video.steadying import steady
     from attriscope.errors import InputError
-    from attriscope.run_api import Run, evaluate, train
+    from attriscope.run_api import Run, augment, evaluate, train
     from attriscope.settings.video_models import PulseModel
     from attriscope.text_api import explain_text
     from attriscope.video_api import explain_video
@@ -27,11 +28,13 @@ __all__ = [
     "PulseExplainer",
     "PulseModel",
     "Run",
+    "augment",
     "evaluate",
     "explain_text",
     "explain_video",
     "method",
     "metric",
+    "steady",
     "train",
 ]
 
@@ -40,11 +43,13 @@ _HOMES = {
     "PulseExplainer": "attriscope.callbacks.pulse_explainer",
     "PulseModel": "attriscope.settings.video_models",
     "Run": "attriscope.run_api",
+    "augment": "attriscope.run_api",
     "evaluate": "attriscope.run_api",
     "explain_text": "attriscope.text_api",
     "explain_video": "attriscope.video_api",
     "method": "attriscope.xai.declarations",
     "metric": "attriscope.xai.declarations",
+    "steady": "attriscope.datamodules.video.steadying",
     "train": "attriscope.run_api",
 }
 

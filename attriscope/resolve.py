@@ -40,7 +40,9 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
     needs = given.pop("needs", None) or []
     first = build_settings(given, source)
     first.objects = objects
-    if command == "train":
+    if command == "train" and first.fix and not first.resume:
+        inherited = _fixing_base(first)
+    elif command == "train":
         inherited = _training_base(first, bool(config))
     else:
         inherited = _checkpoint_base(first, given)
@@ -50,9 +52,9 @@ def resolve(command: str, flags: dict[str, Any], objects: Objects | None = None)
     settings = build_settings(merge(inherited, given), source) if inherited else first
     settings.objects = objects
     check_launch(settings.trainer)
-    if command == "train" and settings.task == "text" and settings.ckpt:
+    if command == "train" and settings.task == "text" and settings.ckpt and not settings.fix:
         cause = "a text training starts from a Hugging Face name or folder"
-        raise InputError("--ckpt", cause, "Give it as --classifier.encoder")
+        raise InputError("--ckpt", cause, "Give it as --classifier.encoder, or add --fix")
     for name in needs:
         if _setting(settings, name) is None:
             raise InputError(source, "this recipe has no data of its own", f"Give --{name}")
@@ -114,6 +116,24 @@ def _training_base(settings: Settings, has_config: bool) -> dict[str, Any]:
     if not has_config and _has_texts(settings):
         return read_recipe("text")
     return {}
+
+
+def _fixing_base(settings: Settings) -> dict[str, Any]:
+    """The model's own settings, as evaluation finds them, and a short training."""
+    from attriscope.runs.baseline import finished_audit
+    from attriscope.runs.folder import RunFolder
+
+    finished_audit(fix := str(settings.fix), "--fix")
+    if settings.ckpt is None:
+        raise InputError("--fix", "no model is named", "Give the audited model as --ckpt")
+    if _task_without_checkpoint(settings, settings.ckpt):
+        cause = "only our checkpoints and Hugging Face classifiers are trained here"
+        raise InputError("--fix", cause, "Use attriscope.augment(run) in your own training")
+    base = _checkpoint_base(settings, {})
+    _check_task(settings, RunFolder(fix).manifest().task, base["task"], fix)
+    if base["task"] == "text" and settings.data is None and "data" not in base:
+        raise InputError("--fix", "there are no texts to train on", "Give --data")
+    return merge(base, experiment_recipe("fix", base["task"]))
 
 
 def _has_texts(settings: Settings) -> bool:

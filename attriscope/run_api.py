@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,9 @@ from attriscope.commands import run_command
 from attriscope.errors import InputError
 from attriscope.report import notebook
 from attriscope.report.csv_files import RECORD_COLUMNS, record_rows
+from attriscope.runs.baseline import own_functions
 from attriscope.runs.folder import RunFolder
-from attriscope.settings import Objects
+from attriscope.settings import Objects, Settings
 from attriscope.settings.recipes import split_names
 from attriscope.xai.declarations import name_of
 
@@ -25,6 +26,9 @@ class Run:
         self.path = Path(path)
         self._folder = RunFolder(self.path)
         self.summary: dict[str, Any] = self._folder.summary()
+        self._tests: Any = (
+            None  # As they were given, with the user's functions, which no file keeps.
+        )
         self.skipped_inputs: dict[str, str] = self._folder.manifest().skipped_inputs
 
     @property
@@ -99,8 +103,14 @@ def _remembered(function: Callable[..., Any], objects: Objects) -> str:
     return name
 
 
+def _tests_for(settings: dict[str, Any]) -> Any:
+    """Those that are given, or else those that an earlier `Run` of this process was given."""
+    earlier = settings.get("baseline") or settings.get("fix")
+    return settings.get("tests") or (earlier._tests if isinstance(earlier, Run) else None)
+
+
 def _run(command: str, settings: dict[str, Any]) -> Run:
-    settings, objects = _in_memory(settings)
+    settings, objects = _in_memory(settings | {"tests": _tests_for(settings)})
     flags = {name: _plain(value) for name, value in settings.items() if value is not None}
     if flags.get("trainer", {}).get("devices", 1) != 1:
         raise InputError("trainer", "several devices restart the program", "Use the command line")
@@ -118,4 +128,25 @@ def evaluate(ckpt: Any = None, **settings: Any) -> Run:
     `ckpt` may also be a model in memory, `data` a list of texts, a DataFrame or a `Dataset`, and
     any of the `methods`, `metrics` and `tests` a function.
     """
-    return _run("evaluate", {"ckpt": ckpt, **settings})
+    run = _run("evaluate", {"ckpt": ckpt, **settings})
+    run._tests = _tests_for(settings)
+    return run
+
+
+def augment(run: Run | str | PathLike[str], tests: Any = None) -> Callable[..., Any]:
+    """The changes of the tests that an audit failed, as a function for your own training.
+
+    For texts it is `change(text)` or `change(first, second)`. For video it is `change(clip)`, or
+    `change(clip, wave)`, which also uses the tests that change the rate and gives the new wave.
+    Each call is a fresh draw, unless you give it `seed=`. Keep the audit's samples out of training.
+
+    Args:
+        run: The audit, or its folder.
+        tests: Its tests of your own, if `run` is not what `evaluate` returned.
+    """
+    from attriscope.tasks.mending import augmentation
+
+    named, objects = _in_memory({"tests": _tests_for({"tests": tests, "fix": run})})
+    settings = Settings(**split_names(named))
+    settings.objects = objects
+    return cast(Callable[..., Any], augmentation(fspath(run), own_functions(settings), "augment"))

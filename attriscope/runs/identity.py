@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # These change where and how fast a run goes, or add to it, but not its samples.
 FREE_SETTINGS = (
     *("ckpt", "data", "out", "resume", "wandb.", "ablate.", "skin.", "explain.memory_mb"),
-    *("baseline", "require"),  # What the baseline holds is recorded, and not where it lies.
+    *("baseline", "fix", "require"),  # What those runs hold is recorded, and not where they lie.
     *("trainer.accelerator", "trainer.devices", "trainer.nodes", "trainer.workers"),
     *("classifier.batch_tokens", "report.", "toolbox.path", "explain.flow_solver"),
     *("video.metadata", "split.by_folder"),  # The task records who is who.
@@ -31,6 +31,7 @@ DIGESTS = {
     **dict.fromkeys(("data", "data files", "recordings", "recording files", "texts"), "other data"),
     **{f"{name} files": f"other content in --{name}" for name in PATH_SETTINGS},
     "baseline": "another baseline",
+    "failed tests": "other tests to train against",
     "model": "another model",
     "weights": "other weights",
 }

@@ -51,7 +51,7 @@ def start_run(
     manifest.model = manifest.model or settings.ckpt or ""
     manifest.data = manifest.data or settings.data or ""
     manifest.identity = {**manifest.identity, **identity_of(settings, manifest.command)}
-    manifest.identity.setdefault("baseline", None)
+    manifest.identity = {"baseline": None, "failed tests": None} | manifest.identity
     manifest.facts["run/version"] = version("attriscope")
     if run.manifest_path.exists():
         manifest.notes += check_same_run(run, manifest.identity)

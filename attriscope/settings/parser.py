@@ -78,14 +78,19 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
             "own model.",
         )
     else:
-        flag("--ckpt", "CKPT", "Video: start from this RhythmFormer checkpoint, .pth or `demo`.")
+        flag(
+            "--ckpt",
+            "CKPT",
+            "Start from this RhythmFormer or `demo`; with --fix, a text model too.",
+        )
     flag("--config", "NAME|FILE", f"A YAML file, or a recipe: {', '.join(recipe_names())}.")
     flag("--data", "PATH", "Videos, photographs or texts. By default the built-in data.")
     flag("--out", "DIR", "The run folder; a repeated command resumes it. By default under runs/.")
     flag("--limit", "N", "Take a seeded sample, spread over subjects or articles.", int)
     flag("--seed", "N", "The seed of every random choice; 0 unless given.", int)
     if command == "train":
-        flag("--fix", "RUN", "Train --ckpt on against the tests that this audit failed.")
+        flag("--fix", "RUN", "Train --ckpt further, against the tests that this audit failed.")
+        flag("--tests", "a,b", "With --fix: that audit's tests of your own, named again.")
         parser.add_argument(
             "--resume",
             action="store_true",

@@ -41,6 +41,8 @@ class VideoSettings:
     resample: bool = True
     """False takes UBFC-rPPG 2's frames as they are, as the paper does. Other data is always
     resampled to the model's rate."""
+    steady: bool = False
+    """Even the light and hold the face still, in front of the model's own preprocessing."""
     normalise: Literal["clip", "recording", "steady", "none"] = "clip"
     """Z-score each clip and channel, or a whole recording at once. `steady` holds the face still
     and the light even, then does as `clip`. `none` leaves the values 0..255."""
@@ -72,6 +74,8 @@ class VideoSettings:
     """LABEL_TYPE of such a cache."""
 
     def __post_init__(self) -> None:
+        if self.steady and self.normalise == "clip":
+            self.normalise = "steady"
         _require(8 <= self.size <= 512, "video.size", self.size, "8 to 512 pixels")
         _require(16 <= self.frames <= 4096, "video.frames", self.frames, "16 to 4096 frames")
         _require(5 <= self.fps <= 240, "video.fps", self.fps, "5 to 240 frames a second")

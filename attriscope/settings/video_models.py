@@ -39,7 +39,8 @@ class PulseModel:
         layout: The order of its input's axes, such as `BCTHW`. Without `B`, it takes one clip.
         preprocess: What it is given. `raw` is RGB in 0..255, and `unit` in 0..1. `clip` z-scores
             each channel of a clip. `standardized` and `diff_normalized` are rPPG-Toolbox's. A
-            function gets raw `[B, T, 3, H, W]`, before the layout. A list is joined by channel.
+            function gets raw `[B, T, 3, H, W]`, before the layout. A list is joined by channel,
+            but `attriscope.steady` in it goes in front of the rest.
         output: `derivative` is integrated and detrended to give the pulse.
         box_scale: The crop's side, in sides of the detected face.
         tokens: A transformer's grid of tokens, as (frames, rows, columns).

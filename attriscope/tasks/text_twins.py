@@ -129,7 +129,7 @@ class _Twins:
     def untrained(self) -> FineTuningModule:
         torch.manual_seed(self.settings.seed)
         classifier = replace(self.settings.classifier, encoder=self.encoder)
-        return FineTuningModule(
+        return FineTuningModule.with_new_head(
             self.split.labels, classifier, self.settings.optimiser.learning_rate
         )
 

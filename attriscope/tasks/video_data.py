@@ -85,6 +85,8 @@ def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
     """Only usable subjects are dealt out, so that a bad video cannot empty a part."""
     assert settings.data is not None
     sources = _sources(settings.data, settings, manifest)
+    if settings.fix:
+        sources = _not_audited(sources, settings.fix, manifest)
     if not (settings.out and RunFolder(settings.out).manifest_path.exists()):
         check_who_is_who(sources, settings.split)  # A run that has begun keeps its split.
     clips = open_sources(sources, settings.data, settings.video)
@@ -103,6 +105,17 @@ def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
         clips.of(split.test) if split.test else None,
         {source.known_as() for source in sources if source.group not in split.test},
     )
+
+
+def _not_audited(sources: list[Source], fix: str, manifest: Manifest) -> list[Source]:
+    """The audit's people stay out of training, so that replaying it proves something."""
+    audited = {one.group for one in RunFolder(fix).samples} & {one.group for one in sources}
+    if all(one.group in audited for one in sources):
+        cause = "the audit used all of its people, and these must stay out of training"
+        raise InputError("--data", cause, "Give videos of other people")
+    if audited:
+        manifest.notes.append(f"Left out, since the audit used them: {_list(audited)}.")
+    return [one for one in sources if one.group not in audited]
 
 
 def _keep_labelled(clips: ClipSet, role: str, settings: Settings, manifest: Manifest) -> None:

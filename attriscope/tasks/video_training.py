@@ -1,10 +1,13 @@
 """Training RhythmFormer, and testing it at the end."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 
+import numpy as np
 import pytorch_lightning as pl
+from torch import Tensor
 
 from attriscope.callbacks.clips import ExplainClips
 from attriscope.datamodules.video.module import VideoPrediction, VideoTraining
@@ -14,9 +17,11 @@ from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.lightning_modules.video.loading import load_video_module, trial_clip
 from attriscope.lightning_modules.video.module import RhythmFormerModule
 from attriscope.resolve import checkpoint_file
+from attriscope.runs.baseline import own_functions
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
+from attriscope.tasks.mending import augmentation, record_fix
 from attriscope.tasks.video_data import data_identity, training_parts
 from attriscope.trainers import fit, predict
 from attriscope.xai.plan import Plan
@@ -29,6 +34,7 @@ def train(settings: Settings) -> RunFolder:
     settings.model.check_clip(video.size, video.frames)
     plan = Plan(VIDEO)
     manifest = Manifest("video", "train")
+    change = augmentation(settings.fix, own_functions(settings)) if settings.fix else None
     clips, validation, test, seen = training_parts(settings, manifest)
     manifest.identity |= data_identity(settings)
 
@@ -54,8 +60,9 @@ def train(settings: Settings) -> RunFolder:
     trained_on = TrainedOn.of(seen)
     if settings.ckpt is not None:
         trained_on |= _start_from(settings.ckpt, module)
+    if change:
+        record_fix(change, str(settings.fix), manifest)
     run = start_run(settings, manifest)
-    rivals = partial(add_random_interference, fps=video.fps, band=video.band)
     data = VideoTraining(
         clips,
         validation,
@@ -64,7 +71,7 @@ def train(settings: Settings) -> RunFolder:
         augmented=optimiser.augment,
         seed=settings.seed,
         workers=settings.trainer.workers,
-        alter=rivals if optimiser.rivals else None,
+        alter=partial(_alter, settings, change) if optimiser.rivals or change else None,
     )
     fit(module, data, settings, run, trained_on, None if picked == "last" else "val/loss")
     if test is not None:
@@ -73,6 +80,20 @@ def train(settings: Settings) -> RunFolder:
         writer = ExplainClips(run.samples, plan, video, settings.explain, None, settings.seed)
         predict(module, VideoPrediction(test, range(len(test)), run.samples), [writer], settings)
     return run
+
+
+def _alter(
+    settings: Settings,
+    change: Callable[..., tuple[Tensor, Tensor]] | None,
+    picture: Tensor,
+    label: Tensor,
+    random: np.random.Generator,
+) -> tuple[Tensor, Tensor]:
+    if change:
+        picture, label = change(picture, label, seed=int(random.integers(2**32)))
+    if settings.optimiser.rivals:
+        picture = add_random_interference(picture, random, settings.video.fps, settings.video.band)
+    return picture, label
 
 
 def _start_from(ckpt: str, module: RhythmFormerModule) -> TrainedOn:

@@ -1,6 +1,7 @@
 """Serves labelled texts to `Trainer.fit`."""
 
 import random
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pytorch_lightning as pl
@@ -32,11 +33,21 @@ class LabelledTokens(NamedTuple):
 class LabelledWindows(Dataset[LabelledTokens]):
     """Indexed by a whole `Share` of a batch."""
 
-    def __init__(self, corpus: Corpus, split: LabelledSplit, windower: Windower, seed: int) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        split: LabelledSplit,
+        windower: Windower,
+        seed: int,
+        change: Callable[..., tuple[str, ...]] | None = None,
+    ) -> None:
+        """`change` takes a text or a pair as a tuple, and a `seed`."""
         self.corpus, self.split, self.windower, self.seed = corpus, split, windower, seed
+        self.change = change
 
     def __getitem__(self, share: Share) -> LabelledTokens:
         examples = [self.corpus[self.split.train[index]] for index in share.indices]
+        examples = [self._changed(one, share.epoch) for one in examples]
         encoding = self.windower.pad([self._window(one, share.epoch) for one in examples])
         return LabelledTokens(
             {name: encoding[name] for name in self.windower.input_names},
@@ -55,6 +66,14 @@ class LabelledWindows(Dataset[LabelledTokens]):
                     f"its question fills nearly all of the {self.windower.max_tokens} tokens",
                     "Shorten it, or raise --classifier.max_tokens",
                 )
+
+    def _changed(self, example: TextExample, epoch: int) -> TextExample:
+        if self.change is None:
+            return example
+        seed = random.Random(f"{self.seed} {epoch} {example.id} change").getrandbits(32)
+        *first, text = self.change(tuple(filter(None, [example.question, example.text])), seed=seed)
+        question = "".join(first) if self.windower.has_room("".join(first)) else example.question
+        return example._replace(text=text, question=question)
 
     def _window(self, example: TextExample, epoch: int) -> Encoding:
         [windows] = self.windower.split([example.text], example.question)

@@ -16,7 +16,8 @@ from attriscope.datamodules.video.augment import augment
 from attriscope.datamodules.video.clips import ClipSet, clip_id, normalised
 from attriscope.settings.video_data import VideoSettings
 
-Alteration = Callable[[Tensor, np.random.Generator], Tensor]  # Of a clip's raw picture.
+# Of a clip's raw picture and its label.
+Alteration = Callable[[Tensor, Tensor, np.random.Generator], tuple[Tensor, Tensor]]
 
 
 class LabelledBatch(NamedTuple):
@@ -59,7 +60,7 @@ class LabelledClips(Dataset[LabelledBatch]):
         video, label = clip.video, clip.label
         random = np.random.default_rng([self.seed, epoch, index])
         if self.alter:
-            picture = self.alter(clip.picture, random)
+            picture, label = self.alter(clip.picture, label, random)
             video = normalised(picture, self.video.normalise, clip.mean, clip.deviation)
         if self.augmented:
             video, label = augment(video, label, self._rate(label), random)

@@ -18,7 +18,12 @@ BLOOD = (0.36, 1.0, 0.62)  # How much of red, green and blue a pulse absorbs.
 
 
 def steady(frames: Tensor) -> Tensor:
-    """The clip in its mean light, with the face held at its mean place."""
+    """The clip in its mean light, with the face held at its mean place.
+
+    It takes raw colours `[T, 3, H, W]` in 0..255, or a batch of such clips, and gives the same.
+    """
+    if frames.ndim == 5:
+        return torch.stack([steady(clip) for clip in frames])
     with torch.autocast(frames.device.type, enabled=False):
         small = F.adaptive_avg_pool2d(frames, GRID)
         gains = _light(small)[..., None, None]

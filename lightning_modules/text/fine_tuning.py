@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,6 +14,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from transformers import (
     AutoConfig,
     AutoModelForSequenceClassification,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
     PreTrainedTokenizerFast,
     get_linear_schedule_with_warmup,
 )
@@ -45,16 +47,28 @@ PROBLEMS = {
 
 
 class FineTuningModule(ClassifierModule):
-    """A pretrained encoder with a new head."""
+    """A classifier that learns: a pretrained encoder with a new head, or a trained model."""
 
     def __init__(
         self,
+        network: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        settings: ClassifierSettings,
+        learning_rate: float,
+        head_rate: float,
+    ) -> None:
+        super().__init__(network.train().requires_grad_(), tokenizer, settings)
+        self.learning_rate, self.head_rate = learning_rate, head_rate
+
+    @classmethod
+    def with_new_head(
+        cls,
         labels: list[str],
         settings: ClassifierSettings,
         learning_rate: float,
         label_kind: LabelKind = "class",
         scores: Sequence[float] = (),
-    ) -> None:
+    ) -> Self:
         """A regressor learns its `scores` standardised, so that stars and prices train alike."""
         if settings.candidates or settings.classes or settings.outputs != "auto":
             cause = "a training takes its classes and outputs from the data's labels"
@@ -72,10 +86,23 @@ class FineTuningModule(ClassifierModule):
             config=config,
             ignore_mismatched_sizes=True,  # An earlier head for other classes is replaced.
         )
-        super().__init__(network.train(), tokenizer, settings)
-        self.learning_rate = learning_rate
+        module = cls(network, tokenizer, settings, learning_rate, HEAD_RATE_FACTOR * learning_rate)
         if len(scores):
-            self.centre, self.spread = float(np.mean(scores)), float(np.std(scores)) or 1.0
+            module.centre, module.spread = float(np.mean(scores)), float(np.std(scores)) or 1.0
+        return module
+
+    @classmethod
+    def going_on_from(
+        cls, trained: NetworkModule, settings: ClassifierSettings, learning_rate: float
+    ) -> Self:
+        if type(trained) is not ClassifierModule or trained.mirrored:
+            cause = "only a head with a score, or with an output for each class, is trained here"
+            raise InputError("--ckpt", cause, "Use attriscope.augment(run) in your own training")
+        settings = replace(settings, max_tokens=int(trained.max_tokens))
+        module = cls(trained.network, trained.tokenizer, settings, learning_rate, learning_rate)
+        module.centre, module.spread = trained.centre, trained.spread
+        module.network.config.id2label = dict(enumerate(module.labels))
+        return module
 
     def training_step(self, batch: LabelledTokens) -> Tensor:
         torch.manual_seed(batch.seed)
@@ -96,7 +123,7 @@ class FineTuningModule(ClassifierModule):
         pretrained = set(encoder)
         head = [weight for weight in self.parameters() if weight not in pretrained]
         optimiser = torch.optim.AdamW(encoder, self.learning_rate)
-        optimiser.add_param_group({"params": head, "lr": HEAD_RATE_FACTOR * self.learning_rate})
+        optimiser.add_param_group({"params": head, "lr": self.head_rate})
         steps = int(self.trainer.estimated_stepping_batches)
         schedule = get_linear_schedule_with_warmup(optimiser, int(WARM_UP * steps), steps)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

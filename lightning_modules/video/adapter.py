@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.jit import ScriptModule
 
 from attriscope.datamodules.video.clips import Clip
+from attriscope.datamodules.video.steadying import steady
 from attriscope.errors import InputError
 from attriscope.lightning_modules.video.agreement import require_agreement
 from attriscope.lightning_modules.video.dense_attention import attention_names, recording_attention
@@ -34,7 +35,7 @@ class AdaptedNetwork(PulseNetwork):
     """
 
     standing = Standing()
-    takes_arrays = False
+    takes_arrays = steadied = False
 
     def __init__(
         self, model: PulseModel, precision: Precision = nullcontext, call: Call | None = None
@@ -143,11 +144,14 @@ class AdaptedNetwork(PulseNetwork):
         return integrated(pulse, self.model.fps) if self.model.output == "derivative" else pulse
 
     def _input(self, picture: Tensor) -> Tensor:
+        steps = self.model.steps()
+        if self.steadied or steady in steps:  # It goes in front of the others, and not beside them.
+            picture, steps = steady(picture), [one for one in steps if one is not steady] or ["raw"]
         parts = [
             STEPS[step](picture, self.standing)
             if isinstance(step, str)
             else torch.as_tensor(step(picture[None].clone()))[0]
-            for step in self.model.steps()
+            for step in steps
         ]
         layout = self.model.layout
         joined = torch.cat(parts, 1) if len(parts) > 1 else parts[0]

@@ -59,6 +59,9 @@ def load_pulse_model(settings: Settings, path: Path | None) -> Loaded:
         loaded = _adapted(load_toolbox(path, config, video), video, [_training_note(data_set)])
         return replace(loaded, trained_on=TrainedOn.of([all_of(data_set)] if data_set else []))
     module, stamp = load_video_module(path)
+    if video.steady and video.normalise not in ("clip", "steady"):
+        cause = "these weights expect a whole recording's scaling, which a steadied clip has lost"
+        raise InputError("--video.steady", cause, "Add --video.normalise clip")
     settings.model, notes = module.size, [DEMO_NOTE] if settings.ckpt in DEMOS else []
     is_published = stamp.get("published", False)
     network = RoutedNetwork(module.network, module.size, nullcontext, is_published)
@@ -75,6 +78,7 @@ def _adapted(network: AdaptedNetwork, video: VideoSettings, notes: list[str]) ->
     if video.normalise != "none":
         cause = f"{network.name} has its own preprocessing"
         raise InputError("--video.normalise", cause, "Leave it out, or give none")
+    network.steadied = video.steady
     return Loaded(AdaptedModule(network), network, notes)
 
 

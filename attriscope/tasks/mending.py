@@ -1,0 +1,40 @@
+"""From an audit's run folder to the augmentation that trains against its failed tests."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attriscope.errors import InputError
+from attriscope.files import digest
+from attriscope.importing import code_digest
+from attriscope.runs.baseline import finished_audit
+from attriscope.runs.folder import Manifest, RunFolder
+from attriscope.xai.audit.augmentation import Augmentation, failed_tests
+from attriscope.xai.declarations import name_of
+
+
+def augmentation(path: str, own: Sequence[Callable[..., Any]], flag: str = "--fix") -> Augmentation:
+    """`own` are the user's tests, which a run folder never names for import."""
+    tests, run = failed_tests(finished_audit(path, flag)), RunFolder(path)
+    functions = {name_of(one): one for one in own}
+    if missing := [one.id for one in tests if one.kind == "own" and one.id not in functions]:
+        cause = f"it failed your own test {missing[0]}"
+        raise InputError(path, cause, "Name that function again, with --tests or `tests=`")
+    if run.manifest().task == "text":
+        from attriscope.xai.audit.text.augmentation import TextAugmentation
+
+        return TextAugmentation(tests, functions)
+
+    from attriscope.xai.audit.video.augmentation import ClipAugmentation
+
+    video = run.config()["video"]
+    return ClipAugmentation(tests, functions, fps=video["fps"], band=tuple(video["band"]))
+
+
+def record_fix(change: Augmentation, path: str, manifest: Manifest) -> None:
+    if not change.tests:
+        cause = "it failed no test that training can mend"
+        raise InputError(path, cause, "See its findings' remedies, or train without --fix")
+    ids = dict.fromkeys(one.id for one in change.tests)
+    manifest.notes.append(f"Trained against these failed tests: {', '.join(ids)}.")
+    code = [code_digest(one) for one in change.functions.values()]
+    manifest.identity["failed tests"] = digest([vars(one) for one in change.tests], code)

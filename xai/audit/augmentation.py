@@ -1,0 +1,34 @@
+"""Failed tests as augmentation: a model that meets a change in training learns to ignore it."""
+
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from attriscope.xai.audit.judging import judge
+from attriscope.xai.audit.test import Audit, Test
+
+
+def failed_tests(audit: Audit) -> list[Test]:
+    """Every variant of each test that has a failed one, the largest failure first.
+
+    A fair cue passes, so it is never among them.
+    """
+    results = sorted((one for one in judge(audit) if one.test.control), key=lambda one: -one.excess)
+    ids = dict.fromkeys(one.test.id for one in results if one.status == "failed")
+    tests = [one.test for one in results if not one.test.expected]
+    return [one for name in ids for one in tests if one.id == name]
+
+
+@dataclass
+class Augmentation:
+    tests: list[Test]
+    functions: Mapping[str, Callable[..., object]] = field(default_factory=dict)
+
+    def by_id(self) -> list[list[Test]]:
+        ids = dict.fromkeys(one.id for one in self.tests)
+        return [[one for one in self.tests if one.id == name] for name in ids]
+
+    @staticmethod
+    def chooser(seed: int | None) -> random.Random:
+        """By default from Python's own generator, which a DataLoader seeds in each worker."""
+        return random.Random(random.getrandbits(64) if seed is None else seed)
