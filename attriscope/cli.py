@@ -119,7 +119,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("train", help="train RhythmFormer, or fine-tune a text classifier")
     commands.add_parser("evaluate", help="explain a model, and score the explanations")
-    listing = commands.add_parser("list", help="list the methods, metrics and recipes")
+    listing = commands.add_parser("list", help="list the methods, metrics, tests and recipes")
     listing.add_argument("domain", nargs="?", choices=["video", "text"], help="by default both")
     report = commands.add_parser("report", help="make a run's report again, with no model")
     report.add_argument("run", type=Path, help="a run folder")

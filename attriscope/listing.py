@@ -1,10 +1,12 @@
-"""`attriscope list`: what `--methods`, `--metrics` and `--config` take."""
+"""`attriscope list`: what `--methods`, `--metrics`, `--tests` and `--config` take."""
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
 from attriscope.settings.recipes import recipe_names
+from attriscope.xai.audit.text.catalogue import TESTS as TEXT_TESTS
+from attriscope.xai.audit.video.catalogue import TESTS as VIDEO_TESTS
 from attriscope.xai.catalogue import Catalogue
 from attriscope.xai.declarations import Inspection, Method, Metric
 from attriscope.xai.text.catalogue import TEXT
@@ -18,8 +20,9 @@ def print_available(domains: list[str]) -> None:
     for catalogue in (VIDEO, TEXT):
         if catalogue.domain in domains:
             console.print(_table(catalogue, "methods"), _table(catalogue, "metrics"))
+            console.print(_tests(catalogue.domain))
     console.print(f"Recipes: {', '.join(recipe_names())}")
-    console.print("Your own method or metric: package.module:function, or file.py:function")
+    console.print("Your own method, metric or test: package.module:function, or file.py:function")
 
 
 def _table(catalogue: Catalogue, kind: str) -> Table:
@@ -35,6 +38,14 @@ def _table(catalogue: Catalogue, kind: str) -> Table:
         roles, meaning = _about(one)
         roles = ["default" if default else "", *roles]
         table.add_row(name, ", ".join(filter(None, roles)), ", ".join(one.needs), meaning)
+    return table
+
+
+def _tests(domain: str) -> Table:
+    title = Column(f"{domain.capitalize()} tests", no_wrap=True)
+    table = Table(title, "Meaning", box=box.SIMPLE_HEAD)
+    for row in {"text": TEXT_TESTS, "video": VIDEO_TESTS}[domain].items():
+        table.add_row(*row)
     return table
 
 

@@ -24,7 +24,7 @@ class RunAudit(pl.Callback):
 
     def on_predict_batch_end(self, trainer: pl.Trainer, *_: Any, **__: Any) -> None:
         audit = trainer.strategy.broadcast(self.run.audit() or Audit())
-        processes = Processes(trainer.global_rank, trainer.world_size, partial(_gather, trainer))
+        processes = processes_of(trainer)
         is_quiet = None if trainer.is_global_zero else True
         with tqdm(desc="Testing", unit=" tests", leave=False, disable=is_quiet) as bar:
 
@@ -41,6 +41,10 @@ class RunAudit(pl.Callback):
             self.conduct(partial(made, **self.settings))
             audit.finished = True
             save(audit)
+
+
+def processes_of(trainer: pl.Trainer) -> Processes:
+    return Processes(trainer.global_rank, trainer.world_size, partial(_gather, trainer))
 
 
 def _gather(trainer: pl.Trainer, own: Any) -> list[Any]:

@@ -4,8 +4,11 @@ import hashlib
 
 import numpy as np
 
+from attriscope.analysis.replay import replay
 from attriscope.analysis.scores import Results
+from attriscope.runs.baseline import Baseline
 from attriscope.runs.folder import RunFolder
+from attriscope.xai.audit.finding import Finding
 from attriscope.xai.samples import ClipSample, TextSample
 from attriscope.xai.score import Sample
 from attriscope.xai.statistics import Estimate, paired_margin
@@ -30,6 +33,15 @@ class PairedRun:
         now, before = self.scores.values(method, metric), other.scores.values(method, metric)
         average = self.scores.averaged_by(metric)
         return paired_margin(now[ours], before[theirs], self.scores.groups[ours], average)
+
+    def findings_against(self, other: "PairedRun") -> list[Finding]:
+        """What became of the other's tests, where both tried them on the very same samples."""
+        old, new = Baseline.of(other.results.run), Baseline.of(self.results.run)
+        is_same = self.places == other.places and list(old.groups) == list(new.groups)
+        is_same &= self.results.config.get("seed") == other.results.config.get("seed")
+        if not (is_same and old.audit.outcomes and new.audit.outcomes):
+            return []
+        return replay(old, new).findings([])
 
 
 def _identity(run: RunFolder, sample: Sample) -> str | None:

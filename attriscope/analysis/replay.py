@@ -85,22 +85,22 @@ def _price(old: Baseline, new: Baseline) -> Price | None:
 def _finding(change: Change, own: Finding | None) -> Finding:
     """In the words of the run's own finding, where the test still fails."""
     old, new, test = change.old, change.new, change.new.test
-    verdict = change.verdict.capitalize()
-    if old is None or old.rate.value is None:
-        earlier = "It was not tried on the baseline."
-    else:
-        earlier = f"The baseline failed in {percent(old.rate.value)}."
-    value, low, high = (100 * (one or 0) for one in change.difference[:3])
-    if change.difference.groups > 1:
-        earlier += f" Paired, the change is {value:+.0f} points, likely {low:+.0f} to {high:+.0f}."
-    if own and new.status == "failed":
-        return replace(own, claim=f"{verdict}: {own.claim}", evidence=[earlier, *own.evidence])
     if change.verdict == "not run":
-        claim = f"Not run: the test `{test.id}` ran on the baseline, but now {new.note}."
+        claim = f"Not run: the test `{test.id}` ran on the baseline, but {new.note}."
         return Finding(claim=claim, kind=test.kind, test=test)  # A note may quote anything.
-    was, now = (percent(one.rate.value or 0) for one in (old or new, new))
-    claim = f"{verdict}: {test.change} {test.outcome} in {now} of {test.of}, where it was {was}."
-    evidence = [earlier]
+    verdict, now = change.verdict.capitalize(), percent(new.rate.value or 0)
+    was = None if old is None or old.rate.value is None else percent(old.rate.value)
+    evidence = []
+    if change.difference.groups > 1:
+        value, low, high = (100 * (one or 0) for one in change.difference[:3])
+        step = f"{value:+.0f} points (likely {low:+.0f} to {high:+.0f})"
+        evidence.append(f"On the samples that both models were given, the change is {step}.")
+    if own and new.status == "failed":
+        earlier = f"The baseline failed in {was}." if was else "It was not tried on the baseline."
+        evidence = [earlier, *evidence, *own.evidence]
+        return replace(own, claim=f"{verdict}: {own.claim}", evidence=evidence)
+    claim = f"{verdict}: the test `{test.id}` fails in {now} of its samples"
+    claim += f", where the baseline failed in {was}." if was else "."
     if change.example and change.verdict in ("fixed", "better"):
-        evidence.append("The example is the baseline's, and this model passes it.")
+        evidence.append("The example is one that the baseline failed, and this model passes.")
     return Finding.of(new, claim, evidence=evidence, example=change.example, importance=0.0)

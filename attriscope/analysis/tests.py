@@ -7,7 +7,9 @@ from typing import Any, get_args
 from attriscope.analysis.gate import Requirement, requirements
 from attriscope.analysis.replay import replay
 from attriscope.analysis.scores import Results
-from attriscope.runs.baseline import Baseline
+from attriscope.importing import names_code
+from attriscope.runs.baseline import IN_MEMORY, Baseline
+from attriscope.settings.video_models import ESTIMATORS
 from attriscope.xai.audit.finding import FIX, Finding, about_the_audit, ranked
 from attriscope.xai.audit.judging import Result, Status, strongest
 
@@ -76,12 +78,21 @@ def conclude(
 
 
 def _with_command(finding: Finding, results: Results) -> Finding:
-    """The remedy as a line that can be run. Only a file or a name can be trained by command."""
+    """The remedy as a line that can be run."""
     if FIX not in finding.remedy:
         return finding
     ckpt, run = results.config.get("ckpt", ""), str(results.run.path)
-    if results.manifest.facts.get("model/trainable"):
-        line = shlex.join(["attriscope", "train", "--ckpt", ckpt, "--data", "DATA", "--fix", run])
+    if ckpt and _is_trainable(results.config):
+        line = shlex.join(["attriscope", "train", "--ckpt", ckpt, "--fix", run])
+        line += " --data TRAINING_DATA"
     else:
         line = f"change = attriscope.augment({run!r})"
     return replace(finding, command=line)
+
+
+def _is_trainable(config: dict[str, Any]) -> bool:
+    """One of our checkpoints, or a Hugging Face classifier."""
+    ckpt, classifier = config["ckpt"], config["classifier"]
+    is_code = ckpt.endswith(IN_MEMORY) or names_code(ckpt) or ckpt in ESTIMATORS
+    is_other = config.get("toolbox", {}).get("path") or classifier.get("candidates")
+    return not (is_code or is_other)

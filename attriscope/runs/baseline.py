@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -50,9 +51,9 @@ class Baseline:
         return cls(**saved | {"audit": Audit.from_json(saved["audit"])})
 
 
-def finished_audit(path: str | Path, flag: str) -> Audit:
+def finished_audit(path: str | PathLike[str], flag: str) -> Audit:
     """That of a run folder, if its tests can be used again."""
-    run = RunFolder(Path(path).expanduser())
+    run = RunFolder(path := Path(path).expanduser())
     run.manifest()
     audit = run.audit()
     if audit is None:
@@ -74,7 +75,9 @@ def inherited_settings(path: str) -> dict[str, Any]:
     own = {one.test.id for one in audit.outcomes.values() if one.test.kind == "own"}
     if config["tests"] is not None:
         inherited["tests"] = [one for one in config["tests"] if not (one in own or _is_code(one))]
-    if config["experiment"] is None:  # Its tests came from --metrics.
+    if config["methods"] == []:  # Other methods may not suit the new model.
+        inherited["methods"] = []
+    if config["metrics"] == [] or config["experiment"] is None:  # They may ask for tests.
         inherited["metrics"] = [one for one in config["metrics"] or () if not names_code(one)]
     inherited["video"] = {name: config["video"][name] for name in FILE_SETTINGS}
     return inherited | {"report": {"private": config["report"]["private"]}}

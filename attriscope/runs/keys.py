@@ -11,6 +11,7 @@ from attriscope.runs.baseline import MEASURES, own_functions
 from attriscope.runs.folder import Manifest
 from attriscope.settings import Settings
 from attriscope.settings.requirements import bounds
+from attriscope.xai.audit.finding import CHECKS
 from attriscope.xai.declarations import name_of
 
 # By task, each section's names. A `*` stands for what only the data or the results can tell.
@@ -30,6 +31,7 @@ KEYS = {
         "condition/*": "hr_mae",
         "cue": "colour brightness motion",
         "cue_test": "colour brightness motion",
+        "test/region:*": "rate",
         "region/*": "share share_per_area only without",
         "probe/*": "threshold pos_threshold chrom_threshold captured doubted right_cause",
         **dict.fromkeys(("doubt", "decomposition", "correlation", "ablation", "planted"), "*"),
@@ -48,7 +50,7 @@ def known_keys(manifest: Manifest, own_tests: Iterable[str] = ()) -> list[str]:
     keys += map("/".join, product(["model", *manifest.methods], scores))
     if manifest.task in ("text", "video"):
         ours = import_module(f"attriscope.xai.audit.{manifest.task}.catalogue").TESTS
-        keys += [f"test/{one}/rate" for one in [*ours, *own_tests, "repeatable", "reads_input"]]
+        keys += [f"test/{one}/rate" for one in [*ours, *own_tests, *CHECKS]]
     return keys
 
 

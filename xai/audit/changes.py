@@ -28,7 +28,9 @@ def changes(old: Sequence[Result], new: Sequence[Result]) -> list[Change]:
     before = {one.test.key: one for one in old if one.test.kind != "slice"}
     after = {one.test.key: one for one in new if one.test.kind != "slice"}
     for key, one in before.items():
-        after.setdefault(key, replace(one, status="not run", trials=(), note="it was not replayed"))
+        after.setdefault(
+            key, replace(one, status="not run", trials=(), note="it was not tried: use --baseline")
+        )
     failing = sum(one.status == "failed" for one in after.values())
     variants: dict[str, list[Change]] = {}
     for key, one in after.items():

@@ -19,7 +19,7 @@ CERTAIN, LEFT_FOR_THE_END = 1e-6, 0.9
 NARROW = 0.25  # The widest interval at which a failing test stops early.
 CUT_SHORT = UNFINISHED, OUT_OF_BUDGET, NO_ANSWERS, FAILED_CHECK = (
     "the audit is unfinished",
-    "--budget ran out",
+    "the budget ran out",
     "the model gave no answers",
     "the model failed the check",
 )

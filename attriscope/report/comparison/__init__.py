@@ -1,5 +1,6 @@
 """Several finished runs side by side in one page."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from attriscope.report.blocks import Analysis
@@ -24,6 +25,10 @@ def compare(folders: list[Path], out: Path) -> Path:
     page = out if out.suffix in (".html", ".htm") else out / "comparison.html"
     sections = [*overview(runs), *model_sections(runs), *score_sections(runs)]
     analysis = Analysis(sections=[one for one in sections if one.blocks])
+    for run in runs[1:]:
+        lead = f"{run.name}. " if len(runs) > 2 else ""
+        changes = run.findings_against(runs[0])
+        analysis.findings += [replace(one, claim=lead + one.claim) for one in changes]
     files = page.with_name(f"{page.stem}_files")
     if private := runs[0].private:
         analysis = Sharing(runs[0].results).analysis(analysis)

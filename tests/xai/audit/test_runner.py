@@ -87,7 +87,7 @@ def test_the_budget_is_kept_and_what_it_cut_short_has_not_passed():
     assert len(sent) == 100
     results = judge(trying.audit)
     assert [one.status for one in results] == ["failed", *["passed"] * 2, *["not run"] * 5]
-    assert results[-1].note == "--budget ran out"
+    assert results[-1].note == "the budget ran out"
 
 
 def test_a_killed_audit_is_unfinished_and_resumes_to_the_same_end():
