@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 import torch
+from pytorch_lightning.callbacks import ModelCheckpoint
 
 import attriscope
 from attriscope.datamodules.text.corpus import open_corpus
@@ -13,6 +14,7 @@ from attriscope.lightning_modules.video.loading import load_video_module
 from attriscope.resolve import resolve
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.video_models import DEMOS
+from attriscope.trainers import _Saver
 from tests.known_answers.rhythmformer import recipe
 from tests.support.tiny import write_tiny_checkpoint
 
@@ -135,3 +137,17 @@ def test_a_demo_holds_no_path_and_names_only_its_public_photographs(name):
     assert not re.search(r"'(/|~|[A-Z]:)", repr(saved[KEY]))
     assert set(saved) == {KEY, "state_dict"}
     assert all(re.fullmatch(r"\d{3}\.jpg", one) for one in saved[KEY]["trained_on"])
+
+
+def test_the_best_epoch_is_remembered_without_its_path_and_from_older_formats(tmp_path):
+    savers = [kind(tmp_path, "best", "val/loss") for kind in (ModelCheckpoint, _Saver)]
+    for saver in savers:
+        saver.best_model_path = saver.kth_best_model_path = str(tmp_path / "best.ckpt")
+        saver.best_k_models, saver.best_model_score = {saver.best_model_path: 0.5}, 0.5
+    earlier, ours = savers
+    assert ours.state_key == earlier.state_key
+    assert str(tmp_path) not in repr(ours.state_dict())
+    for folder, saved in [(tmp_path, earlier), (tmp_path / "moved", ours)]:
+        resumed = _Saver(folder, "best", "val/loss")
+        resumed.load_state_dict(saved.state_dict())
+        assert resumed.best_k_models == {str(folder / "best.ckpt"): 0.5}

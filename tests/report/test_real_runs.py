@@ -21,6 +21,7 @@ from attriscope.settings.parser import parse_flags
 from attriscope.settings.reporting import WandbSettings
 from tests.conftest import ROOT
 from tests.support import text_models, tiny, videos
+from tests.support.audit_texts import filler_texts
 from tests.support.rendering import rendering
 from tests.support.runs import read_csv
 from tests.support.wandb_files import read_offline_run
@@ -78,7 +79,11 @@ def runs(command, tmp_path_factory):
     run("text_training", "train", *flags)
     classifier = text_models.tiny_classifier(root / "classifier")
     run("text", "evaluate", "--ckpt", classifier, "--data", root / "texts.csv")
-    flags = ["--ckpt", made["text_training"].checkpoint_path, "--include_trained"]
+    with (root / "varied.csv").open("w", newline="") as file:  # Near copies would count as one.
+        texts = filler_texts(40, "good", "bad", MARKUP)
+        rows = [[one, *["good" if "good" in one else "bad"] * 2] for one in texts]
+        csv.writer(file).writerows([["text", "label", "shop"], *rows])
+    flags = ["--ckpt", made["text_training"].checkpoint_path, "--data", root / "varied.csv"]
     run("text_audit", "evaluate", "--config=audit", *flags)
     answerer = text_models.tiny_classifier(root / "answerer", ANSWERABILITY, max_tokens=1024)
     network = BertForSequenceClassification.from_pretrained(answerer)
@@ -91,7 +96,9 @@ def runs(command, tmp_path_factory):
 def sent_whole(run, folder):
     """A copy of the run, which has sent W&B what is personal too."""
     shutil.copytree(run.path, folder / "copy", ignore=shutil.ignore_patterns("wandb"))
-    publish(copy := RunFolder(folder / "copy"), WandbSettings(personal=True))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(correlations, "FEWEST_DOTS", 5)
+        publish(copy := RunFolder(folder / "copy"), WandbSettings(personal=True))
     return copy
 
 
