@@ -130,7 +130,7 @@ def test_what_is_not_declared_is_not_shared(tmp_path):
     )
     tried = [Result(one, "failed", Estimate(0.5, 0.1, 0.9, 8, 8), 0.0) for one in tests]
     shared = Sharing(results, tried).analysis(
-        whole + Analysis(attachments=[findings.tests_table(tried)])
+        whole + Analysis(attachments=[findings.tests_table(tried, [None] * 4)])
     )
     assert "SECRET" not in repr(shared)
     assert shared.summary == kept
