@@ -42,6 +42,7 @@ MEASURED = {
     ),
 }
 TOO_FEW = "the subjects are too few to tell"
+STARK = 0.5  # The gap in the share of wrong clips that is told however few the subjects are.
 FEWEST_OF_A_SUBJECT = 3  # Clips, to say that the model fails on someone.
 
 
@@ -144,8 +145,8 @@ class _Slicer:
         for family in filter(None, families):  # Many columns must not drown the rate's few slices.
             level = FALSE_ALARMS / sum(map(bool, families))
             judge_slices([one.tested for one in family], self.wrong, self.groups, level)
-        for one in found.slices:
-            self._settle(one)
+            for one in family:
+                self._settle(one, len({one.tested.column for one in family}))
         weak = list(self._weak(found.slices))
         told = {one.tested.column for one in weak}
         others = [one for one in found.slices if one.tested.column not in told]
@@ -208,16 +209,16 @@ class _Slicer:
                 float(pearson.mean()) if len(pearson) else None,
             )
 
-    def _settle(self, one: ClipSlice) -> None:
+    def _settle(self, one: ClipSlice, columns: int) -> None:
         """A small gap is no failure. A large one that luck would seldom give is worth telling."""
-        tested = one.tested
-        if one.wrong - one.wrong_outside < LARGE:
+        tested, gap = one.tested, one.wrong - one.wrong_outside
+        if gap < LARGE:
             tested.status = "not run" if tested.status == "not run" else "passed"
-        elif tested.status == "not run":
+        elif tested.status == "not run" and gap >= STARK:
             tested.p = p_worse(self.wrong, self.groups, tested.inside)
             # 3 subjects that all fail, against 3 that do not, have a p of 1 in 20.
             one.is_suspect = tested.error.groups > 1 and tested.p < 2.5 * FALSE_ALARMS
-        elif tested.status == "passed" and tested.p < FALSE_ALARMS:
+        elif tested.status == "passed" and tested.p < FALSE_ALARMS / columns:
             tested.status, one.is_suspect = "not run", True
 
     def _weak(self, slices: list[ClipSlice]) -> Iterator[ClipSlice]:
