@@ -6,6 +6,7 @@ from dataclasses import astuple, replace
 from attriscope.analysis.formatting import percent, printable
 from attriscope.analysis.gate import Requirement
 from attriscope.report.blocks import Cell, Table
+from attriscope.report.shareable_keys import has_our_id
 from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.judging import Result
 from attriscope.xai.audit.test import Example, Test
@@ -61,13 +62,16 @@ def shareable_test(test: Test) -> Test:
     if test.shareable:
         return replace(test, spec={})
     words = {"change": "The change", "outcome": "makes the test fail", "control": "its control"}
-    return Test(id=test.kind, kind=test.kind, rule=test.rule, shareable=True, **words)  # type: ignore[arg-type]
+    name = test.id if has_our_id(test) else test.kind
+    return Test(id=name, kind=test.kind, rule=test.rule, shareable=True, **words)  # type: ignore[arg-type]
 
 
 def shareable_finding(finding: Finding) -> Finding:
     """Its numbers, and its words only where they are declared to quote nothing of the user's."""
     is_ours = finding.shareable
     unworded = UNWORDED.get(finding.kind, f"A finding of the kind “{finding.kind}”")
+    if finding.test and has_our_id(finding.test):
+        unworded = f"A finding of the test `{finding.test.id}`"
     numbers = {name: one for name, one in finding.measures.items() if not isinstance(one, str)}
     return Finding(
         claim=finding.claim if is_ours else f"{unworded}; the run folder has the details.",

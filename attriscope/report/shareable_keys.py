@@ -13,6 +13,7 @@ from attriscope.runs.folder import Manifest
 from attriscope.settings.shareable import typed_settings
 from attriscope.settings.video_models import DEMOS, ESTIMATORS
 from attriscope.xai.audit.test import Test
+from attriscope.xai.audit.text.catalogue import TESTS as TEXT_TESTS
 
 # What records measure, besides the run's methods and its metrics.
 SUBJECTS = r"model|mask|planted|cue|cue_test|motion cue|leakage(_top\d+)?|(region|probe)/\w+"
@@ -23,7 +24,7 @@ MEASURES = (
 )
 INTERVAL = "(_low|_high|_n)?"
 # Keys whose value is a number. `{method}` and `{metric}` are the run's, and `{test}` those of its
-# tests that are declared shareable.
+# tests that have an id of ours.
 NUMBERS = [
     r"format_version|epoch|step|run/unfinished",
     r"samples/(done|skipped|groups)|inputs/skipped|model/(inputs|errors|not_a_number)",
@@ -59,7 +60,7 @@ class ShareableKeys:
         methods, metrics = (manifest.methods, manifest.metrics) if manifest else ({}, {})
         method = "|".join([SUBJECTS, *map(re.escape, methods)])
         metric = "|".join([MEASURES, *map(re.escape, metrics)])
-        test = "|".join(re.escape(one.id) for one in tests if one.shareable)
+        test = "|".join(re.escape(one.id) for one in tests if has_our_id(one))
         parts = {"method": f"({method})", "metric": f"({metric})", "test": f"({test})"}
         self._names = re.compile(f"{method}|{metric}")
         self._titles = {info.title for info in metrics.values()}
@@ -81,6 +82,11 @@ class ShareableKeys:
         return bool(
             self._words.fullmatch(key) or (is_number(value) and self._numbers.fullmatch(key))
         )
+
+
+def has_our_id(test: Test) -> bool:
+    """A built-in text test's words may name a class, while its id, such as `digits`, cannot."""
+    return test.shareable or test.id in TEXT_TESTS
 
 
 def is_number(value: object) -> bool:
