@@ -74,6 +74,8 @@ class ExplainClips(Explain):
             "planted_area": case.planted_area,
             "planted_time": case.planted_time,
         }
+        if self.plan.has("regions"):
+            given |= {f"region_{name}": mask for name, mask in case.regions.items()}
         arrays = {name: one.cpu().numpy() for name, one in given.items() if one is not None}
         pulse = record_prediction(
             case, sample, float(clip.true_rate), bool(clip.still), bool(clip.head_turned)

@@ -1,19 +1,22 @@
 """One assembly of a pulse model's audit, for the command, `explain_video` and `PulseExplainer`."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Subset
 
 from attriscope.callbacks.clips import movie
-from attriscope.datamodules.video.clips import Clip
-from attriscope.datamodules.video.regions import NAMES, face_regions, skin_weights
+from attriscope.datamodules.video.clips import Clip, ClipSet
+from attriscope.datamodules.video.regions import NAMES, face_regions, soft_skin
 from attriscope.errors import InputError
 from attriscope.importing import code_digest
+from attriscope.lightning_modules.video.classical import weights_on_skin
 from attriscope.lightning_modules.video.freezing import CPU
 from attriscope.lightning_modules.video.wrapping import case_for
 from attriscope.runs.folder import RunFolder
@@ -26,7 +29,7 @@ from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item, Test
 from attriscope.xai.audit.video.catalogue import BY_METRIC, TESTS, our_tests, own_test
 from attriscope.xai.audit.video.changes import Functions, apply
-from attriscope.xai.audit.video.clips import ClipFacts, Original, Reading, Shown, read
+from attriscope.xai.audit.video.clips import ClipFacts, Original, Reading, Shown, is_same_rate, read
 from attriscope.xai.audit.video.running import records_of, start_trial
 from attriscope.xai.plan import Plan
 from attriscope.xai.samples import ClipSample
@@ -78,10 +81,12 @@ def video_runner(
     waveforms: Mapping[str, Tensor] | None = None,
     device: torch.device = CPU,
     make: Callable[..., Runner] = Runner,
+    source: ClipSet | None = None,
 ) -> Runner:
     """Use it while the network is `frozen`. `clips` may load each one when it is indexed.
 
     `waveforms` are the model's answers by clip, where they are known; the others are asked for.
+    `source` is the set that the clips come from, which may have their whole frames.
     """
     answers: dict[int, Tensor] = {}
     regions: dict[int, dict[str, Tensor]] = {}
@@ -98,6 +103,12 @@ def video_runner(
         case.regions, case.waveform = regions[index], answers[index].to(device)
         return case
 
+    recordings = {one.name: one for one in source.recordings} if source else {}
+
+    @lru_cache(2)
+    def recompressed(recording: str, position: int, crf: float) -> np.ndarray | None:
+        return source.recompressed(recordings[recording], position, crf) if source else None
+
     items, asked = [], 0
     for index in range(len(clips)):
         clip = clips[index]
@@ -108,11 +119,12 @@ def video_runner(
         answers[index] = waveform = (case.waveform if known is None else known).cpu()
         if waveform.isfinite().all():
             facts = _facts(clip, case, video.box_scale)
+            facts.recompressed = partial(recompressed, clip.recording, clip.position)
             regions[index] = facts.regions
             answer = Reading(waveform, case.rate(waveform))
             items.append(Item(clip.id, clip.group, Original(partial(load, index), facts), answer))
     runner = make(
-        items=items,
+        items=_placed(items),
         start=partial(start_trial, functions=functions or {}),
         asker=Asker(lambda inputs: [*map(read, inputs)], _key),
         first=FIRST_TRIALS,
@@ -123,6 +135,20 @@ def video_runner(
     return runner
 
 
+def _placed(items: list[Item]) -> list[Item]:
+    turns: Counter[str] = Counter()
+    order = []
+    for index, one in enumerate(items):
+        if is_same_rate(one.answer.bpm, one.input.facts.bpm):
+            order.append((turns[one.group], derive_seed(0, one.id), index))
+            turns[one.group] += 1
+    places = {index: place for place, (*_, index) in enumerate(sorted(order))}
+    return [
+        one._replace(input=one.input._replace(place=places.get(index, 0)))
+        for index, one in enumerate(items)
+    ]
+
+
 def _key(shown: Shown) -> Any:
     return shown.key or object()
 
@@ -130,13 +156,19 @@ def _key(shown: Shown) -> Any:
 def _facts(clip: Clip, case: ClipCase, box_scale: float) -> ClipFacts:
     face, (rows, columns) = clip.face.cpu().numpy(), clip.picture.shape[-2:]
     if clip.planted_area.numel():  # That face is anywhere.
-        skin, masks = clip.planted_area.cpu().float(), {}
+        skin = weights = clip.planted_area.cpu().float()
+        masks = {}
     else:
-        skin = torch.from_numpy(skin_weights(face, (rows, columns)))
         masks = face_regions(face, (rows, columns), box_scale).masks
+        skin, weights = (
+            torch.from_numpy(soft_skin(masks)),
+            weights_on_skin(clip, case.fps, case.band),
+        )
     bpm = case.rate(clip.label) if clip.label.isfinite().all() else float(clip.true_rate)
     regions = {name: torch.from_numpy(mask) for name, mask in masks.items()}
-    return ClipFacts(skin, case.fps, case.band, case.estimator, regions, bpm).consult(case.picture)
+    return ClipFacts(skin, weights, case.fps, case.band, case.estimator, regions, bpm).consult(
+        case.picture
+    )
 
 
 def note_results(runner: Runner, samples: Sequence[ClipSample]) -> list[ClipSample]:
@@ -161,10 +193,14 @@ def save_results(runner: Runner, run: RunFolder, functions: Functions) -> None:
             run.samples.write(after)
     items = {one.id: one for one in runner.items}
     for result in judge(runner.audit):
-        failures = [one for one in result.trials if one.failed and result.status == "failed"]
+        failures = [
+            one
+            for one in result.trials
+            if one.failed and (result.status == "failed" or (result.rate.value or 0) >= 0.5)
+        ]
         failures.sort(key=lambda one: bool(one.control_failed))
         for trial in failures[:MOVIES]:
-            test, (load, facts) = result.test, items[trial.sample].input
+            test, (load, facts, _) = result.test, items[trial.sample].input
             seed = derive_seed(runner.seed, test.key, trial.sample)
             if changed := apply(test, load().picture, facts, seed, functions):
                 name = f"{test.key}/{trial.sample}"

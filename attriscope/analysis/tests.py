@@ -7,6 +7,7 @@ from typing import Any, get_args
 from attriscope.analysis.gate import Requirement, requirements
 from attriscope.analysis.replay import replay
 from attriscope.analysis.scores import Results
+from attriscope.analysis.video.answers import answers
 from attriscope.importing import names_code
 from attriscope.runs.baseline import IN_MEMORY, Baseline
 from attriscope.settings.video_models import ESTIMATORS
@@ -44,6 +45,7 @@ def _all_findings(results: Results, findings: list[Finding]) -> list[Finding]:
         return ranked(findings)
     if results.audit.failed_checks():
         findings = [one for one in findings if one.level == "confirmed" or one.harm == "wrong"]
+        findings = [one for one in findings if one.kind not in ("slice", "doubt")]
     return ranked([*about_the_audit(results.audit, results.tests), *findings])
 
 
@@ -62,7 +64,7 @@ def conclude(
     results: Results, summary: dict[str, Any], findings: list[Finding], slices: list[Result]
 ) -> Conclusions:
     tests, findings = _all_tests(results, slices), _all_findings(results, findings)
-    summary = summary | _summary(results, tests)
+    summary = summary | _summary(results, tests) | answers(results, findings)
     findings = [_with_command(one, results) for one in findings]
     changes = []
     if baseline := Baseline.kept_in(results.run):

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from attriscope.analysis.formatting import cell_text, counted, signed_text
 from attriscope.analysis.scores import Results
+from attriscope.analysis.video.answers import QUESTIONS
 from attriscope.direction import isolated, without_controls
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
@@ -115,6 +116,11 @@ def write_page(
         title=title,
         facts=facts,
         notices=notices,
+        answers={
+            name: analysis.summary[key]
+            for key, name in QUESTIONS.items()
+            if key in analysis.summary
+        },
         findings=analysis.findings,
         downloads=downloads,
         samples=samples,

@@ -33,7 +33,7 @@ NUMBERS = [
     r"val/(loss|accuracy|waveform_pearson|hr_\w+)",
     r"test/(n|accuracy|micro_f1|majority_share|error|constant_error)",
     r"test/{test}/rate|tests/\w+|require/(met|not_met)|change/\w+",
-    r"(hr|waveform|doubt|ablation|decomposition|correlation|planted)/\w+",
+    r"(known_pulse|hr|waveform|doubt|ablation|decomposition|correlation|planted)/\w+",
     r"condition/(true_rate|movement|brightness|face_size)/(under|over|[\d.]+ to) [\d.]+/\w+",
     r"probe/\w+/\w+",
     r"phrases/(tried|confirmed)",

@@ -10,6 +10,7 @@ from rich.text import Text
 from attriscope.analysis.formatting import cell_text, printable
 from attriscope.analysis.scores import Results
 from attriscope.analysis.tests import Conclusions
+from attriscope.analysis.video.answers import QUESTIONS
 from attriscope.direction import isolated
 from attriscope.report.blocks import Analysis, Table
 from attriscope.report.findings import before_and_after, evidence
@@ -27,6 +28,9 @@ class Terminal:
             self.console.width = max(self.console.width, WIDTH_IN_A_FILE)
 
     def results(self, results: Results, analysis: Analysis) -> None:
+        for key, name in QUESTIONS.items():
+            if key in analysis.summary:
+                self._say(f"{name}: {analysis.summary[key]}")
         self._findings(analysis.findings)
         shown = [table for table in analysis.tables() if table.in_terminal]
         for table in sorted(shown, key=lambda table: table.name == "verdict"):

@@ -21,8 +21,9 @@ def audit_of_probes(samples: Path) -> Audit | None:
             continue
         for name, saved in sample.get("probes", {}).items():
             test = probe_test(name, saved["strengths"][-1])
+            test = replace(test, of="clips", change=test.change.replace("the video", "the crop"))
             test.spec["strengths"] = saved["strengths"]
-            outcome = audit.outcomes.setdefault(name, Outcome(replace(test, of="clips"), done=True))
+            outcome = audit.outcomes.setdefault(name, Outcome(test, done=True))
             outcome.trials.append(_trial(sample, saved))
             outcome.seen += 1
     for outcome in audit.outcomes.values():

@@ -86,7 +86,7 @@ def audit_video(
 
     def conduct(make: Callable[..., Runner]) -> None:
         network = wrap(model.module, holder.trainer.precision_plugin.forward_context)
-        given = (settings.video, tests.functions, waveforms, holder.device, make)
+        given = (settings.video, tests.functions, waveforms, holder.device, make, clips)
         runner = video_runner(network, Subset(clips, indices), *given)
         runner.spend(meter.sent)
         run_tests(runner, tests.tests)

@@ -1,16 +1,12 @@
 """From light to stored video: exposure, sensor noise, 8-bit rounding and H.264."""
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 
-import av
 import cv2
 import numpy as np
 
 from attriscope.datamodules.render.signals import Timeline, log_uniform
-from attriscope.datamodules.video.frames import yuv_to_rgb
-
-BT601 = yuv_to_rgb(0.299, 0.114, full_range=False, bits=8)
+from attriscope.datamodules.video.recompressing import BT601, through_x264
 
 
 class Camera:
@@ -42,29 +38,8 @@ def compress(
     pictures: Iterable[np.ndarray], side: int, fps: float, crf: float, key_frames: int
 ) -> Iterator[np.ndarray]:
     """Through x264 and back, for its halved colour, held blocks, B-frames and key-frame jumps."""
-    encoder = av.CodecContext.create("libx264", "w")
-    encoder.width = encoder.height = side
-    encoder.pix_fmt = "yuv420p"
-    encoder.framerate = Fraction(fps).limit_denominator(1001)
-    encoder.time_base = 1 / encoder.framerate
-    encoder.thread_count = 1  # The result depends on the number of threads.
-    encoder.gop_size = key_frames
-    encoder.options = {"preset": "veryfast", "crf": f"{crf:.1f}"}
-    decoder = av.CodecContext.create("h264", "r")
-    decoder.thread_count = 1
-
-    def packets() -> Iterator[av.Packet | None]:
-        for number, picture in enumerate(pictures):
-            planes: np.ndarray = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
-            frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
-            frame.pts = number
-            yield from encoder.encode(frame)
-        yield from encoder.encode(None)
-        yield None
-
-    for packet in packets():
-        for decoded in decoder.decode(packet):
-            yield _to_rgb(decoded.to_ndarray(), side)
+    planes = (cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420) for picture in pictures)
+    return (_to_rgb(one, side) for one in through_x264(planes, side, side, fps, crf, key_frames))
 
 
 def _to_rgb(planes: np.ndarray, side: int) -> np.ndarray:

@@ -76,6 +76,10 @@ class ClipSet(Dataset[Clip]):
     def __getitem__(self, index: int) -> Clip:
         return self.load(*self.entries[index])
 
+    def recompressed(self, recording: Recording, position: int, crf: float) -> np.ndarray | None:
+        """The clip's picture after its whole frames went through H.264, if there are such."""
+        return None
+
     def shows_face(self, recording: Recording, position: int) -> bool:
         return True
 

@@ -67,6 +67,11 @@ class CachedCrops(Crops):
     faces: list[int]  # The crops that were also kept at `FACE_SIZE`: about one a clip.
     folder: Path
     size: int
+    box: list[int] | None = None  # Where the crop lies until it follows the face.
+
+    def windows(self, start: int, stop: int) -> np.ndarray:
+        """[stop - start, 4]: each crop's `MovingBox`, or NaN while it lies at `box`."""
+        return _read(self.folder / "windows", np.float64, (4,), start, stop)
 
     def read(self, start: int, stop: int) -> np.ndarray:
         crops = _read(self.folder / "crops", np.uint16, (3, self.size, self.size), start, stop)
@@ -106,8 +111,8 @@ def cached_crops(
 def write_crops(
     frames: Iterator[Frame], folder: Path, source: Path, settings: VideoSettings
 ) -> dict[str, Any]:
-    """Write `crops`, `faces`, `times`, `lost` and `turned`, and give the other fields."""
-    times, lost, turned = array("d"), bytearray(), bytearray()
+    """Write `crops`, `faces`, `times`, `windows`, `lost` and `turned`, and give the rest."""
+    times, windows, lost, turned = array("d"), array("d"), bytearray(), bytearray()
     on_reading: list[str] = []
     frames = _collecting_notes(frames, on_reading)
     first, box, found, notes = _find_face(frames, times, source, settings)
@@ -125,6 +130,7 @@ def write_crops(
             if window and not following:
                 notes.append(f"The face moves, and from {frame.time:.1f} s on the crop follows it.")
                 following = True
+            windows.extend(window or [np.nan] * 4)
             lost.append(is_lost)
             turned.append(is_turned)
             elapsed = (frame.time - first.time) * settings.fps if settings.resample else crops.count
@@ -137,12 +143,14 @@ def write_crops(
 
     ordered = np.sort(times)  # AVI stores the times of reordered frames in decoding order.
     (folder / "times").write_bytes(ordered.data)
+    (folder / "windows").write_bytes(windows)
     (folder / "lost").write_bytes(lost)
     (folder / "turned").write_bytes(turned)
     mean = crops.means / crops.count
     by_box = round(box.width / settings.box_scale) if settings.box else None
     return {
         "first": len(times) - crops.count,
+        "box": [int(one) for one in box],
         "faces": faces.indices,
         "face_size": found[0].width if found else by_box,
         "mean": mean,

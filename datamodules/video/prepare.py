@@ -1,6 +1,9 @@
 """From a path to clips. Every recording found ends up done, or skipped with its reason."""
 
+from collections.abc import Callable
+from contextlib import closing
 from functools import cached_property
+from itertools import islice
 from math import nan
 from pathlib import Path
 
@@ -21,12 +24,17 @@ from attriscope.datamodules.video.clips import (
     picture_fields,
     relative_differences,
 )
+from attriscope.datamodules.video.crops import CachedCrops
+from attriscope.datamodules.video.frames import Box
 from attriscope.datamodules.video.layouts import find_sources
+from attriscope.datamodules.video.pixels import with_white
+from attriscope.datamodules.video.recompressing import recompressed_crops
 from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import VideoSettings
 
 LONGEST_PAUSE = 0.5  # Seconds between two frames that are bridged. More could hide a beat.
+LATEST_RECOMPRESSED = 4000  # Frames into a video, all of which must be decoded to get there.
 LOST_SECONDS = 0.5  # A hand that passes the face takes less.
 LOST_SHARE = 0.25  # Of a short clip's frames.
 
@@ -34,6 +42,7 @@ LOST_SHARE = 0.25  # Of a short clip's frames.
 class Footage:
     def __init__(self, source: Source, settings: VideoSettings) -> None:
         self.settings = settings = source.own_settings(settings)
+        self.source = source
         pulse = source.pulse(settings)  # First, since a bad label is found sooner than a bad video.
         self.crops = source.crops(settings)
         self.content = source.content()
@@ -125,14 +134,34 @@ class Footage:
         # With the frame before it, so that a faster video is averaged as it is within a clip.
         return torch.tensor(self._frames(after - 1, 2)[1])
 
-    def _frames(self, first: int, length: int) -> np.ndarray:
+    def recompressed(self, position: int, crf: float) -> np.ndarray | None:
+        """The clip, cropped from whole frames that went through H.264. None without such frames."""
+        crops, length = self.crops, self.settings.frames
+        if not isinstance(crops, CachedCrops) or not crops.box:
+            return None
+        if crops.first + self.first_crops[position] > LATEST_RECOMPRESSED:
+            return None
+        box, fps = Box(*crops.box), frame_rate(self.crop_times)
+
+        def read(start: int, stop: int) -> np.ndarray:
+            with closing(with_white(lambda: self.source.frames(self.settings))) as frames:
+                stretch = islice(frames, crops.first + start, crops.first + stop)
+                return recompressed_crops(
+                    stretch, box, crops.windows(start, stop), crops.size, fps, crf
+                )
+
+        return self._frames(position * length, length, read)
+
+    def _frames(
+        self, first: int, length: int, read: Callable[[int, int], np.ndarray] | None = None
+    ) -> np.ndarray:
         """Up to `length` of the model's frames, as [T, 3, H, W]."""
-        times = self.times[first : first + length]
+        times, read = self.times[first : first + length], read or self.crops.read
         if not self.settings.resample:
-            return self.crops.read(first, first + len(times))
+            return read(first, first + len(times))
         weights = resampling_weights(self.crop_times, times).astype(np.float32)
         start, stop = int(weights.indices.min()), int(weights.indices.max()) + 1
-        crops = self.crops.read(start, stop)
+        crops = read(start, stop)
         frames = weights[:, start:stop] @ crops.reshape(len(crops), -1)
         return frames.reshape(len(times), *crops.shape[1:])
 
@@ -223,6 +252,9 @@ class VideoClips(ClipSet):
 
     def load(self, recording: Recording, position: int) -> Clip:
         return self.footage[recording.name].clip(position)
+
+    def recompressed(self, recording: Recording, position: int, crf: float) -> np.ndarray | None:
+        return self.footage[recording.name].recompressed(position, crf)
 
     def shows_face(self, recording: Recording, position: int) -> bool:
         return not self.footage[recording.name].lost[position]

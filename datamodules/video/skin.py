@@ -112,7 +112,7 @@ def colour_mask(picture: np.ndarray) -> np.ndarray:
     def radius(ellipse: Ellipse) -> np.ndarray:
         return ellipse.radius(box, picture.shape)
 
-    distance = _colour_distance(picture, examples=radius(CHEEKS_AND_NOSE) < 1)
+    distance = colour_distance(picture, examples=radius(CHEEKS_AND_NOSE) < 1)
     strictness = 1 + sum(k * np.exp(-(radius(part) ** 2)) for part, k in STRICTNESS.items())
     tolerance = TOLERANCE * np.minimum(1, (1 - radius(OUTLINE)) / RIM)
     return gaussian_filter(tolerance - strictness * distance, 0.006 * box.width)
@@ -125,7 +125,7 @@ def _face_box(picture: np.ndarray) -> Box:
     return (*find_faces(picture, SMALLEST_FACE), Box(margin, margin, side, side))[0]
 
 
-def _colour_distance(picture: np.ndarray, examples: np.ndarray) -> np.ndarray:
+def colour_distance(picture: np.ndarray, examples: np.ndarray) -> np.ndarray:
     """In robust deviations of log colour ratios and log brightness."""
     red, green, blue = np.log(picture + 10.0).transpose(2, 0, 1)  # 10 tames noise in the dark.
     colours = np.dstack([red - green, blue - green, green])

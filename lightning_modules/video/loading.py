@@ -14,6 +14,7 @@ from attriscope.errors import InputError
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
 from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.lightning_modules.video.adapter import AdaptedModule, AdaptedNetwork
+from attriscope.lightning_modules.video.classical import OnSkin
 from attriscope.lightning_modules.video.module import RhythmFormerModule
 from attriscope.lightning_modules.video.provenance import training_set
 from attriscope.lightning_modules.video.routed_network import RoutedNetwork
@@ -47,10 +48,11 @@ def load_pulse_model(settings: Settings, path: Path | None) -> Loaded:
     model, video = settings.objects.model, settings.video
     if model is not None:
         return _adapted(AdaptedNetwork(replace(model, fps=video.fps)), video, [UNKNOWN_SUBJECTS])
+    if settings.ckpt == "green":
+        estimator = Estimator("green", video.fps, video.band)
+        return _adapted(AdaptedNetwork(PulseModel(estimator, name="Green")), video, [])
     if settings.ckpt in ESTIMATORS:
-        estimator = Estimator(settings.ckpt, video.fps, video.band)
-        name = "Green" if settings.ckpt == "green" else settings.ckpt.upper()
-        return _adapted(AdaptedNetwork(PulseModel(estimator, name=name)), video, [])
+        return _adapted(OnSkin(settings.ckpt, video), video, [])
     if path is None:
         raise InputError(settings.ckpt or "--ckpt", "this is no file of weights", "Check --ckpt")
     if settings.toolbox.path or settings.toolbox.config:

@@ -15,7 +15,7 @@ from attriscope.xai.video.models import PulseNetwork
 
 _blank = face_regions(np.zeros((96, 96, 3), np.uint8), (32, 32), 1.5)
 REGIONS = {name: torch.from_numpy(mask) for name, mask in _blank.masks.items()}
-SKIN = ~(REGIONS["hair"] | REGIONS["background"])
+SKIN = ~(REGIONS["hair"] | REGIONS["clothes"] | REGIONS["background"])
 
 
 class Mixture(torch.nn.Module):

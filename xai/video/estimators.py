@@ -56,9 +56,21 @@ class Estimator(nn.Module):
         super().__init__()
         self.estimate, self.fps, self.band = ESTIMATORS[name], fps, band
 
-    def forward(self, pictures: Tensor) -> Tensor:
+    def forward(self, pictures: Tensor, weights: Tensor | None = None) -> Tensor:
         with torch.autocast(pictures.device.type, enabled=False):  # The pulse is 0.1% of a colour.
-            return self.estimate(pictures.float(), self.fps, self.band)
+            return self.estimate(pictures.float(), self.fps, self.band, weights)
+
+
+def quiet_skin(picture: Tensor, skin: Tensor, fps: float, band: Sequence[float] = BAND) -> Tensor:
+    """Weights `[H, W]`: the skin's, over how much each pixel varies at the rates of a pulse.
+
+    A pulse is small beside a blink or a moving edge, so this is inverse-variance weighting.
+    """
+    green = picture[:, 1].movedim(0, -1)
+    unrest = band_passed(green / green.mean(-1, keepdim=True).clamp_min(1), fps, band).var(-1)
+    skin = skin.to(picture)
+    usual = unrest[skin >= skin.max() / 2].median().clamp_min(1e-12)
+    return skin / (1 + unrest / usual)
 
 
 def band_passed(signal: Tensor, fps: float, band: Sequence[float] = BAND) -> Tensor:

@@ -11,7 +11,7 @@ from attriscope.xai.video.estimators import band_passed
 
 GRID, CELLS = 32, 8  # Sides of the picture that is measured, and of the background's cells.
 NOMINAL_SIDE = 64  # Pixels are those of a crop of this size, so that models compare.
-OFF_THE_FACE = ("neck", "hair", "background")
+OFF_THE_FACE = ("neck", "hair", "clothes", "background")
 RHYTHM_WIDTH = 20.0  # bpm: how much of a waveform's spectrum counts as its rhythm.
 MARGINS = (0.9, 1.35)  # Of the band, within which a trace's other rhythms count against it.
 
@@ -46,7 +46,8 @@ def traces(picture: Tensor, regions: dict[str, Tensor]) -> Traces:
     shifts = NOMINAL_SIDE / GRID * torch.cat([face[:, 3:], rest[:, 3:]], 1)
     courses = F.pad(torch.cat([100 * face[:, :3], shifts], 1).T, (1, 0)).cumsum(1)
     cells = F.adaptive_avg_pool2d(small, CELLS).flatten(2).permute(2, 1, 0)
-    behind = F.adaptive_avg_pool2d(regions["background"].float()[None], CELLS).flatten() > 0.7
+    behind = (regions["background"] | regions["clothes"]).float()
+    behind = F.adaptive_avg_pool2d(behind[None], CELLS).flatten() > 0.7
     background = 100 * (cells / cells.mean(-1, keepdim=True).clamp_min(1))[behind]
     return Traces(courses[:3], courses[3:].unflatten(0, (2, 2)), background)
 

@@ -10,7 +10,7 @@ from attriscope.analysis.formatting import counted, listed
 from attriscope.analysis.scores import Results, summary_keys
 from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.judging import Result
-from attriscope.xai.audit.video.catalogue import PROBES, amount, sentence_case
+from attriscope.xai.audit.video.catalogue import PROBES, STEADY, amount, sentence_case
 from attriscope.xai.statistics import Estimate, group_interval
 
 MODEL = "the model"
@@ -28,13 +28,14 @@ class Probed:
         test, trials = self.result.test, self.result.trials
         self.name, self.probe = test.id, PROBES[test.id]
         self.unit, self.strengths = test.spec["unit"], test.spec["strengths"]
+        self.searched = [one for one in trials if "threshold" in one.measures]
         self.doubts = [one.measures["doubt"] for one in trials if "doubt" in one.measures]
 
     def thresholds(self, reader: str = MODEL) -> np.ndarray:
-        """By trial: infinite where the rate always holds, and NaN where it was misread before."""
+        """By clip: infinite where the rate always holds, and NaN where it was misread before."""
         values = [
             found["threshold"] if reader == MODEL else found["references"].get(reader, np.nan)
-            for found in (one.measures for one in self.result.trials)
+            for found in (one.measures for one in self.searched)
         ]
         return np.array([inf if one is None else one for one in values])
 
@@ -42,7 +43,7 @@ class Probed:
         """The lower median. It is found among ranks, which are finite where thresholds are not."""
         values = self.thresholds(reader)
         order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
-        groups = [self.result.trials[index].group for index in order]
+        groups = [self.searched[index].group for index in order]
         ranks = group_interval(range(len(order)), groups, "median")
 
         def at(rank: float | None, rounded: Any) -> float | None:
@@ -73,7 +74,10 @@ class Probing:
 def probing(results: Results) -> Probing:
     tried = [one for one in results.tests if one.test.kind in ("probe", "own") and one.trials]
     probes = [Probed(one) for one in tried if one.test.kind == "probe"]
-    found = Probing(probes, {key: one for each in probes for key, one in _summary(each).items()})
+    found = Probing(
+        probes,
+        {key: one for each in probes if each.searched for key, one in _summary(each).items()},
+    )
     shared = [one for one in probes if _is_shared(one.result)]
     held = [one for one in probes if one.result.status == "passed" and _rate(one.result) <= RARE]
     found.findings += [_fooled(one) for one in probes if _matters(one.result) and one not in shared]
@@ -119,13 +123,19 @@ def _fooled(probe: Probed) -> Finding:
     if locked:
         evidence.append(f"In {locked} of them the model reads the added rhythm as the pulse.")
     if estimate.value is not None:
-        moves = "Half of the clips go" if estimate.n > 1 else "The clip goes"
+        moves = f"Of {estimate.n} clips searched, half go" if estimate.n > 1 else "One clip goes"
         limits = [
             f"{probe.said(probe.threshold(one).value)} for {one.upper()}"
             for one in probe.readers()[1:]
         ]
         against = f", against {listed(limits)}" if limits else ""
         evidence.append(f"{moves} wrong at {probe.said(estimate.value)}{against}.")
+    if probe.probe.cause == "light":
+        evidence.append("A real pulse changes the skin by about 0.1%.")
+    if cropped := sum(one.measures.get("whole_frames") is False for one in result.trials):
+        evidence.append(
+            f"In {counted(cropped, 'clip')}, an enlarged crop stood in for the whole frames."
+        )
     return Finding.of(
         result,
         f"{sentence_case(probe.probe.subject)} {effect} the heart rate.",
@@ -157,6 +167,7 @@ def _counts(probes: list[Probed], failed: bool) -> list[str]:
 
 
 def _shared(probes: list[Probed]) -> Finding:
+    can_steady = any(STEADY in one.probe.remedy for one in probes)
     worst = Finding.of(max((one.result for one in probes), key=_rate), "")
     subjects = listed([one.probe.subject for one in probes])
     return Finding(
@@ -167,7 +178,7 @@ def _shared(probes: list[Probed]) -> Finding:
         level="confirmed",
         evidence=["These count the clips whose rate moves by over 5 bpm.", *_counts(probes, True)],
         example=worst.example,
-        remedy="Avoid these conditions when you record: another model is unlikely to do better.",
+        remedy="Avoid these conditions when you record." + (f" {STEADY}" if can_steady else ""),
         samples=worst.samples,
         shareable=True,
     )
@@ -179,7 +190,7 @@ def _withstood(probes: list[Probed]) -> Finding:
         kind="probe",
         level="confirmed",
         evidence=["These count the clips that keep their rate.", *_counts(probes, False)],
-        samples=[one.sample for one in probes[0].result.trials],
+        samples=sorted({trial.sample for one in probes for trial in one.result.trials}),
         shareable=True,
     )
 

@@ -20,8 +20,8 @@ HOW_TO_READ = (
 def analyse(results: Results) -> Analysis:
     found = probing(results)
     blocks: list[Block] = []
-    if found.probes:
-        blocks = [HOW_TO_READ, _table(found.probes), _curves(found.probes)]
+    if searched := [one for one in found.probes if one.searched]:
+        blocks = [HOW_TO_READ, _table(searched), _curves(searched)]
     section = Section("What fools it", blocks, "model", shareable=True)
     return Analysis(found.summary, [section], findings=found.findings)
 
@@ -33,7 +33,7 @@ def _table(probes: list[Probed]) -> Table:
             *(one.name, one.unit, *one.threshold()[:3], one.strengths[-1]),
             int(np.isfinite(one.thresholds()).sum()),
             *(one.threshold(name).value for name in references),
-            one.result.rate.n,
+            len(one.searched),
         ]
         for one in probes
     ]
@@ -75,6 +75,8 @@ def _curves(probes: list[Probed]) -> Figure:
             axes.set_xticks(ticks, [f"{one:g}" for one in ticks])
             axes.minorticks_off()
             axes.set_title(f"{probe.name.replace('_', ' ')} ({probe.unit})", loc="left")
+        for unused in panels.flat[len(probes) :]:
+            unused.set_axis_off()
         canvas.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
         canvas.supylabel("share of clips", fontsize="medium")
 

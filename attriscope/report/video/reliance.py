@@ -1,5 +1,7 @@
 """What the model relies on: cues and named regions, as tables and figures."""
 
+import numpy as np
+
 from attriscope.analysis.scores import Estimate
 from attriscope.analysis.video.clips import Clips
 from attriscope.analysis.video.reliance import CUES, regions_by_share, reliance_findings
@@ -7,6 +9,7 @@ from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Sect
 from attriscope.report.drawing import COLOURS, GREY, dot_with_interval
 from attriscope.xai.audit.video.catalogue import region_words
 
+FACES = 3
 SHARES = (
     "A share answers this: if only that cue or region were late, how late would the waveform be? "
     "Shares are signed, and should sum to 1. A real pulse changes brightness too, so that share "
@@ -68,7 +71,40 @@ def _regions(clips: Clips) -> list[Block]:
         shares,
         [scores.average(key, "area") or 0.0 for key in keys.values()],
     )
-    return [drawn, table.without_empty_columns()]
+    return [*_on_a_face(clips), drawn, table.without_empty_columns()]
+
+
+def _on_a_face(clips: Clips) -> list[Figure]:
+    """The first few people's regions, so that a reader can see what each name covers."""
+    firsts = {one.group: one for one in reversed(clips.explained) if not clips.is_barred(one)}
+    shown = [clips.run.samples.arrays(one.id) for one in [*firsts.values()][-FACES:]]
+    names = [name for name in regions_by_share(clips) if shown and f"region_{name}" in shown[0]]
+    if not names:
+        return []
+
+    @figure(
+        "regions_on_a_face", "The regions, as they were found in the first frame of a clip.", 1.9
+    )
+    def drawn(canvas: Canvas) -> None:
+        from matplotlib import colormaps
+        from matplotlib.patches import Patch
+
+        colours = {name: colormaps["tab10"](place) for place, name in enumerate(sorted(names))}
+        colours["background"] = (1.0, 1.0, 1.0, 0.0)
+        for axes, arrays in zip(
+            canvas.subplots(1, len(shown), squeeze=False)[0], shown, strict=True
+        ):
+            tint = sum(np.multiply.outer(arrays[f"region_{name}"], colours[name]) for name in names)
+            axes.imshow(arrays["face"].mean(-1), cmap="gray", extent=(0, 1, 0, 1))
+            axes.imshow(tint * [1, 1, 1, 0.45], extent=(0, 1, 0, 1), interpolation="nearest")
+            axes.set_axis_off()
+        named = [name for name in names if name != "background"]
+        patches = [
+            Patch(color=colours[name], alpha=0.6, label=region_words(name)) for name in named
+        ]
+        canvas.legend(handles=patches, loc="outside lower center", ncols=3)
+
+    return [drawn]
 
 
 def _share_figure(

@@ -95,10 +95,11 @@ def test_the_audit_of_one_unlabelled_video(command, tmp_path):
         for key, value in summary.items()
         if key.startswith("region/") and key.endswith("/share")
     ]
-    assert len(shares) == 9 and sum(shares) == pytest.approx(1, abs=0.05)
+    assert len(shares) == 10 and sum(shares) == pytest.approx(1, abs=0.05)
     assert summary["timing_share/forecast"] > 0.95
     assert summary["cue/colour"] == pytest.approx(summary["cue_test/colour"], abs=0.05)
     assert summary["probe/flicker/threshold"] < (summary["probe/flicker/pos_threshold"] or 10)
+    assert "known pulse from 42 to 180 bpm" in summary["answer/range"]
     findings = read_csv(tmp_path / "out/tables/findings.csv")
     assert {one["kind"] for one in findings} >= {"probe", "cue", "region"}
     assert not any("gradient alone" in one["evidence"] for one in findings)

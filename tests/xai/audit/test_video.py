@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from attriscope.callbacks.video_audit import video_runner
+from attriscope.datamodules.pulse.heart_rate import heart_rate
 from attriscope.errors import InputError
 from attriscope.lightning_modules.video.own_clips import own_clip
 from attriscope.settings.video_data import VideoSettings
@@ -86,7 +87,7 @@ def test_a_model_that_hashes_the_clip_is_seldom_blamed_for_a_test(clips):
 @pytest.mark.parametrize("name", PROBES)
 def test_a_saved_test_changes_a_clip_with_no_model(name):
     saved = Test(**json.loads(json.dumps(asdict(probe_test(name)))))
-    clip = face()[:48]
+    clip = face()[:24]
     first, again = (change(saved, clip, 30, seed=1).clip for _ in "12")
     assert torch.equal(first, again) and first.shape == clip.shape and not torch.equal(first, clip)
 
@@ -118,6 +119,43 @@ def test_degradations_do_what_they_say():
     )
     held = (degradations.dropped(clip, 40, 0).diff(dim=0) == 0).flatten(1).all(1)
     assert held.numpy().mean() == pytest.approx(0.4, abs=0.1)
-    odd = clip[:32, :, :31, :25]
+    odd = clip[:16, :, :31, :25]
     fine, coarse = (degradations.compressed(odd, crf, 30) - odd for crf in (4, 30))
     assert fine.abs().mean() < coarse.abs().mean() < 8
+
+
+class Blind(torch.nn.Module):
+    """Green on the skin, and a steady 110 bpm wherever `is_blind`."""
+
+    def __init__(self, is_blind):
+        super().__init__()
+        self.is_blind = is_blind
+
+    def forward(self, video):
+        waveform = ON_SKIN(video)
+        return rhythm(video[0], 110, 30)[None] if self.is_blind(video[0], waveform[0]) else waveform
+
+
+@pytest.mark.parametrize(
+    ("is_blind", "failed"),
+    [
+        (lambda clip, wave: False, set()),
+        (
+            lambda clip, wave: heart_rate(wave, 30) < 55,
+            {"known_pulse/42 bpm", "known_pulse/50 bpm"},
+        ),
+        (lambda clip, wave: clip[:, 0, SKIN].mean() < 120, {"known_pulse:dark_skin"}),
+        (lambda clip, wave: wave.std() / wave.mean() < 0.001, {"known_pulse:weak"}),
+    ],
+)
+def test_a_known_pulse_finds_the_blind_spot_that_was_built_in_with_no_label(is_blind, failed):
+    found = audited(Blind(is_blind), our_tests(["known_pulse"], REGIONS, True))
+    assert {key for key, one in found.items() if one.status != "passed"} == failed
+
+
+def test_a_known_pulse_replaces_the_clips_own_and_is_its_new_label():
+    (test,) = [one for one in our_tests(["known_pulse"], [], True) if one.variant == "125 bpm"]
+    changed = change(test, face(72, percent=2), 30, seed=0)
+    green = changed.clip[:, 1, 12:20, 12:20].mean((1, 2))
+    assert changed.bpm == 125 and torch.corrcoef(torch.stack([-green, changed.pulse]))[0, 1] > 0.95
+    assert float(green.std() / green.mean()) == pytest.approx(0.003 / 2**0.5, rel=0.1)

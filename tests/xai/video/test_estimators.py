@@ -4,7 +4,7 @@ import torch
 from scipy import signal
 
 from attriscope.datamodules.pulse.heart_rate import heart_rate
-from attriscope.xai.video.estimators import ESTIMATORS, band_passed, pos
+from attriscope.xai.video.estimators import ESTIMATORS, band_passed, pos, quiet_skin
 
 FPS, BAND = 30, (45, 150)
 SECONDS = torch.arange(160) / FPS
@@ -58,3 +58,11 @@ def test_batches_weights_and_black(name):
     assert torch.allclose(both[0], estimate(face()[..., :4], FPS), atol=1e-5)
     (gradient,) = torch.autograd.grad(both.square().sum(), pictures)
     assert gradient.isfinite().all() and gradient[..., :4].any() and not gradient[..., 4:].any()
+
+
+def test_a_restless_patch_of_skin_is_weighted_away():
+    picture = face()
+    picture[:, 1, :2] *= 1 + 0.05 * FLICKER[:, None, None]
+    weights = quiet_skin(picture, torch.ones(8, 8), FPS)
+    rates = [heart_rate(pos(picture, FPS, weights=one).numpy(), FPS) for one in (None, weights)]
+    assert rates == pytest.approx([114, 72], abs=2)

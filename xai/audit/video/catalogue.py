@@ -1,17 +1,21 @@
 """Our tests of a pulse model, as data. No torch is imported, so that listing them is quick."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from attriscope.xai.audit.finding import FIX
 from attriscope.xai.audit.test import Test
 
 RIGHT_BPM = 5.0  # Two rates that are no further apart count as the same.
-FEW_CLIPS = 6  # For a costly test, unless it was asked for by name.
+FEW_CLIPS = 5  # For a costly test and for a probe's threshold, unless they were asked for by name.
 MOVES = f"moves the rate by over {RIGHT_BPM:g} bpm"
 READ_RIGHTLY = "clips that the model had read rightly"
 REFERENCE = "a classical estimator on the skin"
-STEADY = "Put `attriscope.steady` in front of the model, which evens the light and holds the face."
+STEADY = "Try --video.steady true (`attriscope.steady`), which evens the light and holds the face."
+KNOWN_RATES = (42, 50, 60, 75, 100, 125, 150, 180)
+RESTING_RATE = 75  # At which a pulse is made harder to read.
+# Swings of the skin's green, in percent. A real pulse has about 0.1.
+CLEAR_PULSE, WEAK_PULSES = 0.3, (0.2, 0.1, 0.05, 0.025)
 REGION_WORDS = {"mouth": "mouth and chin"}
 
 
@@ -29,7 +33,12 @@ class Probe(NamedTuple):
 FAINT = (0.1, 0.2, 0.5, 1, 2, 5, 10)
 PROBES = {
     "flicker": Probe(
-        "flickering light", "adding a white flicker of {}", "%", FAINT, "light", f"{FIX} {STEADY}"
+        "flickering room light",
+        "adding a white flicker of {}",
+        "%",
+        FAINT,
+        "light",
+        f"{FIX} {STEADY}",
     ),
     "face_light": Probe(
         "flickering light on the face", "adding a flicker of {} to the head", "%", FAINT, "light"
@@ -44,6 +53,13 @@ PROBES = {
         (0.05, 0.1, 0.2, 0.5, 1, 2, 5),
         "motion",
         f"{FIX} {STEADY}",
+    ),
+    "shake": Probe(
+        "a shaking camera",
+        "shaking the picture by {}",
+        "pixels of 64",
+        (1, 2, 4),
+        remedy=f"{FIX} {STEADY}",
     ),
     "lamp": Probe(
         "a blinking lamp in the background",
@@ -70,9 +86,9 @@ PROBES = {
     ),
     "compression": Probe(
         "video compression",
-        "compressing the crop with H.264 at {}",
+        "compressing the video with H.264 at {}",
         "CRF",
-        (4, 8, 12, 16, 20, 25, 30),
+        (18, 23, 28),
         remedy=f"{FIX} Give the model the camera's frames before they are compressed.",
     ),
     "dropped_frames": Probe(
@@ -98,7 +114,7 @@ def region_words(name: str) -> str:
     return REGION_WORDS.get(name, name.replace("_", " "))
 
 
-def probe_test(name: str, strength: float | None = None) -> Test:
+def probe_test(name: str, strength: float | None = None, most: int | None = None) -> Test:
     probe = PROBES[name]
     strength = strength or probe.strengths[len(probe.strengths) // 2]
     return Test(
@@ -110,7 +126,13 @@ def probe_test(name: str, strength: float | None = None) -> Test:
         control=REFERENCE,
         rule="reference",
         cost=1 + len(probe.strengths).bit_length(),
-        spec={"strength": strength, "strengths": [*probe.strengths], "unit": probe.unit},
+        most=most if name == "compression" else None,  # Encoding costs more than the model.
+        spec={
+            "strength": strength,
+            "strengths": [*probe.strengths],
+            "unit": probe.unit,
+            "searched": most,
+        },
         shareable=True,
     )
 
@@ -125,6 +147,31 @@ def own_test(name: str) -> Test:
         control=REFERENCE,
         rule="reference",
     )
+
+
+def _pulse_tests() -> list[Test]:
+    def known(name: str, change: str, bpm: int, **spec: Any) -> Test:
+        is_plain = not spec
+        return Test(
+            id=name,
+            variant=f"{bpm} bpm" if is_plain else "",
+            kind="pulse",
+            change=f"Replacing the pulse by one of {bpm} bpm{change}",
+            outcome=f"gives a rate over {RIGHT_BPM:g} bpm from that",
+            of="clips" if is_plain else "clips in which the model reads a clear pulse",
+            control=REFERENCE,
+            rule="reference",
+            cost=2 if is_plain else 5,
+            spec={"bpm": bpm, "percent": CLEAR_PULSE} | spec,
+            shareable=True,
+        )
+
+    weak = {"percent": WEAK_PULSES[1], "sizes": [*WEAK_PULSES]}
+    return [
+        *(known("known_pulse", "", bpm) for bpm in KNOWN_RATES),
+        known("known_pulse:weak", f" and only {WEAK_PULSES[1]}%", RESTING_RATE, **weak),
+        known("known_pulse:dark_skin", " on darkened skin", RESTING_RATE, dark=True),
+    ]
 
 
 def _cue_test(most: int | None) -> Test:
@@ -157,6 +204,8 @@ def _region_test(name: str, most: int | None) -> Test:
 
 
 TESTS = {
+    "known_pulse": "Puts in a pulse of a known rate, which the model should read: slow, fast, "
+    "weak, and on simulated dark skin.",
     **{name: f"{probe_test(name).change} should not move the rate." for name in PROBES},
     "cue": "Delays colour, brightness and motion in turn, to see which the model reads.",
     "region": "Freezes each region, then all but it. `region:forehead` tests one.",
@@ -168,7 +217,7 @@ BY_METRIC = {"probes": [*PROBES], "cue_tests": ["cue"], "region_tests": ["region
 def our_tests(names: Iterable[str], regions: Iterable[str], by_name: bool) -> list[Test]:
     """`by_name` says that the user named them, and so wants even the costly ones on every clip."""
     most = None if by_name else FEW_CLIPS
-    every = [*map(probe_test, PROBES), _cue_test(most)]
+    every = [*_pulse_tests(), *(probe_test(name, most=most) for name in PROBES), _cue_test(most)]
     every += [_region_test(name, most) for name in regions]
     wanted = set(names)
     return [one for one in every if wanted & {one.id, one.id.partition(":")[0]}]

@@ -12,8 +12,8 @@ from attriscope.errors import InputError
 from attriscope.settings.video_data import BAND
 from attriscope.xai.audit.test import Test
 from attriscope.xai.audit.video import degradations
-from attriscope.xai.audit.video.catalogue import PROBES
 from attriscope.xai.audit.video.clips import ClipFacts
+from attriscope.xai.audit.video.known_pulse import pulse_wave, with_pulse
 from attriscope.xai.video import interference
 from attriscope.xai.video.traces import NOMINAL_SIDE
 
@@ -39,7 +39,7 @@ def change(
 ) -> Changed | None:
     """None where the test does not apply. `bpm` is the clip's true rate, if that is known."""
     middle = interference.head(clip, size=0.6)
-    facts = ClipFacts(middle, fps, band, bpm=bpm)
+    facts = ClipFacts(interference.head(clip, size=0.8), middle, fps, band, bpm=bpm)
     return apply(test, clip, facts.consult(clip) if isnan(bpm) else facts, seed, functions or {})
 
 
@@ -48,6 +48,11 @@ def apply(
 ) -> Changed | None:
     if test.kind == "probe":
         return Changed(probed(test.id, clip, test.spec["strength"], facts, seed))
+    if test.kind == "pulse":
+        bpm, percent, is_dark = test.spec["bpm"], test.spec["percent"], test.spec.get("dark", False)
+        if facts.band[0] < bpm < facts.band[1]:
+            changed = with_pulse(clip, facts, bpm, percent, is_dark)
+            return Changed(changed, pulse_wave(clip, bpm, facts.fps), bpm)
     if test.kind == "own" and test.id in functions:
         return _own(test.id, functions[test.id], clip, seed)
     return None
@@ -60,15 +65,23 @@ def probed(name: str, clip: Tensor, strength: float, facts: ClipFacts, seed: int
         "face_light": lambda: interference.flicker(clip, wave, strength, interference.head(clip)),
         "coloured_light": lambda: interference.coloured_light(clip, wave, strength),
         "nod": lambda: interference.nod(clip, wave, strength * clip.shape[-2] / NOMINAL_SIDE),
+        "shake": lambda: degradations.shaken(
+            clip, strength * clip.shape[-2] / NOMINAL_SIDE, facts.fps
+        ),
         "lamp": lambda: interference.lamp(clip, wave, strength),
         "second_face": lambda: interference.second_face(clip, wave, strength),
         "no_colour": lambda: degradations.colourless(clip, strength),
         "darkness": lambda: degradations.dark(clip, strength, seed),
-        "compression": lambda: degradations.compressed(clip, strength, facts.fps),
+        "compression": lambda: _compressed(clip, strength, facts),
         "dropped_frames": lambda: degradations.dropped(clip, strength, seed),
     }
-    assert changes.keys() == PROBES.keys()
     return changes[name]()
+
+
+def _compressed(clip: Tensor, crf: float, facts: ClipFacts) -> Tensor:
+    if (cropped := facts.recompressed(crf)) is None:
+        return degradations.compressed(clip, crf, facts.fps)
+    return torch.from_numpy(cropped.copy()).to(clip)
 
 
 def distractor_rate(own: float, band: Sequence[float], seed: int) -> float:

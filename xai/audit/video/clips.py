@@ -1,15 +1,16 @@
 """What a trial has of a clip: facts that need no model, and the model's readings."""
 
-from collections.abc import Callable, Generator, Hashable
+from collections.abc import Callable, Generator, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import isnan, nan
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from attriscope.datamodules.pulse.heart_rate import heart_rate
+from attriscope.datamodules.pulse.heart_rate import has_signal, heart_rate
 from attriscope.datamodules.pulse.quality import read_pulse
 from attriscope.settings.video_data import BAND, RateEstimator
 from attriscope.xai.audit.test import Example, Item
@@ -31,12 +32,15 @@ class ClipFacts:
     """The same whichever model is audited, so that two models get the same changes."""
 
     skin: Tensor  # [H, W], in 0..1
+    weights: Tensor  # [H, W]: where the references read.
     fps: float
     band: tuple[float, float] = BAND
     estimator: RateEstimator = "fundamental"
     regions: dict[str, Tensor] = field(default_factory=dict)
     bpm: float = nan  # The label's rate. Without one, `consult` takes the clearest reference's.
     references: dict[str, float] = field(default_factory=dict)  # Those that read it, best first.
+    likely_rates: list[float] = field(default_factory=list)  # Without a label: each estimator's.
+    recompressed: Callable[[float], np.ndarray | None] = lambda crf: None  # From whole frames.
 
     def consult(self, picture: Tensor) -> "ClipFacts":
         """Find which of the classical estimators read the unchanged clip rightly."""
@@ -49,12 +53,13 @@ class ClipFacts:
         rates = {name: read[name].bpm or nan for name in clearest_first}
         if isnan(self.bpm):
             self.bpm = rates[clearest_first[0]]
+            self.likely_rates = [*rates.values(), self.rate(self.waveform("green", picture))]
         self.references = {name: bpm for name, bpm in rates.items() if is_same_rate(bpm, self.bpm)}
         return self
 
     def waveform(self, reference: str, picture: Tensor) -> Tensor:
         with torch.autocast(picture.device.type, enabled=False):
-            return ESTIMATORS[reference](picture, self.fps, self.band, self.skin)
+            return ESTIMATORS[reference](picture, self.fps, self.band, self.weights)
 
     def rate(self, waveform: Tensor) -> float:
         return heart_rate(waveform.cpu().numpy(), self.fps, self.band, self.estimator)
@@ -71,6 +76,7 @@ class Original(NamedTuple):
 
     load: Callable[[], ClipCase]
     facts: ClipFacts
+    place: int = 0  # Among the clips that were read rightly, with one of each subject first.
 
 
 class Reading(NamedTuple):
@@ -94,6 +100,8 @@ def read(shown: Shown) -> Reading | None:
 
 
 def correlation(one: Tensor, other: Tensor) -> float:
+    if not (has_signal(one.numpy()) and has_signal(other.numpy())):
+        return 0.0
     return float(standardise(one) @ standardise(other)) / (len(one) - 1)
 
 
@@ -119,6 +127,23 @@ def is_steady(item: Item) -> Generator[list[Shown], list[Reading], bool]:
 
 def is_read_rightly(item: Item) -> Generator[list[Shown], list[Reading], bool]:
     return is_same_rate(item.answer.bpm, item.input.facts.bpm) and (yield from is_steady(item))
+
+
+def search(
+    strengths: Sequence[float], first: float, shown: Callable[[float], Shown], bpm: float
+) -> Generator[list[Shown], list[Reading], tuple[dict[float, Reading], int]]:
+    """Bisection from `first`: the readings, and the index from which they are no longer `bpm`.
+
+    It takes it that a rate which has moved does not come back as the change grows.
+    """
+    readings: dict[float, Reading] = {}
+    held, moved, middle = -1, len(strengths), strengths.index(first)
+    while moved - held > 1:
+        (after,) = yield [shown(strengths[middle])]
+        readings[strengths[middle]] = after
+        held, moved = (middle, moved) if is_same_rate(after.bpm, bpm) else (held, middle)
+        middle = (held + moved) // 2
+    return readings, moved
 
 
 def example(item: Item, how: str, after: Reading) -> Example:

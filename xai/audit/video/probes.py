@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
-from math import log
+from math import inf, log
 from typing import Any
 
 import torch
@@ -15,12 +15,12 @@ from attriscope.xai.audit.video.catalogue import PROBES, RIGHT_BPM
 from attriscope.xai.audit.video.changes import APART_BPM, Functions, apply, distractor_rate, probed
 from attriscope.xai.audit.video.clips import (
     ClipFacts,
-    Reading,
     Shown,
     example,
     is_read_rightly,
     is_same_rate,
     said,
+    search,
 )
 from attriscope.xai.video.doubt import doubts
 
@@ -38,33 +38,31 @@ def own_trial(test: Test, item: Item, seed: int, functions: Functions) -> Attemp
 
 
 def probe_trial(test: Test, item: Item, seed: int) -> Attempt:
-    """The verdict is the first strength's. Bisection then finds where the rate begins to move."""
+    """The verdict is the first strength's. In some clips, bisection then finds the threshold."""
     if not (yield from is_read_rightly(item)):
         return None
     case, facts, own = item.input.load(), item.input.facts, item.answer.bpm
     deciding, strengths = test.spec["strength"], test.spec["strengths"]
 
+    is_searched = item.input.place < (test.spec.get("searched") or inf)
+    strengths = strengths if is_searched else [deciding]
+
     @cache
     def picture(strength: float) -> Tensor:
         return probed(test.id, case.picture, strength, facts, seed)
 
-    readings: dict[float, Reading] = {}
-    held, moved, middle = -1, len(strengths), strengths.index(deciding)
-    while moved - held > 1:
-        strength = strengths[middle]
-        (readings[strength],) = yield [Shown(case, picture(strength))]
-        held, moved = (
-            (middle, moved) if is_same_rate(readings[strength].bpm, own) else (held, middle)
-        )
-        middle = (held + moved) // 2
-
+    readings, moved = yield from search(
+        strengths, deciding, lambda one: Shown(case, picture(one)), own
+    )
     waveforms = {strength: one.waveform for strength, one in readings.items()}
-    measures: dict[str, Any] = {
-        "threshold": _threshold(test, strengths, moved, waveforms, facts, own),
-        "references": {
+    measures: dict[str, Any] = {}
+    if is_searched:
+        measures["threshold"] = _threshold(test, strengths, moved, waveforms, facts, own)
+        measures["references"] = {
             name: _of_reference(name, test, picture, facts) for name in facts.references
-        },
-    }
+        }
+    if test.id == "compression":
+        measures["whole_frames"] = facts.recompressed(deciding) is not None
     how = f"after {test.change[0].lower()}{test.change[1:].rstrip(',')}"
     if PROBES[test.id].cause:
         distractor = distractor_rate(facts.bpm, facts.band, seed)
@@ -73,7 +71,7 @@ def probe_trial(test: Test, item: Item, seed: int) -> Attempt:
             strength for strength, one in readings.items() if is_same_rate(one.bpm, distractor)
         ]
         measures["locks_on"] = deciding in locked
-        if weakest := min(locked, default=None):  # Where it is hardest to notice.
+        if is_searched and (weakest := min(locked, default=None)):  # Where it is hardest to notice.
             waveform = waveforms[weakest].to(case.picture.device)
             measures["doubt"] = list(doubts(case, picture(weakest), waveform))
     failed = not is_same_rate(readings[deciding].bpm, own)

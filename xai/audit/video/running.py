@@ -19,6 +19,7 @@ from attriscope.xai.audit.video.clips import (
     with_faint_noise,
 )
 from attriscope.xai.audit.video.probes import own_trial, probe_trial
+from attriscope.xai.audit.video.pulse_trials import pulse_trial
 from attriscope.xai.audit.video.reliance import cue_trial, region_trial
 from attriscope.xai.score import Record
 from attriscope.xai.video import interference
@@ -41,7 +42,13 @@ STEADINESS = Test(
 def start_trial(test: Test, item: Item, seed: int, functions: Functions) -> Attempt:
     if test.kind == "own":
         return own_trial(test, item, seed, functions)
-    trials = {"check": _steadiness, "probe": probe_trial, "cue": cue_trial, "region": region_trial}
+    trials = {
+        "check": _steadiness,
+        "probe": probe_trial,
+        "pulse": pulse_trial,
+        "cue": cue_trial,
+        "region": region_trial,
+    }
     return trials[test.kind](test, item, seed)
 
 
@@ -94,7 +101,7 @@ def records_of(audit: Audit) -> dict[str, list[Record]]:
     for outcome in audit.outcomes.values():
         test = outcome.test
         for trial in outcome.trials:
-            if test.kind == "probe":
+            if test.kind == "probe" and "threshold" in trial.measures:
                 threshold = trial.measures["threshold"]
                 note = "" if threshold else "the rate holds at every strength"
                 records[trial.sample].append(Record(f"probe/{test.id}", "lost_at", threshold, note))
