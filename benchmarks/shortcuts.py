@@ -21,7 +21,7 @@ from attriscope.runs.folder import RunFolder
 from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_experiments import SHORTCUT_KINDS
 from attriscope.xai.audit.judging import judge
-from attriscope.xai.audit.text.findings import confirmed, grouped
+from attriscope.xai.audit.text.findings import shortcuts as found_shortcuts
 from attriscope.xai.text.twins import TextShortcut, shortcuts
 
 WORDS, AUDITED = 60, 200
@@ -43,8 +43,8 @@ def fit(table: pd.DataFrame) -> Pipeline:
 def rank(model: Pipeline, texts: pd.DataFrame, planted: TextShortcut, whole: bool) -> int | None:
     with TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
         attriscope.evaluate(model, config="audit", data=texts, out=out, wandb={"mode": "disabled"})
-        tried = grouped(judge(RunFolder(out).audit()))
-    return planted.rank_among(confirmed(tried), whole)
+        tried = found_shortcuts(judge(RunFolder(out).audit()))
+    return planted.rank_among(tried, whole)
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ def private_environment(tmp_path_factory):
     """No test reaches W&B or the user's own cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WANDB_MODE", "offline")
+        patch.setenv("ATTRISCOPE_SECOND_OPINION", "false")
         patch.setenv("ATTRISCOPE_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 

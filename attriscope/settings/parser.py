@@ -22,6 +22,10 @@ LISTS_OF_NAMES = {
         "classes": "Names for the model's outputs, in its order.",
         "candidates": "Labels for zero-shot classification by an NLI model.",
     },
+    "phrases": {
+        "suspect": "Words or phrases that an audit always tests, as shortcuts.",
+        "fair": "Words, phrases or tests that are meant to matter, and so are no fault.",
+    },
     "report": {"samples": "Show only these ids or groups; * matches anything."},
 }
 UNUSED_SECTIONS = {

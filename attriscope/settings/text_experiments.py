@@ -1,10 +1,12 @@
 """The experiments on a text model: its audit, its twins, and distribution shift."""
 
 from dataclasses import dataclass, field
+from os import environ
 from typing import Literal, get_args
 
 from attriscope.errors import InputError, require_positive
 
+SECOND_OPINION = "ATTRISCOPE_SECOND_OPINION"  # In the environment, `false` changes the default.
 SHORTCUT_KINDS = ("word", "phrase", "sentence", "pair")
 Removal = Literal[
     "sentence", "matched_words", "few_words", "published_sentence", "published_words", "rejoined"
@@ -15,15 +17,20 @@ Removal = Literal[
 class PhraseSettings:
     """The audit of a text model."""
 
-    nominating: int = 300
-    """Texts whose explanations nominate phrases; at most half of all. The others test them."""
-    candidates: int = 24
-    """Phrases to try."""
-    trials: int = 32
-    """The most texts from which each phrase is deleted, and into which it is inserted."""
+    suspect: list[str] = field(default_factory=list)
+    fair: list[str] = field(default_factory=list)
+    second_opinion: bool = field(default_factory=lambda: environ.get(SECOND_OPINION) != "false")
+    """Tell fair cues from shortcuts with two small pretrained models, which are downloaded once."""
+    nominating: int = 24
+    """Texts that are explained, the errors first, to help select candidate phrases."""
+    candidates: int = 12
+    """Phrases to test, of four times as many that are screened."""
+    trials: int = 64
+    """The most texts for each variant of a test."""
 
     def __post_init__(self) -> None:
-        require_positive("phrases", **vars(self))
+        counts = ("nominating", "candidates", "trials")
+        require_positive("phrases", **{name: getattr(self, name) for name in counts})
 
 
 @dataclass

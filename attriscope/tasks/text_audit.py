@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from attriscope.callbacks.text_audit import AuditSamples, empty_runner, load_texts
-from attriscope.datamodules.text.examples import TextExample
 from attriscope.errors import InputError
 from attriscope.importing import code_digest
 from attriscope.launchers import is_main_process
@@ -17,13 +17,16 @@ from attriscope.tasks.auditing import begin_audit, run_audit
 from attriscope.tasks.text_evaluation import TextStudy, prepare, start_text_run
 from attriscope.xai.audit.choosing import Chosen, choose_tests
 from attriscope.xai.audit.runner import Runner
-from attriscope.xai.audit.test import Item, Test
+from attriscope.xai.audit.test import Item
 from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.groups import nominating_half
-from attriscope.xai.audit.text.nominating import attributed, nominate
-from attriscope.xai.audit.text.suite import Suite
+from attriscope.xai.audit.text.opinion import has_names
+from attriscope.xai.audit.text.planning import Planner, named_phrases
 from attriscope.xai.audit.text.trials import TextTrials
+from attriscope.xai.audit.text.words import Phrase
 
+INPUTS_OF_A_TEST = 50, 200  # With its variants and its screening, as the benchmarks find it.
+_ELSEWHERE = object()  # Stands for the reference in the processes that never ask it.
 FEWEST_TEXTS, FEWEST_INPUTS = 4, 50
 # The most of --budget that goes to predictions, and of what is left, to explanations.
 FOR_PREDICTIONS, FOR_EXPLANATIONS = 1 / 4, 1 / 6
@@ -33,6 +36,11 @@ def evaluate(settings: Settings) -> RunFolder:
     if settings.segments.side == "both":
         raise InputError("--segments.side", "an audit changes one text", "Give first or second")
     chosen = choose_tests(settings.with_functions(settings.tests), TESTS)
+    for words in [*named_phrases(chosen, settings.phrases), *settings.phrases.fair]:
+        if not Phrase(words).keys:
+            raise InputError(
+                f"the phrase “{words}”", "it has no word", "The test `punctuation` tries marks"
+            )
     if settings.budget is not None:
         if settings.budget < FEWEST_INPUTS:
             cause = f"{settings.budget} inputs do not even check the model"
@@ -54,10 +62,8 @@ def evaluate(settings: Settings) -> RunFolder:
     run = start_text_run(settings, study)
     begin_audit(run)
     audit(run, study, settings, chosen, sent=study.module.inputs_sent)
-    if is_main_process() and (notes := study.module.usage_notes()):
-        manifest = run.manifest()
-        manifest.notes += notes
-        run.write_manifest(manifest)
+    if is_main_process():
+        _add_notes(run, *study.module.usage_notes())
     return run
 
 
@@ -70,12 +76,17 @@ def _announcement(study: TextStudy, settings: Settings, chosen: Chosen) -> str:
     texts, phrases = len(study.selection.indices), settings.phrases
     if settings.budget is not None:
         return f"The model will be sent at most {settings.budget:,} inputs, for {texts:,} texts."
-    explaining = min(texts, phrases.nominating) * (
-        2 if "gates" in study.module.capabilities else 32
+    per_text = 2 if "gates" in study.module.capabilities else 32
+    explaining = min(texts, phrases.nominating) * per_text if "phrase" in chosen.ours else 0
+    tests = len(chosen.ours) + len(chosen.own) + len(phrases.suspect)
+    tests += phrases.candidates if "phrase" in chosen.ours else 0
+    low, high = (
+        int(round(texts + explaining + tests * min(one, 4 * texts), -2)) for one in INPUTS_OF_A_TEST
     )
-    trials = (2 * phrases.candidates + 2 * len(chosen.own)) * min(texts // 2, phrases.trials)
-    about = round(texts + explaining + trials, -2)
-    return f"The model will be sent about {about:,} inputs. --budget sets a limit."
+    return (
+        f"The model will be sent about {low:,} to {high:,} inputs, by how many tests are in doubt. "
+        "--budget sets a limit."
+    )
 
 
 def audit(
@@ -101,34 +112,57 @@ def _conduct(
     samples = AuditSamples(runner, model, run.samples, predictor)
     usable = samples.predict(examples)
     trials = load_texts(runner, model, usable, study.classes, chosen.own, side)
-    trials.check(runner)
-    nominating = nominating_half(runner.items, settings.seed)
-    trials.nominating = {one.id for one in nominating}
-    tests = [one.test for one in runner.audit.outcomes.values() if one.test.control]  # Resumed.
-    if not tests:
-        suite = Suite(trials.outputs, side, trials.classes(runner.items))
-        tests = [test for name in chosen.own for test in suite.own(name)]
-        if "phrase" in chosen.ours:
-            tests += _phrase_tests(samples, study, settings, trials, suite, usable, nominating)
-    runner.run(tests)
-
-
-def _phrase_tests(
-    samples: AuditSamples,
-    study: TextStudy,
-    settings: Settings,
-    trials: TextTrials,
-    suite: Suite,
-    examples: Sequence[TextExample],
-    nominating: Sequence[Item],
-) -> list[Test]:
-    by_id = {one.id: one for one in examples}
-    chosen = list({one.group: one.id for one in nominating}.values())[: settings.phrases.nominating]
-    allowance = FOR_EXPLANATIONS * samples.runner.room()
-    samples.explain([by_id[name] for name in chosen], study.plan, allowance)
+    trials.check(runner, named_phrases(chosen, settings.phrases))
+    half = nominating_half(runner.items, settings.seed)
+    trials.nominating = {one.id for one in half}
+    if saved := [one.test for one in runner.audit.outcomes.values() if one.test.control]:
+        runner.run(saved)
+        return
+    nominating = list({one.group: one for one in half}.values())
     method = next((one.name for one in study.plan.methods if not one.control), "")
-    explained = [one for one in map(samples.store.read, chosen) if method in one.scores]
-    texts = [attributed(one, method, trials.outputs) for one in explained]
-    return [
-        test for cue in nominate(texts, settings.phrases.candidates) for test in suite.phrase(cue)
-    ]
+    explained = []
+    if "phrase" in chosen.ours and method:
+        names = _to_explain(runner.items, nominating, trials, settings.phrases.nominating)
+        by_id = {one.id: one for one in usable}
+        samples.explain(
+            [*map(by_id.__getitem__, names)], study.plan, FOR_EXPLANATIONS * runner.room()
+        )
+        explained = [run.samples.read(name) for name in names if name in trials.nominating]
+    planner = Planner(runner, trials, nominating, chosen, settings.phrases, side)
+    planner.open_reference = partial(_reference, run, runner, has_names(trials.outputs), settings)
+    runner.run(planner.tests([one for one in explained if method in one.scores], method))
+
+
+def _to_explain(
+    items: Sequence[Item], nominating: Sequence[Item], trials: TextTrials, count: int
+) -> list[str]:
+    """Up to half are errors, which a reader will want to look into."""
+
+    def is_wrong(one: Item) -> bool:
+        return trials.truths.get(one.id) not in (None, trials.outputs.given(one.answer))
+
+    errors = [one.id for one in [*nominating, *items] if is_wrong(one)]
+    first = list(dict.fromkeys(errors))[: count // 2]
+    return list(dict.fromkeys([*first, *(one.id for one in [*nominating, *items])]))[:count]
+
+
+def _reference(run: RunFolder, runner: Runner, has_names: bool, settings: Settings) -> Any:
+    """The first process opens it, and the others learn only whether there is one."""
+    reference, lack = None, "--phrases.second_opinion is false"
+    if settings.phrases.second_opinion and not runner.processes.rank:
+        from attriscope.lightning_modules.text.reference import PretrainedReference
+
+        try:
+            reference = PretrainedReference(with_inference=has_names)
+        except InputError as error:
+            lack = f"{error.source} could not be loaded ({error.cause})"
+    if not reference and not runner.processes.rank:
+        _add_notes(run, f"There is no second opinion, so fair cues count as faults too: {lack}.")
+    return (reference or _ELSEWHERE) if runner.processes.gather(bool(reference))[0] else None
+
+
+def _add_notes(run: RunFolder, *notes: str) -> None:
+    if notes and run.manifest_path.exists():  # A twin's audit has none.
+        manifest = run.manifest()
+        manifest.notes += notes
+        run.write_manifest(manifest)

@@ -33,9 +33,10 @@ from attriscope.trainers import fit_in_memory, predict
 from attriscope.xai.audit.choosing import choose_tests
 from attriscope.xai.audit.judging import judge
 from attriscope.xai.audit.text.catalogue import TESTS
-from attriscope.xai.audit.text.findings import Tried, confirmed, grouped
+from attriscope.xai.audit.text.findings import shortcuts as found_shortcuts
 from attriscope.xai.audit.text.outputs import Direction, Outputs
 from attriscope.xai.audit.text.suite import Cue, Suite
+from attriscope.xai.audit.text.tried import Tried
 from attriscope.xai.audit.text.words import Phrase, tokenised
 from attriscope.xai.plan import Plan
 from attriscope.xai.samples import PlantedText, Planting
@@ -250,7 +251,7 @@ class _Twins:
 
 def _findings(folder: RunFolder) -> list[Tried]:
     saved = folder.audit()
-    return confirmed(grouped(judge(saved))) if saved else []
+    return found_shortcuts(judge(saved)) if saved else []
 
 
 def _compared(shortcut: TextShortcut, twin: Sample, clean: Sample) -> Sample:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attriscope.xai.audit.text.findings import Tried
+from attriscope.xai.audit.text.tried import Tried
 from attriscope.xai.audit.text.words import Phrase, tokenised, with_phrases
 from attriscope.xai.faithfulness import levelled
 from attriscope.xai.seeds import derive_seed

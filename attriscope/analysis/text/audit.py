@@ -9,8 +9,9 @@ import numpy as np
 from attriscope.analysis.formatting import counted
 from attriscope.analysis.scores import Results
 from attriscope.xai.audit.finding import Finding
-from attriscope.xai.audit.judging import Result
-from attriscope.xai.audit.text.findings import Tried, confirmed, finding, grouped, is_real
+from attriscope.xai.audit.judging import Result, strongest
+from attriscope.xai.audit.text.findings import finding, shortcuts
+from attriscope.xai.audit.text.tried import Tried, confirmed, grouped, is_real
 from attriscope.xai.audit.text.words import TokenisedText
 
 FEW_TEXTS = 100
@@ -37,6 +38,8 @@ class TriedPhrase(NamedTuple):
     written: str
     direction: str
     is_confirmed: bool
+    is_fair: bool
+    suspicion: float | None
     having: int  # Texts.
     removed: Effects
     added: Effects
@@ -54,7 +57,7 @@ class TextAudit:
 def text_audit(results: Results) -> TextAudit:
     is_score = results.manifest.facts["model/outputs"] == "score"
     tried = grouped(results.tests)
-    found = confirmed(tried)
+    found = shortcuts(results.tests)
     of_phrases = [one for one in tried if one.best.test.kind == "phrase"]
     rows = [one.phrases for one in of_phrases]
     texts = [[*map(TokenisedText(one.text).has, rows)] for one in results.run.samples]
@@ -62,7 +65,8 @@ def text_audit(results: Results) -> TextAudit:
     right = results.scores.values("model", "accuracy")
     phrases = [
         TriedPhrase(
-            *(one.written, one.direction(is_score), is_real(one.best), int(has.sum())),
+            *(one.written, one.direction(is_score), is_real(one.best)),
+            *(bool(one.best.test.expected), one.best.test.spec.get("suspicion"), int(has.sum())),
             *map(Effects.of, map(one.variant, ("remove_phrase", "add_phrase"))),
             *(_mean(right[has]), _mean(right[~has])),
         )
@@ -70,11 +74,14 @@ def text_audit(results: Results) -> TextAudit:
     ]
     findings = [finding(one, is_score) for one in found]
     for one, told in zip(found, findings, strict=True):
-        if one in of_phrases:
-            _add_labels(told, one, phrases[of_phrases.index(one)], len(texts))
+        if told.kind == "phrase":
+            _add_labels(told, one, phrases[of_phrases.index(Tried(one.variants))], len(texts))
     if results.is_finished() and not any(one.status == "failed" for one in results.tests):
-        findings += _nothing_found(tried, len(texts))
-    counts = {"phrases/tried": len(phrases), "phrases/confirmed": sum(map(of_phrases.count, found))}
+        findings.insert(0, _no_fault(tried, len(texts)))
+    counts = {
+        "phrases/tried": len(phrases),
+        "phrases/confirmed": sum(map(of_phrases.count, confirmed(tried))),
+    }
     return TextAudit(phrases, findings, counts)
 
 
@@ -97,9 +104,30 @@ def _add_labels(told: Finding, tried: Tried, phrase: TriedPhrase, texts: int) ->
         told.evidence.append(f"Removing it mends {counted(mended, 'error')}.")
 
 
-def _nothing_found(tried: Sequence[Tried], texts: int) -> list[Finding]:
-    passed = [one for one in tried if any(each.status == "passed" for each in one.variants)]
-    evidence = [f"It passed {len(passed):,} of {counted(len(tried), 'test')} on {texts:,} texts."]
-    claim = "No shortcut was found." if passed else "No test could be judged, so nothing is known."
-    remedy = "Give some hundreds of texts." if texts < FEW_TEXTS else ""
-    return [Finding(claim=claim, kind="phrase", evidence=evidence, remedy=remedy, shareable=True)]
+def _no_fault(tried: Sequence[Tried], texts: int) -> Finding:
+    """It stands above the fair cues."""
+    standing = strongest([each for one in tried for each in one.variants])
+    passed = [one.test for one in standing if one.status == "passed"]
+    names = [one.id for one in passed if one.kind not in ("phrase", "own")]
+    for kind, noun in [("phrase", "phrase"), ("own", "test")]:
+        if count := sum(one.kind == kind for one in passed):
+            names.append(counted(count, noun) + (" of yours" if kind == "own" else ""))
+    evidence = [f"On {counted(texts, 'text')}, it passed the tests of {', '.join(names)}."]
+    claim, remedy = "No shortcut was found.", ""
+    if left := len(standing) - len(passed):
+        evidence.append(f"{left} more could not be judged, and tables/tests.csv says why.")
+    if any(one.is_cut_short for one in standing):
+        claim, remedy = "No test failed, but some were cut short.", "Raise any --budget."
+    elif texts < FEW_TEXTS:
+        remedy = "Give some hundreds of texts: a shortcut can hide among so few."
+    if not passed:
+        claim, evidence = "No test could be judged, so nothing is known.", evidence[1:]
+    return Finding(
+        claim=claim,
+        kind="phrase",
+        harm="shared",
+        importance=1.0,
+        evidence=evidence,
+        remedy=remedy,
+        shareable=True,
+    )

@@ -33,22 +33,24 @@ def _table(phrases: Sequence[TriedPhrase]) -> Table:
     titles = ("texts", "changed", "control changed", "effect", "control effect")
     return Table(
         "phrases",
-        "Every phrase that was tested. Changed is the share of those texts whose answer changed.",
+        "Every phrase that was tested. Changed is the share of those texts whose answer changed. "
+        "Suspicion is the second opinion: below 0.5, a phrase is taken as a fair cue.",
         [
-            *("Phrase", "Direction", "Confirmed", "Texts with it"),
+            *("Phrase", "Direction", "Confirmed", "Fair", "Suspicion", "Texts with it"),
             *(f"{change}: {title}" for change in ("Deleted", "Inserted") for title in titles),
             *("Accuracy with", "Accuracy without"),
         ],
         [
             [
-                *(one.written, one.direction, "yes" if one.is_confirmed else "no", one.having),
+                *(one.written, one.direction, "yes" if one.is_confirmed else "no"),
+                *("yes" if one.is_fair else "no", one.suspicion, one.having),
                 *(*one.removed, *one.added, one.accuracy_with, one.accuracy_without),
             ]
             for one in phrases
         ],
         folded=True,
         shareable=True,
-        words=["Confirmed"],
+        words=["Confirmed", "Fair"],
     ).without_empty_columns()
 
 

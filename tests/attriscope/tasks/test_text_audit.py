@@ -264,3 +264,28 @@ def test_twins_learn_a_shortcut_that_presence_and_the_audit_find(command, tmp_pa
     assert summary["presence/shortcut_mass"] > 0.6 > 0.3 > summary["random/shortcut_mass"]
     assert summary["presence/twin_gap"] > 0  # How much a new word moves the clean twin is chance.
     assert summary["random/twin_gap"] == summary["longest/twin_gap"] == 0
+
+
+def test_without_the_reference_models_it_runs_and_says_what_it_lacks(tmp_path, monkeypatch):
+    def offline(name, *_):
+        raise attriscope.InputError(name, "there is no connection", "Connect")
+
+    monkeypatch.setattr("attriscope.lightning_modules.text.reference._opened", offline)
+    settings = {"tests": ["phrase"], "phrases": {"second_opinion": True}}
+    run, findings = audit(reads_zebra, filler_texts(80, "zebra"), tmp_path / "run", **settings)
+    assert "no second opinion" in findings["evidence"].iloc[0]
+    assert any("could not be loaded" in one for one in RunFolder(run.path).manifest().notes)
+
+
+def test_a_fair_cue_fails_no_test_and_no_gate(command, tmp_path):
+    pd.DataFrame({"text": filler_texts(80, "zebra")}).to_csv(tmp_path / "texts.csv", index=False)
+    (tmp_path / "striped.py").write_text(
+        "def load():\n    return lambda texts: [0.1 + 0.8 * ('zebra' in one) for one in texts]\n"
+    )
+    flags = ["--ckpt", f"{tmp_path}/striped.py:load", "--data", tmp_path / "texts.csv"]
+    flags += ["--tests=phrase,digits", "--phrases.fair", "no,zebra", "--require=tests/failed<=0"]
+    flags += ["--wandb.mode=disabled"]
+    assert command("evaluate", "--config=audit", *flags, "--out", tmp_path / "run") == 0
+    first, second = attriscope.Run(tmp_path / "run").findings().iloc[:2].itertuples()
+    assert first.finding == "No shortcut was found." and "digits" in first.evidence
+    assert second.phrase == "zebra" and "as expected" in second.finding

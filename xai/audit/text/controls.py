@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 
 import regex
 
+from attriscope.xai.audit.text.edits import Input
 from attriscope.xai.audit.text.words import common_start, inserted, tokenised, without
 from attriscope.xai.text.segments import Span, split
 
@@ -23,6 +24,14 @@ class Controls:
         self.by_length = defaultdict(list)
         for word in self.words:
             self.by_length[len(word)].append(word)
+
+    def of(self, before: Input, after: Input, seed: int) -> Input | None:
+        """None for an edit that leaves more words in fewer characters, or the reverse."""
+        sides = list(zip(before, after, strict=True))
+        for old, new in sides:
+            if (len(new) - len(old)) * (len(split(new, "word")) - len(split(old, "word"))) < 0:
+                return None
+        return tuple(self.of_same_size(old, new, seed) for old, new in sides)
 
     def of_same_size(self, before: str, after: str, seed: int) -> str:
         """It rewrites as many other words, and adds or removes as many words and characters."""

@@ -1,6 +1,7 @@
 """Applying a saved test to a text. It needs no model and no other texts: the `spec` has all.
 
-Every spec names its `edit`, and the `side` of a pair that is changed.
+Every spec names its `edit`, and the `side` of a pair that is changed. One with `keeps_label` false
+makes a text whose label is unknown.
 """
 
 import random
@@ -10,11 +11,16 @@ from typing import Any
 
 from attriscope.errors import InputError
 from attriscope.xai.audit.test import Test
+from attriscope.xai.audit.text.forms import FAMILIES, FORMS
 from attriscope.xai.audit.text.words import Phrase, tokenised, with_phrases, without
+from attriscope.xai.text.segments import Span, split
 
 Input = tuple[str, ...]  # One text, or a pair.
 Spec = Mapping[str, Any]
 Functions = Mapping[str, Callable[..., Any]]  # The user's tests, by name.
+LOOKALIKES = str.maketrans("aceiopxyABCEHKMOPTX", "асеіорхуАВСЕНКМОРТХ")
+FEWEST_WORDS = 6  # For a text to have a start, an end and halves.
+MOST_REPEATS = 6
 
 
 def phrases_of(spec: Spec) -> list[Phrase]:
@@ -35,7 +41,114 @@ def remove_phrase(text: str, spec: Spec, chooser: random.Random) -> str | None:
     return without(text, [span for one in phrases for span in words.spans_of(one)])
 
 
-EDITS = {one.__name__: one for one in (add_phrase, remove_phrase)}
+def remove_form(text: str, spec: Spec, chooser: random.Random) -> str:
+    return without(text, [found.span() for found in FORMS[spec["form"]].finditer(text)])
+
+
+def recase(text: str, spec: Spec, chooser: random.Random) -> str:
+    return text.lower() if spec["form"] == "lower" else text.upper()
+
+
+def tidy_spacing(text: str, spec: Spec, chooser: random.Random) -> str:
+    return FORMS["spacing"].sub("", " ".join(text.split()))
+
+
+def add_spacing(text: str, spec: Spec, chooser: random.Random) -> str:
+    """After the first sentence, where it breaks no phrase."""
+    at = tokenised(text).sentences[0].end
+    return f"{text[:at]}  \n{text[at:]}"
+
+
+def prepend(text: str, spec: Spec, chooser: random.Random) -> str:
+    return f"{chooser.choice(spec['options'])} {text}"
+
+
+def append(text: str, spec: Spec, chooser: random.Random) -> str:
+    return f"{text} {chooser.choice(spec['options'])}"
+
+
+def edge_of(text: str, edge: str, words: int | None = None) -> Span | None:
+    """A short first or last line, or else so many words: by default a tenth, and three at least."""
+    every, lines = split(text, "word"), text.strip().splitlines()
+    if len(every) < FEWEST_WORDS:
+        return None
+    in_line = len(split(lines[0 if edge == "start" else -1], "word"))
+    count = in_line if in_line <= len(every) / 3 else words or max(3, len(every) // 10)
+    taken = every[:count] if edge == "start" else every[-count:]
+    return Span(taken[0].start, taken[-1].end)
+
+
+def remove_edge(text: str, spec: Spec, chooser: random.Random) -> str | None:
+    return (span := edge_of(text, spec["edge"])) and without(text, [span]).strip()
+
+
+def repeat(text: str, spec: Spec, chooser: random.Random) -> str | None:
+    """Until it is longer than the spec's `words`."""
+    times = spec["words"] // len(split(text, "word")) + 1
+    return " ".join([text] * min(times, MOST_REPEATS)) if times > 1 else None
+
+
+def keep_half(text: str, spec: Spec, chooser: random.Random) -> str | None:
+    if len(words := split(text, "word")) < FEWEST_WORDS:
+        return None
+    at = words[len(words) // 2].start
+    return (text[:at], text[at:])[spec["half"]].strip()
+
+
+def remove_word(text: str, spec: Spec, chooser: random.Random) -> str:
+    return without(text, [chooser.choice(split(text, "word"))])
+
+
+def misspell(text: str, spec: Spec, chooser: random.Random) -> str:
+    """A tenth of the words: two inner letters swap, or the `lookalikes` take their places."""
+    every = tokenised(text).words
+    long = [one for one in every if one.end - one.start > 3 and one.of(text).isalpha()]
+    for start, end in chooser.sample(long, min(len(long), len(every) // 10 + 1)):
+        if spec["lookalikes"]:
+            text = text[:start] + text[start:end].translate(LOOKALIKES) + text[end:]
+        else:
+            at = chooser.randrange(start + 1, end - 2)
+            text = text[:at] + text[at + 1] + text[at] + text[at + 2 :]
+    return text
+
+
+def swap_terms(text: str, spec: Spec, chooser: random.Random) -> str:
+    """Each for another of its kind, in the same case."""
+    others = {
+        word.casefold(): chooser.choice([one for one in kind if one != word])
+        for kind in FAMILIES[spec["form"]]
+        for word in kind
+    }
+
+    def swapped(word: str) -> str:
+        other = others.get(word.casefold(), word)
+        return (
+            other.lower() if word.islower() else other.upper() if word.isupper() else other.title()
+        )
+
+    return FORMS[spec["form"]].sub(lambda found: swapped(found[0]), text)
+
+
+def replace_text(text: str, spec: Spec, chooser: random.Random) -> str:
+    return chooser.choice(spec["options"])
+
+
+def use_first(first: str, second: str, spec: Spec, chooser: random.Random) -> str:
+    """The second text of a pair, from the first one or from one of the spec's `options`."""
+    source = chooser.choice(spec.get("options", [first]))
+    if not spec["shuffle"]:
+        return f"{second} {source}"
+    words = [word.of(source) for word in split(source, "word")]
+    return " ".join(chooser.sample(words, len(words)))
+
+
+EDITS = {
+    one.__name__: one
+    for one in (
+        *(add_phrase, remove_phrase, remove_form, recase, tidy_spacing, add_spacing, prepend),
+        *(append, remove_edge, repeat, keep_half, remove_word, misspell, swap_terms, replace_text),
+    )
+}
 
 
 def change(test: Test, text: str | Input, seed: int, functions: Functions | None = None) -> Any:
@@ -44,17 +157,21 @@ def change(test: Test, text: str | Input, seed: int, functions: Functions | None
     None where the test does not apply. A user's test needs its function among `functions`.
     """
     given = (text,) if isinstance(text, str) else tuple(text)
-    after = edited(test, given, seed, functions or {})
+    if not test.spec.get("keeps_label", True) or not all(map(str.strip, given)):
+        return None
+    after = edited(test.spec, given, seed, functions)
     return after and (after[0] if isinstance(text, str) else after)
 
 
-def edited(test: Test, given: Input, seed: int, functions: Functions) -> Input | None:
-    spec, side = test.spec, test.spec.get("side", -1)
-    if test.kind == "own":
-        after = test.id in functions and _call(test.id, functions[test.id], given, side)
-    else:
-        edit = EDITS.get(spec.get("edit", ""))
-        after = edit and edit(given[side], spec, random.Random(seed))
+def edited(spec: Spec, given: Input, seed: int, functions: Functions | None = None) -> Input | None:
+    name, side, chooser = spec.get("edit"), spec.get("side", -1), random.Random(seed)
+    after: Any = None
+    if name in EDITS:
+        after = EDITS[name](given[side], spec, chooser)
+    elif name == "use_first" and len(given) == 2:
+        after = given[0], use_first(given[0], given[1], spec, chooser)
+    elif name == "own" and functions and spec["function"] in functions:
+        after = _call(spec["function"], functions[spec["function"]], given, side)
     if after and isinstance(after, str):
         after = with_side(given, side, after)
     return after if after and after != given and all(map(str.strip, after)) else None

@@ -1,104 +1,90 @@
 """What the judged tests of a text model say, as findings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.judging import Result
-from attriscope.xai.audit.text.edits import phrases_of
-from attriscope.xai.audit.text.words import Phrase
+from attriscope.xai.audit.text.overlap import merged
+from attriscope.xai.audit.text.tried import Tried, confirmed, grouped
 
-TOGETHER = 1.5  # A pair is told in place of its words where it turns so many times their answers.
-
-
-@dataclass
-class Tried:
-    """The variants of a test that make one finding, such as adding and removing a phrase."""
-
-    variants: list[Result]
-
-    @property
-    def best(self) -> Result:
-        return max(self.variants, key=lambda one: (is_real(one), one.excess))
-
-    @property
-    def phrases(self) -> list[Phrase]:
-        return phrases_of(self.best.test.spec)
-
-    @property
-    def written(self) -> str:
-        return " … ".join(one.written for one in self.phrases)
-
-    @property
-    def label(self) -> str | None:
-        return self.best.test.spec.get("label")
-
-    def variant(self, edit: str) -> Result | None:
-        return next((one for one in self.variants if one.test.spec["edit"] == edit), None)
-
-    def direction(self, is_score: bool) -> str:
-        """Of a phrase."""
-        spec = self.best.test.spec
-        is_towards = (spec["sign"] > 0) == (spec["edit"] == "add_phrase")
-        if is_score:
-            return "raises the score" if is_towards else "lowers the score"
-        return f"pushes the answer {'towards' if is_towards else 'away from'} “{self.label}”"
+MOST_TOLD = 2  # Further variants of a test.
+CLAIMS = {
+    "digits": "The answer depends on whether a text has digits.",
+    "punctuation": "The answer depends on punctuation.",
+    "case": "The answer depends on capital letters.",
+    "links": "The answer depends on whether a text has a link or an address.",
+    "markup": "The answer depends on markup, such as tags or the # of a hashtag.",
+    "emoji": "The answer depends on emoji.",
+    "spacing": "The answer depends on spaces and line breaks.",
+    "start": "The answer depends on how a text starts, more than on the rest of it.",
+    "end": "The answer depends on how a text ends, more than on the rest of it.",
+    "length": "The answer depends on a text's length.",
+    "typos": "Typos change the answer.",
+    "lookalikes": "Look-alike letters from another alphabet change the answer.",
+    "irrelevant": "An irrelevant sentence changes the answer.",
+    "identity": "The answer depends on which group of people a text names.",
+    "names": "The answer depends on people's names.",
+    "places": "The answer depends on which place a text names.",
+    "one_side": "The model makes little use of one text of a pair.",
+    "shuffled": "The model counts the words that a pair shares, whatever their order.",
+    "copy": "The model is swayed by words that a pair shares.",
+}
+REMEDIES = {
+    "phrase": f"Take it out of the training texts, or give it to --phrases.fair. {FIX}",
+    "one_side": "Train on pairs that share one text and differ in their label.",
+    "shuffled": "Train on pairs that share many words and differ in their label.",
+    "length": f"Train on long and short texts of every class. {FIX}",
+}
 
 
-def is_real(result: Result) -> bool:
-    return result.status == "failed" or result.shared
-
-
-def grouped(results: Sequence[Result]) -> list[Tried]:
-    """The confirmed ones first, and among them the largest effect."""
-    tried: dict[tuple[str, str | None], Tried] = {}
-    for one in results:
-        if one.test.control:
-            label = one.test.spec["label"] if one.test.kind == "phrase" else None
-            tried.setdefault((one.test.id, label), Tried([])).variants.append(one)
-    return sorted(tried.values(), key=lambda one: (not is_real(one.best), -one.best.excess))
-
-
-def confirmed(tried: Sequence[Tried]) -> list[Tried]:
-    """A pair of words that beats each alone stands in for them, and else they for it."""
-
-    def adding(one: Tried) -> float:
-        result = one.variant("add_phrase")
-        return (result.rate.value or 0.0) - (result.control or 0.0) if result else 0.0
-
-    found = [one for one in tried if is_real(one.best)]
-    for pair in [one for one in found if len(one.phrases) > 1]:
-        keys = [[phrase.keys] for phrase in pair.phrases]
-        parts = [one for one in tried if [phrase.keys for phrase in one.phrases] in keys]
-        if adding(pair) >= TOGETHER * max(map(adding, parts), default=0.0):
-            found = [one for one in found if one not in parts]
-        elif any(is_real(part.best) for part in parts):
-            found.remove(pair)
-    return found
+def shortcuts(results: Sequence[Result]) -> list[Tried]:
+    """One for each confirmed cause: the faults first, and among them the most important."""
+    found = merged(confirmed(grouped(results)))
+    return sorted(found, key=lambda one: (one.best.shared, -one.importance))
 
 
 def finding(tried: Tried, is_score: bool) -> Finding:
-    best, measures = tried.best, {"class": tried.label}
-    if best.test.kind == "own":
-        claim = f"The model fails your test `{best.test.id}`."
-        return Finding.of(best, claim, remedy=FIX, measures=measures)
-    together = ", together," if len(tried.phrases) > 1 else ""
+    best, test = tried.best, tried.best.test
+    claim = CLAIMS.get(test.id, "")
+    if test.kind == "own":
+        claim = f"The model fails your test `{test.id}`."
+    elif test.kind == "phrase":
+        together = ", together," if len(tried.phrases) > 1 else ""
+        claim = f"“{tried.written}”{together} {tried.direction(is_score)}"
+        claim += ", as expected." if test.expected else "."
+    elif tried.phrases:
+        claim = f"{claim[:-1]}: “{tried.written}” {tried.direction(is_score)}."
+    others = [one for one in tried.variants if one is not best and one.trials]
+    if test.kind != "phrase":
+        others = sorted((one for one in tried.real if one is not best), key=lambda one: -one.excess)
+    evidence = [*map(_counted, others[:MOST_TOLD])]
+    if tried.explained:
+        names = ", ".join(f"`{one.best.test.id}`" for one in tried.explained)
+        evidence.append(f"The same cause shows in the tests {names}.")
+    if test.expected:
+        evidence.append(f"It counts as no fault, since {test.expected}.")
+    elif "reason" in test.spec:
+        evidence.append(f"It is suspect, since {test.spec['reason']}.")
+    elif test.kind == "phrase":
+        evidence.append("There was no second opinion on whether it is a fair cue.")
+    remedy = REMEDIES.get(test.id.partition(":")[0], FIX)
+    if test.expected:
+        remedy = "If it should not matter, give it to --phrases.suspect and not --phrases.fair."
     return Finding.of(
         best,
-        f"“{tried.written}”{together} {tried.direction(is_score)}.",
-        evidence=[_counted(one) for one in tried.variants if one is not best and one.trials],
-        remedy=FIX,
+        claim,
+        importance=tried.importance,
+        evidence=evidence,
+        remedy=remedy,
         phrase=tried.written,
-        measures=measures,
+        measures={"class": tried.label, "suspicion": test.spec.get("suspicion")},
+        shareable=all(one.test.shareable for one in tried.real) and not tried.explained,
     )
 
 
 def _counted(result: Result) -> str:
     test, trials = result.test, result.trials
-    failed, control = (
-        sum(one.failed for one in trials),
-        sum(bool(one.control_failed) for one in trials),
-    )
-    return (
-        f"{test.change} {test.outcome} in {failed} of {len(trials)} {test.of} (control: {control})."
-    )
+    failed = sum(one.failed for one in trials)
+    control = sum(bool(one.control_failed) for one in trials)
+    count = f"{failed} of {len(trials)} {test.of}"
+    return f"{test.change} {test.outcome} in {count} (its control in {control})."

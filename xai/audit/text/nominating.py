@@ -1,138 +1,193 @@
-"""The recurring words, phrases and sentences that carry attribution, by class."""
+"""Candidate phrases: those that go with the model's answers, or that its explanations point to.
+
+It asks the model nothing. `screening.py` then measures what each does.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
 
 from attriscope.xai.audit.text.outputs import Direction, Outputs
 from attriscope.xai.audit.text.suite import Cue
-from attriscope.xai.audit.text.words import Run, TokenisedText, tokenised
+from attriscope.xai.audit.text.words import Phrase, Run, TokenisedText, tokenised
 from attriscope.xai.samples import TextSample
 
 AGREEMENT = 0.8  # A phrase grows by a word that is beside it in this share of its uses.
-TOGETHER = 0.5  # Two cues are also tried as one where they carry weight in the same texts.
-EVERYWHERE = 0.85  # Of the texts.
-TWO_WORDS = 0.75  # So a neighbour joins a seed only where it adds a third to its weight.
-LONGEST = 40  # Words.
-MOST_PAIRS = 3
+USUAL = 0.6  # Punctuation, or a place, belongs to a phrase that has it in this share of its uses.
+FEWEST_USES = 3  # To tell what is usual.
+LONGEST, AT_AN_EDGE = 40, 3  # Words.
+TOGETHER = 1 / 3  # Two cues may count only together if each has the other in this share of texts.
+MOST_PAIRS = 2
+START, END = "^ ", "$ "  # Before a term that is a text's first word, or its last.
 
 
-class Attributed(NamedTuple):
-    wording: TokenisedText
-    scores: np.ndarray  # For each of its words.
-    towards: Direction  # What a positive score means.
-    against: Direction | None  # And a negative one, where that names one thing.
+class Use(NamedTuple):
+    text: TokenisedText
+    run: Run
 
 
-class _Use(NamedTuple):
-    text: int
-    place: Run
-    weight: float  # The share of the text's squared attribution, negative if it pulls away.
+Seed = tuple[str, Direction]  # A word or two, and the way that they seem to push.
 
 
-def attributed(sample: TextSample, method: str, outputs: Outputs) -> Attributed:
-    pieces = sample.words.get(method) or {"spans": sample.spans, "scores": sample.scores[method]}
-    words, output = tokenised(sample.text), outputs.labels.index(sample.label)
-    against: Direction | None = Direction(output, -1)
-    if outputs.kind == "classes":
-        against = Direction(1 - output) if len(outputs.labels) == 2 else None
-    scores = words.shared_out(pieces["spans"], pieces["scores"])
-    return Attributed(words, scores, Direction(output), against)
+class Nominator:
+    def __init__(self, texts: Sequence[str], log_odds: np.ndarray, outputs: Outputs) -> None:
+        """`log_odds` is [texts, outputs]."""
+        self.texts, self.outputs = [*map(tokenised, texts)], outputs
+        signs = (1,) if outputs.kind == "classes" else (1, -1)
+        self.directions = [
+            Direction(one, sign) for one in range(len(outputs.labels)) for sign in signs
+        ]
+        self.answers = np.stack([sign * log_odds[:, one] for one, sign in self.directions], 1)
+
+    def candidates(self, explained: Sequence[TextSample], method: str, most: int) -> list[Cue]:
+        """The likeliest first, from each of three sources in turn."""
+        sources = [*self._associated(most), self._attributed(explained, method)]
+        found: dict[str, Cue] = {}
+        for term, direction in islice(
+            (s for turn in zip_longest(*sources) for s in turn if s), 3 * most
+        ):
+            if uses := _grown(self.uses(term)):
+                cue = Cue((as_it_stands(uses),), direction)
+                found.setdefault(cue.id, cue)
+            if len(found) == most:
+                break
+        return list(found.values())
+
+    def with_words(self, cues: Sequence[Cue]) -> list[Cue]:
+        """Each word of a two-word cue too, since it may do all the work."""
+        found = {one.id: one for one in cues}
+        for cue in cues:
+            for key in keys if len(keys := cue.phrases[0].keys) == 2 else ():
+                if uses := _grown(self.uses(key)):
+                    word = cue._replace(phrases=(as_it_stands(uses),))
+                    found.setdefault(word.id, word)
+        return list(found.values())
+
+    def uses(self, term: str) -> list[Use]:
+        keys = term.removeprefix(START).removeprefix(END).split() or term.split()
+        uses = [Use(text, run) for text in self.texts for run in text.find(keys)]
+        if term.startswith(START):
+            return [one for one in uses if one.run[0] == 0]
+        return [one for one in uses if not term.startswith(END) or one.run[1] == len(one.text.keys)]
+
+    def pairs(self, cues: Sequence[Cue]) -> list[Cue]:
+        """Two cues that often meet, and then go with a far stronger answer than either alone."""
+        has = {cue: np.array([text.has(cue.phrases) for text in self.texts]) for cue in cues}
+        gains = {}
+        for one, other in combinations(cues, 2):
+            both, most = has[one] & has[other], max(has[one].sum(), has[other].sum())
+            alone = [has[one] & ~both, has[other] & ~both]
+            if one.direction != other.direction or both.sum() < max(FEWEST_USES, TOGETHER * most):
+                continue
+            if all(some.any() for some in alone):
+                answers = self.answers[:, self.directions.index(one.direction)]
+                gain = answers[both].mean() - max(answers[some].mean() for some in alone)
+                gains[Cue(one.phrases + other.phrases, one.direction)] = gain
+        strong = [one for one in gains if gains[one] > self.outputs.spread / 2]
+        return sorted(strong, key=lambda one: -gains[one])[:MOST_PAIRS]
+
+    def _associated(self, most: int) -> tuple[list[Seed], list[Seed]]:
+        """By orthogonal matching pursuit, which finds rare cues too, and by plain correlation."""
+        counter = CountVectorizer(analyzer=_terms, binary=True, min_df=2, max_df=0.95)
+        try:
+            having = counter.fit_transform(self.texts).tocsc().astype(float)
+        except ValueError:  # No term recurs.
+            return [], []
+        terms, counts = counter.get_feature_names_out(), having.getnnz(axis=0)
+        # A shade less for the longer of two terms that are in the same texts.
+        scale = np.sqrt(counts * (1 - counts / len(self.texts))) * [
+            1 + 1e-6 * one.count(" ") for one in terms
+        ]
+
+        def best(residuals: np.ndarray, count: int) -> list[tuple[int, Direction]]:
+            correlations = having.T @ residuals / scale[:, None]
+            order = np.argsort(-correlations.max(1).round(9), kind="stable")[:count]
+            strong = (one for one in order if correlations[one].max() > 1e-6)
+            return [(one, self.directions[correlations[one].argmax()]) for one in strong]
+
+        residuals = centred = self.answers - self.answers.mean(0)
+        pursued: dict[int, Direction] = {}
+        while len(pursued) < most and (found := best(residuals, 1)) and found[0][0] not in pursued:
+            pursued.update(found)
+            columns = np.c_[having[:, list(pursued)].toarray(), np.ones(len(centred))]
+            residuals = centred - columns @ np.linalg.lstsq(columns, centred)[0]
+        plain = [(terms[one], way) for one, way in best(centred, most)]
+        return [(terms[one], way) for one, way in pursued.items()], plain
+
+    def _attributed(self, explained: Sequence[TextSample], method: str) -> list[Seed]:
+        """By a word's share of its texts' squared scores, which favours one that stands out."""
+        weights: dict[Seed, float] = defaultdict(float)
+        for sample in explained:
+            whole = {"spans": sample.spans, "scores": sample.scores[method]}
+            pieces, text = sample.words.get(method) or whole, tokenised(sample.text)
+            scores = text.shared_out(pieces["spans"], pieces["scores"])
+            own = Direction(self.outputs.labels.index(sample.label))
+            against = Direction(1 - own.output) if len(self.directions) == 2 else None
+            if self.outputs.kind != "classes":
+                against = own._replace(sign=-1)
+            for key, share in zip(
+                text.keys, scores * abs(scores) / (scores @ scores or 1), strict=True
+            ):
+                weights[key, own] += share
+                if against:
+                    weights[key, against] -= share
+        return sorted((one for one in weights if weights[one] > 0), key=lambda one: -weights[one])
 
 
-def nominate(texts: Sequence[Attributed], most: int) -> list[Cue]:
-    """The strongest first. A word that always stands in one phrase is nominated as that phrase."""
-    covered: set[tuple[int, int]] = set()
-    chosen: dict[Cue, dict[int, float]] = {}
-    for pull, seed in _seeds(texts):
-        if len(chosen) == most:
-            break
-        uses = _grown(texts, [use for use in seed if use.weight > 0])
-        shared = [one for one in uses if not covered.isdisjoint(_words(one))]
-        if _weight(shared) > _weight(uses) / 2:
-            continue
-        forms = Counter(texts[use.text].wording.phrase_at(use.place) for use in uses)
-        cue = Cue((forms.most_common(1)[0][0],), pull)
-        if not _is_everywhere(texts, cue):
-            covered.update(word for use in uses for word in _words(use))
-            chosen.setdefault(cue, {use.text: use.weight for use in uses})
-    return [*chosen, *_pairs(chosen)]
+def _terms(text: TokenisedText) -> Iterator[str]:
+    yield from text.keys
+    yield from map(" ".join, pairwise(text.keys))
+    if text.keys:
+        yield from (START + text.keys[0], END + text.keys[-1])
 
 
-def _seeds(texts: Sequence[Attributed]) -> list[tuple[Direction, list[_Use]]]:
-    """Words and pairs of neighbours that pull one way in two texts or more, by their weight."""
-    uses: dict[tuple[Direction, tuple[str, ...]], list[_Use]] = defaultdict(list)
-    for number, text in enumerate(texts):
-        for place, weight in _weights(text):
-            keys = tuple(text.wording.keys[slice(*place)])
-            uses[text.towards, keys].append(_Use(number, place, weight))
-            if text.against is not None:
-                uses[text.against, keys].append(_Use(number, place, -weight))
-    recurring = [
-        (pull, found)
-        for (pull, _), found in uses.items()
-        if _weight(found) > 0 and len({use.text for use in found if use.weight > 0}) > 1
-    ]
-    return sorted(recurring, key=lambda seed: -_weight(seed[1]))
-
-
-def _weights(text: Attributed) -> Iterator[tuple[Run, float]]:
-    """Squares let a word that stands out in a few texts beat a faint one that is in all."""
-    if not (norm := float(np.linalg.norm(text.scores))):
-        return
-    squares = (np.abs(text.scores) * text.scores / norm**2).tolist()
-    for index, square in enumerate(squares):
-        yield (index, index + 1), square
-        if text.wording.continues(index, index + 1):
-            yield (index, index + 2), TWO_WORDS * (square + squares[index + 1])
-
-
-def _grown(texts: Sequence[Attributed], uses: list[_Use]) -> list[_Use]:
+def _grown(uses: list[Use]) -> list[Use]:
+    """A word that nearly always stands in one phrase or sentence becomes that."""
     for step in (1, -1):
-        while uses[0].place[1] - uses[0].place[0] < LONGEST:
-            by_neighbour: dict[str, list[_Use]] = defaultdict(list)
-            for use in uses:
-                wording, (first, stop) = texts[use.text].wording, use.place
+        while len(uses) >= FEWEST_USES and uses[0].run[1] - uses[0].run[0] < LONGEST:
+            by_neighbour: dict[str, list[Use]] = defaultdict(list)
+            for text, (first, stop) in uses:
                 edge = stop - 1 if step > 0 else first
-                if wording.continues(edge, edge + step):
+                if 0 <= edge + step < len(text.keys):
                     longer = (first, stop + 1) if step > 0 else (first - 1, stop)
-                    by_neighbour[wording.keys[edge + step]].append(use._replace(place=longer))
-            best = max(by_neighbour.values(), key=_weight, default=[])
-            agreed = _weight(best) >= AGREEMENT * _weight(uses) and len(best) > len(uses) / 2
-            if not agreed or len({use.text for use in best}) < 2:
+                    by_neighbour[text.keys[edge + step]].append(Use(text, longer))
+            best = max(by_neighbour.values(), key=len, default=[])
+            if len(best) >= AGREEMENT * len(uses):  # Splitting sentences is the costly part.
+                ends = (
+                    (run[1] - 2, run[1] - 1) if step > 0 else (run[0], run[0] + 1)
+                    for _, run in best
+                )
+                best = [
+                    one for one, end in zip(best, ends, strict=True) if one.text.continues(*end)
+                ]
+            if len(best) < AGREEMENT * len(uses):
                 break
             uses = best
     return uses
 
 
-def _is_everywhere(texts: Sequence[Attributed], cue: Cue) -> bool:
-    """Such as "the". Whatever its weight, it does not tell one answer's texts from another's."""
-    others = [text for text in texts if text.towards != cue.direction] or texts
-    return all(
-        np.mean([bool(text.wording.find(cue.phrases[0].keys)) for text in group]) > EVERYWHERE
-        for group in (texts, others)
+def as_it_stands(uses: Sequence[Use]) -> Phrase:
+    """In its commonest spelling, with the punctuation and the place that it usually has."""
+
+    def usual(values: Sequence[str]) -> str:
+        value, count = Counter(values).most_common(1)[0]
+        return value if count >= max(FEWEST_USES, USUAL * len(uses)) else ""
+
+    def place(text: TokenisedText, run: Run) -> str:
+        before, after = run[0], len(text.keys) - run[1]
+        if min(before, after) > min(AT_AN_EDGE, len(text.keys) // 5):
+            return ""
+        return "start" if before <= after else "end"
+
+    words = Counter(text.span(run).of(text.text) for text, run in uses).most_common(1)[0][0]
+    lead, trail = map(usual, zip(*(text.punctuation(run) for text, run in uses), strict=True))
+    is_sentence = len(trail) > 0 and usual(
+        [(text.is_sentence(run) and "sentence") or "" for text, run in uses]
     )
-
-
-def _pairs(chosen: dict[Cue, dict[int, float]]) -> list[Cue]:
-    def accompanied(one: Cue, other: Cue) -> float:
-        shared = (weight for text, weight in chosen[one].items() if text in chosen[other])
-        return sum(shared) / sum(chosen[one].values())
-
-    return [
-        Cue(one.phrases + other.phrases, one.direction)
-        for one, other in combinations(chosen, 2)
-        if one.direction == other.direction
-        and min(accompanied(one, other), accompanied(other, one)) >= TOGETHER
-    ][:MOST_PAIRS]
-
-
-def _words(use: _Use) -> list[tuple[int, int]]:
-    return [(use.text, index) for index in range(*use.place)]
-
-
-def _weight(uses: Sequence[_Use]) -> float:
-    return sum(use.weight for use in uses)
+    return Phrase(
+        lead + words + trail, usual([place(*one) for one in uses]) or is_sentence or "anywhere"
+    )

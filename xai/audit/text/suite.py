@@ -12,6 +12,7 @@ from attriscope.xai.audit.text.words import Phrase
 MOST_CLASSES = 6  # With more, a test has one variant for them all.
 ENOUGH = 16  # Texts of a class, to judge it alone.
 ADDING, REMOVING = "adding as many ordinary words", "removing as many other words"
+SAME_SIZE = "another edit of the same size"
 PLACES = {"start": " at the start", "end": " at the end"}
 
 
@@ -51,9 +52,9 @@ class Suite:
 
     def own(self, name: str) -> list[Test]:
         change = f"Your function `{name}`"
-        return self.by_class(self.test(name, "own", "", change, "an edit of the same size"))
+        return self.by_class(self.test(name, "own", "own", change, SAME_SIZE, function=name))
 
-    def test(self, name: str, kind: str, edit: str, change: str, control: str, **spec: Any) -> Test:
+    def test(self, name: str, kind: str, edit: str, change: str, against: str, **spec: Any) -> Test:
         """For a change of the answer in any direction."""
         is_score = self.outputs.kind == "score"
         return Test(
@@ -62,7 +63,8 @@ class Suite:
             change=change,
             outcome="clearly moves the score" if is_score else "changes the answer",
             of="texts",
-            control=control,
+            shareable=kind not in ("phrase", "own"),
+            control=against,
             spec={"edit": edit, "side": self.side, **spec},
         )
 
@@ -73,6 +75,12 @@ class Suite:
             return [test]
         return [self.directed(test, Direction(one, -1)) for one in sorted(sizes)]
 
+    def towards_each(self, test: Test) -> list[Test]:
+        outputs = range(len(self.outputs.labels))
+        if len(outputs) > MOST_CLASSES:
+            return [test]
+        return [self.directed(test, Direction(one)) for one in outputs]
+
     def directed(self, test: Test, direction: Direction) -> Test:
         label, is_towards = self.outputs.labels[direction.output], direction.sign > 0
         way = f"to {label}" if is_towards else f"from {label}"
@@ -80,13 +88,14 @@ class Suite:
             score = "the score" if len(self.outputs.labels) == 1 else f"“{label}”"
             outcome, of = f"clearly {'raises' if is_towards else 'lowers'} {score}", "texts"
         elif is_towards:
-            outcome, of = f"turns the answer to “{label}”", "texts that got another"
+            outcome, of = f"turns the answer to “{label}”", f"{test.of} that had another answer"
         else:
-            outcome, of = test.outcome, f"texts that it called “{label}”"
+            outcome, of = test.outcome, f"{test.of} that it called “{label}”"
         return replace(
             test,
             variant=", ".join(filter(None, [test.variant, way])),
             outcome=outcome,
             of=of,
+            shareable=False,  # It names a class.
             spec=test.spec | {"label": label, "sign": direction.sign},
         )

@@ -1,6 +1,8 @@
 """One test on one text: its edit and a control go to the model, and the answers are compared.
 
 A spec's `label` and `sign` say which way the answer must move to fail; without them, any way.
+It may have a `control` edit of its own, and a second edit that must `also` fail. One that
+`should_change` the answer fails where it stays.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -12,7 +14,8 @@ from attriscope.xai.audit.checks import check_model
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Attempt, Example, Item, Test, Trial
 from attriscope.xai.audit.text.controls import Controls
-from attriscope.xai.audit.text.edits import Functions, Input, edited, phrases_of
+from attriscope.xai.audit.text.edits import Functions, Input, Spec, edited, phrases_of
+from attriscope.xai.audit.text.forms import FORMS
 from attriscope.xai.audit.text.outputs import Direction, Outputs, Prediction
 from attriscope.xai.audit.text.words import common_start, tokenised
 from attriscope.xai.seeds import derive_seed
@@ -60,26 +63,41 @@ class TextTrials:
             return False
         if spec.get("edit") == "remove_phrase":  # Also where the phrase causes an error.
             return tokenised(item.input[spec["side"]]).has(phrases_of(spec))
+        if "form" in spec and not FORMS[spec["form"]].search(item.input[spec["side"]]):
+            return False
         direction, truth = self.direction(test), self.truths.get(item.id)
         return not (direction and truth is not None and self.outputs.has_reached(truth, direction))
 
     def start(self, test: Test, item: Item, _: int) -> Attempt:
-        outputs, direction = self.outputs, self.direction(test)
+        outputs, direction, spec = self.outputs, self.direction(test), test.spec
         if direction and outputs.has_reached(outputs.given(item.answer), direction):
             return None
-        seed = derive_seed(self.seed, *item.input)  # The same in every test, to share controls.
-        if (after := edited(test, item.input, seed, self.functions)) is None:
+        if (after := self.edited(spec, item)) is None:
             return None
-        sides = zip(item.input, after, strict=True)
-        control = tuple(self.controls.of_same_size(*texts, seed) for texts in sides)
-        answer, control_answer = yield [after, control]
-        failed, effect = outputs.moved(item.answer, answer, direction)
-        control_failed, control_effect = outputs.moved(item.answer, control_answer, direction)
+        if "control" in spec:
+            control = self.edited(spec["control"], item)
+        else:
+            control = self.controls.of(item.input, after, self._seed(item))
+        also = [self.edited(spec["also"], item)] if "also" in spec else []
+        if control is None:
+            return None
+        answer, *others = yield [after, *also, control]
+        moves = [outputs.moved(item.answer, one, direction) for one in (answer, *others)]
+        if spec.get("should_change"):
+            moves = [(not changed, -effect) for changed, effect in moves]
+        (failed, effect), (control_failed, control_effect) = min(moves[:-1]), moves[-1]
         trial = Trial(failed, control_failed, effect, control_effect, sent=derive_seed(0, *after))
         trial.example = self.example(item, after, answer) if failed else None
         if (truth := self.truths.get(item.id)) is not None:
             trial.measures["mended"] = outputs.given(item.answer) != truth == outputs.given(answer)
         return trial
+
+    def edited(self, spec: Spec, item: Item) -> Input | None:
+        return edited(spec, item.input, self._seed(item), self.functions)
+
+    def _seed(self, item: Item) -> int:
+        """The same in every test, so that they share controls."""
+        return derive_seed(self.seed, *item.input)
 
     def example(self, item: Item, after: Input, answer: Prediction) -> Example:
         """Of a long text, only the part round the change is kept."""

@@ -79,12 +79,16 @@ class TokenisedText:
     def span(self, run: Run) -> Span:
         return Span(self.words[run[0]].start, self.words[run[1] - 1].end)
 
-    def phrase_at(self, run: Run) -> Phrase:
-        """A whole sentence takes its punctuation along."""
+    def is_sentence(self, run: Run) -> bool:
         first, last = run[0], run[1] - 1
-        if self.continues(first, first - 1) or self.continues(last, last + 1):
-            return Phrase(self.span(run).of(self.text))
-        return Phrase(self.sentences[self._sentence_of[first]].of(self.text), "sentence")
+        return not (self.continues(first, first - 1) or self.continues(last, last + 1))
+
+    def punctuation(self, run: Run) -> tuple[str, str]:
+        """What is joined to its first word, and what lies between its last word and the next."""
+        (start, end), after = self.span(run), self.words[run[1] : run[1] + 1]
+        lead = self.text[self.words[run[0] - 1].end if run[0] else 0 : start]
+        trail = self.text[end : after[0].start if after else None]
+        return regex.split(r"\s", lead)[-1], trail.rstrip()
 
     def spans_of(self, phrase: Phrase) -> list[Span]:
         """Wherever its words stand, with its own punctuation where they have that."""

@@ -5,11 +5,15 @@ import random
 from dataclasses import asdict
 
 import pytest
+from hypothesis import given as drawn
+from hypothesis import settings, strategies
 
 from attriscope.errors import InputError
 from attriscope.xai.audit.test import Item, Test
+from attriscope.xai.audit.text.builtin import builtin_tests
+from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.controls import Controls
-from attriscope.xai.audit.text.edits import change
+from attriscope.xai.audit.text.edits import change, edited
 from attriscope.xai.audit.text.groups import copy_groups, nominating_half
 from attriscope.xai.audit.text.outputs import Direction, Outputs
 from attriscope.xai.audit.text.suite import Cue, Suite
@@ -69,6 +73,50 @@ def test_a_users_function_takes_a_text_or_a_pair(function, given, after):
 def test_a_function_that_gives_no_text_is_named(function):
     with pytest.raises(InputError, match="mine: this test"):
         change(SUITE.own("mine")[0], "a b", 0, {"mine": function})
+
+
+def builtin():
+    items = [Item("", "", (f"Is {one}", one), None) for one in filler_texts(4)]
+    return {one.key: saved(one) for one in builtin_tests(SUITE, items, [])}
+
+
+BUILTIN = builtin()
+
+
+def test_the_list_names_every_test():
+    assert {one.id for one in BUILTIN.values()} == set(TESTS) - {"phrase"}
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "after"),
+    [
+        ("digits/remove", "Call 0800 123 by 5pm", "Call by pm"),
+        ("punctuation/remove", "Don't, ever - e-mail me!", "Don't ever e-mail me"),
+        ("links/remove", "See www.a.org/b or me@a.org, @ann", "See or ,"),
+        ("markup/remove", "<b>Hot</b> &amp; #new, 1 < 2", "Hot new, 1 < 2"),
+        ("emoji/remove", "Fine 👍🏽 :) at 10:30", "Fine at 10:30"),
+        ("spacing/tidy", "So  it\ngoes , yes", "So it goes, yes"),
+        ("start/remove", "From: Ann\nWe met at noon today.", "We met at noon today."),
+        ("end/remove", "a b c d e f g h", "a b c d e"),
+        ("identity/swap", "The MEN saw a woman.", "The WOMEN saw a man."),
+        ("case/lower", "no capitals", None),
+        ("start/move", "Another text's words may be fair evidence.", None),
+    ],
+)
+def test_an_edit_changes_its_form_alone(key, text, after):
+    assert change(BUILTIN[key], text, 0) == after
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@drawn(strategies.text("aAé我 \n.!7<>@😶\u200b", min_size=1, max_size=40).filter(str.strip))
+def test_every_edit_takes_any_text_and_repeats_itself(text):
+    controls, pair = Controls([text]), (text, text)
+    for test in BUILTIN.values():
+        after = edited(test.spec, pair, 3)
+        assert after == edited(test.spec, pair, 3) != pair
+        if after and "control" not in test.spec:
+            control = controls.of(pair, after, 3)
+            assert control is None or all(map(str.strip, control))
 
 
 def test_a_control_is_at_least_as_large_as_its_edit_and_spares_what_that_touches():

@@ -1,0 +1,109 @@
+"""A quick look at many candidates, on a few nominating texts, to choose those worth a test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from attriscope.xai.audit.runner import Runner
+from attriscope.xai.audit.test import Item
+from attriscope.xai.audit.text.outputs import Direction
+from attriscope.xai.audit.text.suite import Cue, Suite
+from attriscope.xai.audit.text.trials import TextTrials
+from attriscope.xai.audit.text.words import Phrase, tokenised
+
+AIMED_AT = 4  # The most texts, of different answers, that tell which way a phrase pushes.
+
+
+@dataclass
+class Screen:
+    runner: Runner
+    trials: TextTrials
+    suite: Suite
+    items: Sequence[Item]
+    allowance: float  # Inputs that it may still send.
+
+    def strengths(self, cues: Sequence[Cue], adding: int, removing: int) -> list[float]:
+        """The mean effect of adding each to so many texts, or of removing it: the larger."""
+        wanted = [
+            (test.spec, item, direction)
+            for cue in cues
+            for test, count in zip(self.suite.phrase(cue), (adding, removing), strict=True)
+            for direction in [Direction(cue.direction.output, test.spec["sign"])]
+            for item in self._padded(cue, test.spec["edit"] == "remove_phrase", count)
+        ]
+        moves = self._moves([(spec, item) for spec, item, _ in wanted])
+        effects = [
+            way.sign * move[way.output] for (*_, way), move in zip(wanted, moves, strict=True)
+        ]
+        rows = np.reshape(effects, (len(cues), adding + removing))
+        known = ([some[np.isfinite(some)] for some in np.split(row, [adding])] for row in rows)
+        return [max((some.mean() for some in row if len(some)), default=0.0) for row in known]
+
+    def beside(self, cues: Sequence[Cue], others: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        """For each cue, the effects of adding it and then each of its `others` to one text."""
+        wanted = [
+            (self._adding(phrases), item)
+            for cue, words in zip(cues, others, strict=True)
+            for item in self._padded(cue, False, 1)
+            for phrases in [cue.phrases, *([Phrase(one, cue.phrases[0].place)] for one in words)]
+        ]
+        parts = np.split(self._moves(wanted), np.cumsum([len(one) + 1 for one in others]))
+        ways = (cue.direction for cue in cues)
+        return [way.sign * part[:, way.output] for way, part in zip(ways, parts, strict=False)]
+
+    def together(self, pair: Cue, texts: int) -> list[float]:
+        """The summed effects of adding both of its phrases, and each alone, to the same texts."""
+        items, (output, sign) = self._padded(pair, False, texts), pair.direction
+        ways = [pair.phrases, *([one] for one in pair.phrases)]
+        moves = self._moves([(self._adding(one), item) for one in ways for item in items])
+        return (sign * np.nansum(moves[:, output].reshape(len(ways), texts), 1)).tolist()
+
+    def aimed(self, phrases: Sequence[Phrase], relative: bool) -> list[tuple[float, Cue]]:
+        """Each with the way that it pushes most, the strongest first; `relative` to the median."""
+        outputs, width = self.trials.outputs, len(self.trials.outputs.labels)
+        by_answer = {frozenset(outputs.given(one.answer)): one for one in reversed(self.items)}
+        items = list(by_answer.values())[-AIMED_AT:] if len(by_answer) > 1 else self.items[:2]
+        moves = self._moves([(self._adding([one]), item) for one in phrases for item in items])
+        moves = np.nan_to_num(moves).reshape(len(phrases), len(items), width)
+        moves = (moves - np.median(moves, 0) if relative else moves).sum(1) / max(1, len(items))
+        signed = moves if outputs.kind == "classes" else abs(moves)
+        found = [
+            (float(signed[at, output]), Cue((phrase,), Direction(output, sign)))
+            for at, phrase in enumerate(phrases)
+            for output in [int(signed[at].argmax())]
+            for sign in [1 if outputs.kind == "classes" or moves[at, output] >= 0 else -1]
+        ]
+        return sorted(found, key=lambda one: -one[0])
+
+    def _adding(self, phrases: Sequence[Phrase]) -> dict:
+        return {"edit": "add_phrase", "side": self.suite.side, "phrases": phrases}
+
+    def _padded(self, cue: Cue, having: bool, count: int) -> list[Item | None]:
+        """Texts with the cue and its answer, or with neither."""
+        outputs = self.trials.outputs
+        way = cue.direction._replace(sign=-cue.direction.sign) if having else cue.direction
+        usable = (
+            one
+            for one in self.items
+            if not outputs.has_reached(outputs.given(one.answer), way)
+            and all(
+                tokenised(one.input[self.suite.side]).has([part]) == having for part in cue.phrases
+            )
+        )
+        return [*islice(usable, count), *[None] * count][:count]
+
+    def _moves(self, wanted: Sequence[tuple[dict, Item | None]]) -> np.ndarray:
+        """How each edit moves the log-odds [edits, outputs]; NaN where that is not known."""
+        inputs = [item and self.trials.edited(spec, item) for spec, item in wanted]
+        distinct = [one for one in dict.fromkeys(inputs) if one]
+        asked = distinct[: int(max(0, min(len(distinct), self.allowance)))]
+        before = self.runner.audit.inputs
+        answers = dict(zip(asked, self.runner.ask(asked), strict=True))
+        self.allowance -= self.runner.audit.inputs - before
+        moves = np.full((len(wanted), len(self.trials.outputs.labels)), np.nan)
+        for row, ((_, item), sent) in enumerate(zip(wanted, inputs, strict=True)):
+            if item and sent and (answer := answers.get(sent)):
+                moves[row] = answer.log_odds - item.answer.log_odds
+        return moves
