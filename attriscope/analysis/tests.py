@@ -89,7 +89,9 @@ def _with_command(finding: Finding, results: Results) -> Finding:
         line += " --data TRAINING_DATA"
     else:
         line = f"change = attriscope.augment({run!r})"
-    return replace(finding, command=line)
+    other = finding.remedy.replace(FIX, "").strip()
+    remedy = f"{other} Or {FIX.lower()}" if other else FIX  # The command follows what it does.
+    return replace(finding, remedy=remedy, command=line)
 
 
 def _is_trainable(config: dict[str, Any]) -> bool:
