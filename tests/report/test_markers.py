@@ -227,6 +227,7 @@ def test_wandb_still_holds_the_results(runs):
     assert {"figures/pulse", "figures/clip_1", "figures/figure2_average_maps"} < set(video.summary)
     assert video.config["video"]["size"] == runs("video").config()["video"]["size"]
     assert [row["train/loss"] for row in training.history if "train/loss" in row]
+    assert audit.summary["test/digits/rate"] == runs("text_audit").summary()["test/digits/rate"]
     assert f"test/phrase:{MARK}good/rate" in runs("text_audit").summary()
     assert (
         audit.summary["phrases/confirmed"] == runs("text_audit").summary()["phrases/confirmed"] > 0
