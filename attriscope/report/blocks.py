@@ -5,6 +5,7 @@ paragraphs hold no face, and no text, id, file, column or class name of the user
 figure that does hold one may give, as `shareable`, another to go in its place. See `privacy.py`.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 Cell = str | float | int | None
 Canvas: TypeAlias = "matplotlib.figure.Figure"
+BOUND = re.compile(r"[≤>] [\d.]+")
 Chapter = Literal["model", "methods", "papers", "notes"]
 
 
@@ -67,8 +69,12 @@ class Table:
         return self.keeping([i for i in places if any(r[i] not in (None, "") for r in self.rows)])
 
     def numeric_columns(self) -> list[bool]:
+        """A bound, such as "> 10", counts as a number."""
         return [
-            any(isinstance(row[index], int | float) for row in self.rows)
+            any(
+                isinstance(row[index], int | float) or BOUND.fullmatch(str(row[index]))
+                for row in self.rows
+            )
             for index in range(len(self.columns))
         ]
 

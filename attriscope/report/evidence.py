@@ -14,7 +14,7 @@ from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.judging import Result, strongest
 from attriscope.xai.audit.test import Example, Test, Trial
 
-TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
+TOKEN = re.compile(r"\w+|.", re.DOTALL)
 
 
 class Evidence:

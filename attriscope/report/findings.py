@@ -128,7 +128,7 @@ def _tests(results: list[Result], changes: Sequence[str | None]) -> Table:
     ]
     caption = (
         "Every test, by its strongest variant. The rate is the share of its n samples that "
-        "failed, with a 95% interval; the control is the same share for what it is held against."
+        "failed; the control is the same share for what it is held against."
     )
     table = Table("tests", caption, [*columns, "variant", "note"], rows)
     return table if any(changes) else table.keeping([0, 1, 2, 3, 4, 5, 6, 8, 9])
@@ -139,5 +139,5 @@ def requirements_table(requirements: list[Requirement]) -> Table:
         [one.text, "met" if one.is_met else "not met", one.reason] for one in requirements
     ]
     columns = ["Requirement", "Status", "Reason"]
-    caption = "What --require asked of this run."
+    caption = "The requirements that were set for this run."
     return Table("requirements", caption, columns, rows, shareable=True, words=columns[1:])

@@ -53,7 +53,8 @@ class Column(NamedTuple):
 
     @property
     def narrowest(self) -> float:
-        return min(self.widest, PAGE_WIDTH / 2 if self.is_number else NARROWEST_PROSE)
+        wrapped = PAGE_WIDTH / 2 if self.is_number else NARROWEST_PROSE
+        return min(self.widest, max([wrapped, *map(_width, _words(self.title))]))
 
 
 def write_latex(path: Path, table: Table, source: str = "") -> None:
@@ -81,11 +82,13 @@ def latex(table: Table, source: str = "") -> str:
     height = PAGE_HEIGHT - CAPTION_LINE * _lines(words, 0.8 * PAGE_WIDTH)
     label = re.sub(r"[^A-Za-z0-9_]", "-", table.name)
     floats = _floats([one for part in _parts(columns) for one in _tabulars(part, height)], height)
-    heads = [rf"\caption{{{_text(words)}}}\label{{tab:{label}}}"]
+    heads = [rf"\caption{{{_breakable(words)}}}\label{{tab:{label}}}"]
     heads += [r"\tablename~\thetable, continued.\par"] * (len(floats) - 1)
     settings = rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{GAP // 2}pt}}"
     written = [
-        "\n".join([r"\begin{table}[htbp]", r"\centering", head, settings, body, "\\end{table}\n"])
+        "\n".join(
+            [r"\begin{table}[htbp]", r"\centering\sloppy", head, settings, body, "\\end{table}\n"]
+        )
         for head, body in zip(heads, floats, strict=True)
     ]
     return "\\clearpage\n".join(written)  # Or LaTeX runs out of room for waiting floats.
@@ -135,7 +138,7 @@ def _tabulars(columns: list[Column], most: float) -> Iterator[tuple[str, float]]
     widths = _widths(columns)
     wrapped = [width < one.widest - 0.01 for one, width in zip(columns, widths, strict=True)]
     kinds = [
-        f"p{{{width:.0f}pt}}" if is_wrapped else "r" if one.is_number else "l"
+        f"p{{{ceil(width)}pt}}" if is_wrapped else "r" if one.is_number else "l"
         for one, width, is_wrapped in zip(columns, widths, wrapped, strict=True)
     ]
     is_roomy = sum(max(one.widest, _width(one.title)) + GAP for one in columns) <= PAGE_WIDTH

@@ -85,7 +85,7 @@ def _search_space(shift: Shift) -> list[Block]:
         f"them. The paper gives the share that {BUDGET} samples explore for a text with the mean "
         "number of sentences; the last column is the mean of each text's own share."
     )
-    caption = "Mean size of a text (the paper's section 2.2)."
+    caption = "The mean size of a text, as in section 2.2 of the GUTEK paper."
     table = Table("search_space", caption, columns, rows, shareable=True, words=["2^words"])
     return [how_to_read, table]
 
@@ -136,7 +136,8 @@ def _tables(results: list[Detected]) -> list[Table]:
     return [
         Table(
             "forest",
-            "The forest's test accuracy (the paper's Table 2).",
+            "The test accuracy of a random forest that tells altered texts from originals, beside "
+            "Table 2 of the GUTEK paper.",
             [*head, "Paper", "Random split", "Paired split"],
             brief,
             in_terminal=True,
@@ -145,7 +146,8 @@ def _tables(results: list[Detected]) -> list[Table]:
         ).without_empty_columns(),
         Table(
             "forest_details",
-            "The same with 95% intervals over test texts, and the chosen depth.",
+            "The accuracy of a random forest that tells altered texts from originals, with "
+            "intervals over the test texts, and its chosen depth.",
             [*head, "Split", "Accuracy", "Low", "High", "Tested", "Depth"],
             full,
             folded=True,

@@ -34,7 +34,9 @@ def training(run: RunFolder) -> Analysis:
 def _table(history: History) -> Table:
     columns = ["epoch", "step", *dict.fromkeys(key for row in history for key in row if "/" in key)]
     rows: list[list[Cell]] = [[row.get(column) for column in columns] for row in history]
-    return Table("history", "The same as numbers.", columns, rows, folded=True)
+    return Table(
+        "history", "The losses and measures of training, by epoch.", columns, rows, folded=True
+    )
 
 
 def training_curves(histories: dict[str, History]) -> Figure:

@@ -46,18 +46,21 @@ def test_pulse_models_are_compared_under_their_names_and_never_by_position(tmp_p
         ("a", "x/PhysNet.pth", 0.25, 0.5),
         ("b", "pos", 1, None),
     ]:
-        facts = {"cue/colour": colour, "region/left_cheek/share": 0.5, "probe/nod/unit": "pixels"}
-        facts["probe/nod/threshold"] = threshold
+        facts = {
+            "cue/colour": colour,
+            "region/left_cheek/share": 0.5,
+        }
         source = runs.recording("clip")
         run = runs.video_run(
             tmp_path / name, [source], ["rollout"], ["saco"], model=model, facts=facts
         )
         runs.write_clip(run, source, 0, 72.0, identity=f"person {name}")
+        runs.write_probe(run, "nod", [threshold])
         published(run)
     page = compare([tmp_path / "a", tmp_path / "b"], tmp_path / "both.html").read_text()
     assert rows(page, "probes") == [
         ["Probe", "PhysNet", "pos"],
-        ["nod (pixels)", "0.500", "withstood"],
+        ["nod (pixels of 64)", "0.500", "&gt; 5"],
     ]
     assert rows(page, "cues")[1] == ["colour", "0.250", "1"]
     assert rows(page, "regions")[1] == ["left cheek", "0.500", "0.500"]

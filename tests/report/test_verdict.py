@@ -73,3 +73,20 @@ def test_checks_and_costs_stand_beside_the_first_score_with_a_direction(tmp_path
     row = read_table(run, "verdict")[0]
     assert (row["Method"], row["Checks passed"], row["Seconds"]) == ("good", "1 of 2", "0.25")
     assert float(row["Calls"]) == pytest.approx(0.9)
+
+
+def test_the_verdict_says_that_the_forecast_favours_timing_share(tmp_path):
+    metrics = {"forecast": SCORE._replace(title="Forecast"), "score": SCORE}
+    scores = {("timing_share", "forecast"): BASE + 0.3 + WOBBLE, ("random", "forecast"): BASE}
+    scores |= {("timing_share", "score"): BASE + WOBBLE, ("random", "score"): BASE}
+    said = published(scored_run(tmp_path, scores, metrics=metrics))["verdict/text"]
+    assert "Forecast favours timing_share" in said
+    assert "it is no better on Score" in said
+
+
+def test_methods_that_were_not_scored_are_promised_no_verdict(tmp_path):
+    run = scored_run(tmp_path, SCORES, metrics={"score": SCORE._replace(higher_is_better=None)})
+    published(run)
+    page = run.report_path.read_text()
+    assert "There is no verdict" in page
+    assert "can be trusted" not in page

@@ -18,6 +18,8 @@ from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.samples import Record, Sample
 from attriscope.settings.reporting import WandbSettings
 from attriscope.xai.audit.finding import Finding
+from attriscope.xai.audit.test import Audit, Outcome, Trial
+from attriscope.xai.audit.video.catalogue import probe_test
 from attriscope.xai.samples import ClipSample, TextSample
 from attriscope.xai.score import MetricInfo
 from tests.support.rendering import rendering
@@ -176,6 +178,22 @@ def write_clip(run, source, position, bpm, true_bpm=None, lift=0.0, replaced_fra
         ClipSample(clip_id(source.name, position), source.group, records, seconds, **details),
         arrays,
     )
+
+
+def write_probe(run, name, thresholds):
+    """An audit of one probe, with a threshold for each of the run's clips, or None if it holds."""
+    test = probe_test(name)
+    trials = [
+        Trial(
+            threshold is not None and threshold <= test.spec["strength"],
+            False,
+            measures={"threshold": threshold, "references": {}},
+            sample=clip.id,
+            group=clip.group,
+        )
+        for clip, threshold in zip(run.samples, thresholds, strict=True)
+    ]
+    run.write_audit(Audit({name: Outcome(test, trials, len(trials), done=True)}, finished=True))
 
 
 def full_video_run(path):

@@ -27,10 +27,10 @@ class Costs:
             if self.metric and method != self.gutek
         }
 
-    def percent(self, method: str) -> float:
+    def percent(self, method: str) -> float | None:
         """Its tokens, as a share of GUTEK's."""
         tokens, whole = (self.scores.average(one, "tokens") for one in (method, self.gutek))
-        return 100 * (tokens or 0.0) / (whole or 1)
+        return 100 * tokens / whole if tokens is not None and whole else None
 
     def summary(self) -> dict[str, float | None]:
         keys: dict[str, float | None] = {}

@@ -11,7 +11,7 @@ from attriscope.analysis.scores import Results, summary_keys
 from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.judging import Result
 from attriscope.xai.audit.video.catalogue import PROBES, STEADY, amount, sentence_case
-from attriscope.xai.statistics import Estimate, group_interval
+from attriscope.xai.statistics import MIN_GROUPS, Estimate, group_interval
 
 MODEL = "the model"
 REFERENCES = ("pos", "chrom")
@@ -54,8 +54,20 @@ class Probed:
             value=at(ranks.value, floor), low=at(ranks.low, floor), high=at(ranks.high, ceil)
         )
 
+    def has_interval(self) -> bool:
+        """If so, an end of `threshold` that is None lies beyond the strongest probe."""
+        return len({one.group for one in self.searched}) >= MIN_GROUPS
+
     def readers(self) -> list[str]:
         return [MODEL, *(one for one in REFERENCES if not np.isnan(self.thresholds(one)).all())]
+
+    def cell(self, threshold: float | None) -> float | str | None:
+        """For a table. Beyond the strengths that were tried, only a bound is known."""
+        if not self.searched:
+            return None
+        if threshold is None:
+            return f"> {self.strengths[-1]:g}"
+        return f"≤ {threshold:g}" if threshold <= self.strengths[0] else threshold
 
     def said(self, threshold: float | None) -> str:
         if threshold is None:

@@ -1,10 +1,12 @@
 """Pulse models side by side: where each looks, what it reads there, and what fools it."""
 
 import re
+from collections import defaultdict
 
 from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Estimate
 from attriscope.analysis.video.clips import Clips
+from attriscope.analysis.video.probes import probing
 from attriscope.analysis.video.published import VARIANTS
 from attriscope.report.blocks import Block, Cell, Section
 from attriscope.report.comparison.runs import Compared, by_run
@@ -13,7 +15,6 @@ from attriscope.report.video.pictures import Thumbnail, sheet
 from attriscope.runs.samples import file_stem
 
 MOST_METHODS = 2
-NEVER = "withstood"
 
 
 def model_sections(runs: list[Compared]) -> list[Section]:
@@ -49,18 +50,24 @@ def _shares(runs: list[Compared], name: str, quantity: str, pattern: str) -> lis
     ]
     return [
         dots(name, quantity, estimates, runs[0].private),
-        *by_run(name, f"{quantity}.", "Part", runs, rows),
+        *by_run(name, f"{quantity} of the waveform's timing, in each model.", "Part", runs, rows),
     ]
 
 
 def _thresholds(runs: list[Compared]) -> list[Block]:
-    rows: list[list[Cell]] = []
-    for probe, key in _keys(runs, r"probe/([^/]+)/threshold").items():
-        units = filter(None, (run.summary.get(f"probe/{probe}/unit") for run in runs))
-        title = probe.replace("_", " ") + (f" ({unit})" if (unit := next(units, None)) else "")
-        found = (run.summary.get(key, "") for run in runs)
-        rows.append([title, *(NEVER if one is None else one for one in found)])
-    caption = "The strength that changes the rate in half of the clips. Higher is more robust."
+    cells: dict[tuple[str, str], dict[str, Cell]] = defaultdict(dict)
+    for run in runs:
+        for probe in probing(run.results).probes:
+            cells[probe.name, probe.unit][run.name] = probe.cell(probe.threshold().value)
+    rows: list[list[Cell]] = [
+        [f"{name} ({unit})", *(found.get(run.name) for run in runs)]
+        for (name, unit), found in cells.items()
+    ]
+    caption = (
+        "The strength of each probe at which each model's rate moves by over 5 bpm in half of the "
+        "clips; higher is more robust. The signs ≤ and > mark the weakest and the strongest that "
+        "were tried."
+    )
     return by_run("probes", caption, "Probe", runs, rows)
 
 

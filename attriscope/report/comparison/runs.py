@@ -104,7 +104,7 @@ def _runs(runs: list[Compared]) -> Table:
         for run in runs
     ]
     columns = ["Run", "Task", "Architecture", "Data", "Samples", "Shared with the first"]
-    caption = "Averages compare fairly only where the runs share their samples."
+    caption = "The runs. Their averages compare fairly only where the runs share their samples."
     return Table(
         "runs", caption, columns, rows, shareable=runs[0].private, words=["Run", "Task"]
     ).without_empty_columns()
@@ -118,7 +118,7 @@ def _headlines(runs: list[Compared]) -> list[Block]:
         if key.startswith(HEADLINES) and not key.endswith("_n") and value is not None
     )
     rows = [[key, *(run.summary.get(key) for run in runs)] for key in keys]
-    return by_run("results", "From each run's summary.json.", "Key", runs, rows)
+    return by_run("results", "The main results of each run.", "Key", runs, rows)
 
 
 def _settings(runs: list[Compared]) -> list[Block]:
@@ -129,7 +129,7 @@ def _settings(runs: list[Compared]) -> list[Block]:
         for key in keys
         if len({config[key] for config in configs if key in config}) > 1
     ]
-    return by_run("settings", "The settings that differ.", "Setting", runs, rows)
+    return by_run("settings", "The settings in which the runs differ.", "Setting", runs, rows)
 
 
 def _flat(config: dict[str, Any]) -> dict[str, str]:

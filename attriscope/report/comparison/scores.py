@@ -22,7 +22,8 @@ def score_sections(runs: list[Compared]) -> Iterator[Section]:
         rows: list[list[Cell]] = [
             [method, *(run.scores.average(method, metric) for run in runs)] for method in methods
         ]
-        blocks = [info.meaning, *by_run(name, f"The {info.average}.", "Method", runs, rows)]
+        caption = f"{info.title}: the {info.average} over the samples, by method and run."
+        blocks = [info.meaning, *by_run(name, caption, "Method", runs, rows)]
         if info.kind == "score":
             estimates = {
                 method: {run.name: run.scores.estimate(method, metric) for run in runs}
@@ -69,7 +70,10 @@ def _changes(runs: list[Compared], metric: str, methods: list[str]) -> list[Bloc
         for method in methods
         if (change := run.change_from(baseline, method, metric)).n
     ]
-    caption = f"The paired change from {baseline.name}, on samples with the same content."
+    title = (
+        baseline.manifest.metrics[metric].title if metric in baseline.manifest.metrics else metric
+    )
+    caption = f"{title}: the change from {baseline.name}, paired on samples with the same content."
     columns = ["Run", "Method", "Change", "Low", "High", "Samples"]
     table = Table(f"{file_stem(metric)}_changes", caption, columns, rows, folded=True)
     table.shareable, table.words = baseline.private, ["Run", "Method"]

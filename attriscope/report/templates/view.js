@@ -51,8 +51,9 @@ function live(element, update, inputs) {
   element.classList.add("live");
   element.update = () => {
     const now = inputs && JSON.stringify([inputs()]);
-    if (!inputs || now !== drawnFrom) update(element);
+    if (inputs && now === drawnFrom) return;
     drawnFrom = now;
+    update(element);
   };
   return element;
 }

@@ -23,14 +23,14 @@ def analyse(results: Results) -> Analysis:
     blocks = _confusion(errors.confusion, results.stand_ins) if has_classes else []
     if errors.slices:
         caption = (
-            f"{errors.measure} by your own columns, for values that {FEWEST_TEXTS} texts or more "
-            "share."
+            f"{errors.measure} by the data's other columns, for values that {FEWEST_TEXTS} texts "
+            "or more share."
         )
         columns = ["Column", "Value", "Texts", errors.measure, "Low", "High"]
         blocks.append(Table("slices", caption, columns, errors.slices, shareable=True))
     if rows := [list(one[:5]) for one in errors.wrong[:MOST_ERRORS]]:
         count = counted(len(errors.wrong), "error")
-        caption = f"The worst {len(rows):,} of {count}. texts.csv has every text."
+        caption = f"The model's {len(rows):,} worst of {count}, with its output for each."
         columns = ["Sample", "Truth", "Answer", "Output", "Text"]
         blocks.append(Table("errors", caption, columns, rows, folded=True, shareable=True))
     section = Section("Where it is wrong", blocks, "model", shareable=True)

@@ -34,7 +34,7 @@ def _costs(manifest: Manifest, scores: Scores) -> Analysis:
         rows.append([method, *spent, costs.percent(method), gain.value if gain else None, interval])
     gained = f"Gain in {manifest.metrics[costs.metric].title}" if costs.metric else ""
     columns = ["Method", "Calls", "Tokens", "% of GUTEK's tokens", gained, "95% interval"]
-    caption = "Cost and gain against GUTEK. Costs are means for one text, and gains are paired."
+    caption = "Each method's mean cost for one text, and its paired gain over GUTEK."
     table = Table("costs", caption, columns, rows, bool(gained), shareable=True, words=columns[-1:])
     section = Section("Against GUTEK", [table.without_empty_columns()], shareable=True)
     return Analysis(costs.summary(), [section])
@@ -60,7 +60,8 @@ def _deletion(results: Results) -> Analysis:
 
     rows: list[list[Cell]] = [[method, *curve.tolist()] for method, curve in curves.items()]
     columns = ["Method", *(f"{share:.0f}%" for share in removed)]
-    table = Table("deletion", "The curves as numbers.", columns, rows, folded=True, shareable=True)
+    caption = "The deletion curves: the model's output as each method's top segments are removed."
+    table = Table("deletion", caption, columns, rows, folded=True, shareable=True)
     if results.scores.count < FEWEST_TEXTS:  # Matplotlib would double the wait for one text.
         table.caption, table.folded = CAPTION, False
         return Analysis(sections=[Section("Deletion curves", [table], shareable=True)])

@@ -37,7 +37,13 @@ def analyse(results: Results) -> Analysis:
     ids = [name for name, _ in worst_first(results)]
     worst = [one for one in map(store.read, ids[:WORST_TEXTS]) if not one.skipped]
     rows = [_row(one, methods) for one in worst]
-    table = Table("texts", "The worst texts.", columns, rows, shareable=True)
+    table = Table(
+        "texts",
+        "The texts on which the model does worst, with each method's top segment.",
+        columns,
+        rows,
+        shareable=True,
+    )
     accuracy = Section("Accuracy", _accuracy(results), "model", shareable=True)
     findings = segment_findings(results, worst) + error_findings(results, ids)
     return Analysis({}, [accuracy], [table] if rows else [], findings)
@@ -46,7 +52,12 @@ def analyse(results: Results) -> Analysis:
 def _held_out(manifest: Manifest) -> list[Block]:
     found = {title: manifest.facts[key] for key, title in HELD_OUT.items() if key in manifest.facts}
     table = Table(
-        "held_out", "On the held-out texts.", list(found), [[*found.values()]], True, shareable=True
+        "held_out",
+        "The model's results on held-out texts.",
+        list(found),
+        [[*found.values()]],
+        True,
+        shareable=True,
     )
     return [table] if len(found) > 1 else []
 
@@ -58,7 +69,14 @@ def _accuracy(results: Results) -> list[Block]:
         if results.scores.has("model", name)
     ]
     columns = ["Measure", "Value", "Low", "High", "Texts"]
-    table = Table("accuracy", "On the labelled texts.", columns, rows, True, shareable=True)
+    table = Table(
+        "accuracy",
+        "The model's results on the labelled texts.",
+        columns,
+        rows,
+        True,
+        shareable=True,
+    )
     table.words = ["Measure"]
     return [table.without_empty_columns()] if rows else []
 

@@ -27,7 +27,15 @@ def analyse(clips: Clips) -> Analysis:
     replaced = _replaced_frames(clips, ablation) if ablation.done else []
     reasons: list[list[Cell]] = [[one.id, one.skipped] for one in ablation.skipped]
     if reasons:
-        replaced.append(Table("not_ablated", "Not ablated.", ["Clip", "Reason"], reasons, True))
+        replaced.append(
+            Table(
+                "not_ablated",
+                "The clips that could not be ablated, and why.",
+                ["Clip", "Reason"],
+                reasons,
+                True,
+            )
+        )
     sections = [section, Section("Artefact ablation", replaced, "papers", shareable=True)]
     return Analysis(ablation.summary(), sections)
 
@@ -67,7 +75,9 @@ def _replaced_frames(clips: Clips, ablation: Ablation) -> list[Block]:
             [TITLES[metric], method, *change]
             for (method, metric), change in ablation.changes.items()
         ]
-        caption = f"After minus before, over the {len(done)} ablated clips."
+        caption = (
+            f"Scores after replacing the artefact's frames, minus before, over {len(done)} clips."
+        )
         columns = ["Metric", "Method", *PAIRED_COLUMNS]
         table = Table("ablation_summary", caption, columns, rows, shareable=True)
         rows = [
@@ -76,7 +86,13 @@ def _replaced_frames(clips: Clips, ablation: Ablation) -> list[Block]:
             for key, (before, after) in pairs.items()
         ]
         columns = ["Clip", "Frames", "Method", "Metric", "Before", "After"]
-        each = Table("ablation_by_clip", "Every ablated clip.", columns, rows, folded=True)
+        each = Table(
+            "ablation_by_clip",
+            "Each clip's scores before and after its artefact's frames are replaced.",
+            columns,
+            rows,
+            folded=True,
+        )
         each.shareable, each.words = True, ["Frames"]
         blocks += [table.without_empty_columns(), each]
     return blocks

@@ -37,7 +37,10 @@ def analyse(clips: Clips) -> Analysis:
             unnamed = [clips.stand_ins.of("group", one) for one in groups]
             blocks.append(replace(scatter(groups), shareable=scatter(unnamed)))
     if rows:
-        caption = "Spearman correlations; p treats clips as independent."
+        caption = (
+            "Spearman's correlation between the model's accuracy and each explanation's score. "
+            "Its p treats clips as independent."
+        )
         columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]
         table = Table("correlations", caption, columns, rows, folded=True, shareable=True)
         table.words = ["Accuracy"]

@@ -58,7 +58,7 @@ def _table_2(clips: Clips) -> Table:
     ]
     columns = ["Method", "Pre coverage", "Pre coverage, paper", "Coverage", "Coverage, paper"]
     columns += ["SaCo", "SaCo, paper"]
-    caption = "Medians over the clips (Table 2)."
+    caption = "Median skin coverage and SaCo, as in Table 2 of “Explaining RhythmFormer”."
     if clips.paper(published.SACO):
         caption += " The paper's are for 141 clips of UBFC-rPPG."
     if (share := scores.average("mask", "share")) is not None:
@@ -154,7 +154,7 @@ def _pairs_table(clips: Clips) -> Table:
         for metric, title in TITLES.items()
         for second, first in combinations(clips.main_methods(metric), 2)
     ]
-    caption = "Paired tests between methods, not corrected for their number."
+    caption = "Paired tests between explanation methods, not corrected for their number."
     columns = ["Metric", "Method", "Against", *PAIRED_COLUMNS]
     return Table(
         "paired_tests", caption, columns, rows, folded=True, shareable=True

@@ -75,7 +75,7 @@ def _rate_tables(read: list[RecordingResult]) -> list[Table]:
     rows = [[getattr(one, name) for name in columns] for one in read]
     table = Table(
         "heart_rates",
-        "Heart rate, in bpm.",
+        "The heart rate of each recording, in bpm.",
         list(columns.values()),
         rows,
         True,

@@ -57,7 +57,12 @@ def analyse(clips: Clips) -> Analysis:
         ]
         columns = ["Top-k", *(QUANTITIES[metric] for metric in SWEPT)]
         table = Table(
-            "leakage_by_top_k", "The same as numbers.", columns, swept, folded=True, shareable=True
+            "leakage_by_top_k",
+            "Attention leakage as top-k varies, with the same weights.",
+            columns,
+            swept,
+            folded=True,
+            shareable=True,
         )
         table = table.without_empty_columns()
         blocks += [_sweep_figure(clips, table), table]

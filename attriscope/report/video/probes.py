@@ -28,24 +28,30 @@ def analyse(results: Results) -> Analysis:
 
 def _table(probes: list[Probed]) -> Table:
     references = [name for name in REFERENCES if any(name in one.readers() for one in probes)]
-    rows: list[list[Cell]] = [
-        [
-            *(one.name, one.unit, *one.threshold()[:3], one.strengths[-1]),
-            int(np.isfinite(one.thresholds()).sum()),
-            *(one.threshold(name).value for name in references),
-            len(one.searched),
-        ]
-        for one in probes
-    ]
-    columns = ["Probe", "Unit", "Threshold", "Low", "High", "Tried up to", "Clips lost"]
-    columns += [*map(str.upper, references), "Clips"]
+    rows: list[list[Cell]] = []
+    for probe in probes:
+        threshold = probe.threshold()
+        rows.append(
+            [
+                *(probe.name, probe.unit, probe.cell(threshold.value)),
+                *(probe.cell(end) if probe.has_interval() else None for end in threshold[1:3]),
+                *(
+                    probe.cell(probe.threshold(name).value) if name in probe.readers() else None
+                    for name in references
+                ),
+                int(np.isfinite(probe.thresholds()).sum()),
+                len(probe.searched),
+            ]
+        )
+    words = ["Probe", "Unit", "Threshold", "Low", "High", *map(str.upper, references)]
     caption = (
-        "The strength at which the rate moves by over 5 bpm in half of the clips. "
-        "A dash says that it is beyond what was tried."
+        "The strength of each probe at which the model's rate moves by over 5 bpm in half of the "
+        "clips, beside that for classical estimators. The signs ≤ and > mark the weakest and the "
+        "strongest that were tried."
     )
-    table = Table("probes", caption, columns, rows, shareable=True, words=["Probe", "Unit"])
-    has_intervals = any(one.threshold().low is not None for one in probes)
-    return table.keeping([i for i in range(len(columns)) if has_intervals or i not in (3, 4)])
+    columns = [*words, "Clips that moved", "Clips"]
+    table = Table("probes", caption, columns, rows, shareable=True, words=words)
+    return table.without_empty_columns()
 
 
 def _curves(probes: list[Probed]) -> Figure:
@@ -74,7 +80,7 @@ def _curves(probes: list[Probed]) -> Figure:
             ticks = probe.strengths[:: max(1, len(probe.strengths) // 2)]
             axes.set_xticks(ticks, [f"{one:g}" for one in ticks])
             axes.minorticks_off()
-            axes.set_title(f"{probe.name.replace('_', ' ')} ({probe.unit})", loc="left")
+            axes.set_title(f"{probe.name} ({probe.unit})", loc="left")
         for unused in panels.flat[len(probes) :]:
             unused.set_axis_off()
         canvas.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))

@@ -25,7 +25,10 @@ def analyse(results: Results) -> Analysis:
         for one in tried
     ]
     columns = ["Twin", "Clips", "Twin reads the shortcut", "Model reads the face", "Proven"]
-    caption = "With the shortcut at another rate than the face. An unproven copy is not scored."
+    caption = (
+        "Whether each model that was trained with a planted shortcut follows it, with the shortcut "
+        "at another rate than the face. One that is not proven to is not scored."
+    )
     table = Table(
         "twin_proofs", caption, columns, rows, True, shareable=True, words=["Twin", "Proven"]
     )
