@@ -10,7 +10,6 @@ from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.judging import Result
 
 WORKS = 0.8  # The share of the clips that must be read.
-EVERYDAY_RATES = (50, 150)
 NO_ACCURACY = (
     "The pulse was added to the video, three times as strong as a real one, so this shows a limit "
     "and is no accuracy."
@@ -36,9 +35,9 @@ class KnownPulse:
         return (longest[0], longest[-1]) if longest else None
 
     def weakest(self) -> float | None:
-        """The size in percent that is still read in half of the clips that read a clear pulse."""
+        """The size in percent that is still read in most of the clips that read a clear pulse."""
         sizes = sorted(one.measures["weakest"] for one in self.weak.trials) if self.weak else []
-        return sizes[(len(sizes) - 1) // 2] if sizes else None
+        return sizes[len(sizes) // 2] if sizes else None
 
 
 def share_read(result: Result) -> float:
@@ -66,7 +65,7 @@ def known_pulse(results: Results) -> KnownPulse:
     if found.weak and found.weak.status == "failed":
         claim = "The model misses a pulse of an ordinary size, which a classical estimator reads."
         evidence = [
-            f"In half of the clips it needs a swing of {found.weakest()}% of the skin's green."
+            f"To read most clips it needs a swing of {found.weakest()}% of the skin's green."
         ]
         found.findings.append(Finding.of(found.weak, claim, evidence=evidence, remedy=FIX))
     if found.dark and found.dark.status == "failed":
@@ -105,15 +104,9 @@ def _of_rates(found: KnownPulse) -> Finding:
             "A model that reads the head's movement, and not its colour, fails this too."
         )
         remedy = "Check its weights, and that its input is scaled as in training."
-    is_everyday = any(EVERYDAY_RATES[0] <= bpm <= EVERYDAY_RATES[1] for bpm in missed)
-    return Finding.of(
-        worst,
-        f"The model cannot read {missed_rates(found)}, which a classical estimator can.",
-        harm="wrong" if is_everyday else "weakness",
-        importance=worst.excess if is_everyday else worst.excess * len(missed) / len(by_rate),
-        evidence=evidence,
-        remedy=remedy,
-    )
+    claim = f"The model cannot read {missed_rates(found)}, which a classical estimator can"
+    claim += f": it is reliable only {span(*works)}." if works else "."
+    return Finding.of(worst, claim, harm="wrong", evidence=evidence, remedy=remedy)
 
 
 def missed_rates(found: KnownPulse) -> str:

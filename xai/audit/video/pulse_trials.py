@@ -48,7 +48,8 @@ def pulse_trial(test: Test, item: Item, seed: int) -> Attempt:
     readings, missed = yield from search(sizes, percent, shown, bpm)
     after = readings[percent]
     failed = not is_same_rate(after.bpm, bpm)
-    changed = f"{item.id} with a pulse of {said(bpm)}{' on darkened skin' if is_dark else ''}"
+    changed = f"{item.id} with a pulse of {said(bpm)} and {percent}%"
+    changed += " on darkened skin" if is_dark else ""
     example = Example(item.id, changed, said(item.answer.bpm), said(after.bpm)) if failed else None
     measures = {"weakest": [CLEAR_PULSE, *sizes][missed]} if len(sizes) > 1 else {}
     return Trial(failed, False, example=example, measures=measures)
