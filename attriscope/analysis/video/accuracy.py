@@ -136,8 +136,7 @@ def accuracy(clips: Clips) -> Accuracy:
     )
 
 
-def accuracy_findings(clips: Clips, in_weak_slices: set[str]) -> list[Finding]:
-    """It ranks by the errors that the findings about slices leave unexplained."""
+def accuracy_findings(clips: Clips) -> list[Finding]:
     errors = {
         one.id: error
         for one in clips.worst_first()
@@ -159,7 +158,7 @@ def accuracy_findings(clips: Clips, in_weak_slices: set[str]) -> list[Finding]:
             claim=claim,
             kind="accuracy",
             harm="wrong" if len(wrong) >= LARGE * len(errors) else "description",
-            importance=len({*wrong} - in_weak_slices) / max(1, len(errors.keys() - in_weak_slices)),
+            importance=len(wrong) / len(errors),
             evidence=[evidence],
             samples=wrong or list(errors),
             shareable=True,

@@ -103,7 +103,6 @@ class Slices:
     subjects: list[ClipSlice] = field(default_factory=list)  # The worst first.
     tests: list[Result] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    in_weak_slices: set[str] = field(default_factory=set)  # Clips' ids.
 
     @property
     def summary(self) -> dict[str, float | None]:
@@ -154,7 +153,6 @@ class _Slicer:
         for one in weak:
             one.is_finding = True
             found.findings.append(self._finding(one))
-            found.in_weak_slices |= {self.clips[index].id for index in one.tested.inside}
         if found.subjects:
             self._add_subjects(found)
         return found
@@ -269,7 +267,7 @@ class _Slicer:
             claim=claim,
             kind="slice",
             harm="wrong",
-            importance=one.wrong - one.wrong_outside,
+            importance=one.wrong,
             test=result.test,
             rate=result.rate,
             control=result.control,

@@ -5,7 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from attriscope.analysis.formatting import counted, printable
-from attriscope.analysis.video.accuracy import CTA_2065_MAPE, Accuracy, Agreement, accuracy
+from attriscope.analysis.video.accuracy import (
+    CTA_2065_MAPE,
+    Accuracy,
+    Agreement,
+    accuracy,
+    accuracy_findings,
+)
 from attriscope.analysis.video.clips import WRONG_BPM, Clips
 from attriscope.analysis.video.recordings import RecordingResult, read_recordings
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
@@ -46,7 +52,8 @@ def analyse(clips: Clips) -> Analysis:
     ]
     for drawn, shared in zip(_curves(clips, read), _curves(clips, unnamed), strict=True):
         blocks.append(replace(drawn, shareable=shared))
-    return Analysis(found.summary, [Section("Heart rate", blocks, "model", shareable=True)])
+    section = Section("Heart rate", blocks, "model", shareable=True)
+    return Analysis(found.summary, [section], findings=accuracy_findings(clips))
 
 
 def _write_recordings(clips: Clips, recordings: list[RecordingResult]) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from attriscope.analysis.formatting import printable
-from attriscope.analysis.video.accuracy import accuracy_findings
 from attriscope.analysis.video.clips import TITLES, WRONG_BPM, Clips
 from attriscope.analysis.video.slices import ClipSlice, slice_errors
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
@@ -31,7 +30,7 @@ def analyse(clips: Clips) -> Analysis:
     return Analysis(
         found.summary,
         [Section("For whom it fails", blocks, "model", shareable=True)],
-        findings=found.findings + accuracy_findings(clips, found.in_weak_slices),
+        findings=found.findings,
         tests=found.tests,
     )
 
