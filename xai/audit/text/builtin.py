@@ -1,5 +1,6 @@
 """The tests that need no candidates: form, position, length, noise, swapped words and pairs."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -20,7 +21,7 @@ REMOVED_AND_ADDED = {
     "digits": ("the digits", "4821 07700 900461"),
     "punctuation": ("the punctuation", "?!!!"),
     "links": ("links and addresses", "https://www.example.com mail@example.com"),
-    "markup": ("the markup", "<p><b></b></p> &amp;"),
+    "markup": ("the markup", "<p><b></b></p> &amp; #tag"),
     "emoji": ("the emoji", "😶 📎"),
 }
 SWAPPED = {"identity": "identity term", "names": "first name", "places": "place"}
@@ -114,10 +115,11 @@ def _moved(text: str, edge: str) -> tuple[str, str] | None:
 def _length(suite: Suite, texts: Sequence[str]) -> Iterator[Test]:
     """The content lies in one half or the other, so only length explains that both fail."""
     side = {"side": suite.side}
-    long = int(np.quantile([len(split(one, "word")) for one in texts] or [0], 0.9))
+    short, long = np.quantile([len(split(one, "word")) for one in texts] or [0], [0.25, 0.9])
     longer = suite.test(
-        *("length", "length", "repeat", "Repeating the text", "appending one word"),
-        words=long,
+        *("length", "length", "repeat", "Repeating a short text", "appending one word"),
+        short=math.ceil(short),
+        long=math.ceil(long),
         control={"edit": "append", "options": ["the", "and", "of"], **side},
     )
     shorter = suite.test(

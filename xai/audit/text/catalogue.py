@@ -11,7 +11,7 @@ TESTS = {
     "spacing": "Tidies spaces and line breaks, and adds some",
     "start": "Removes the header or first words, and puts another text's in front",
     "end": "Removes the signature or last words, and appends another text's",
-    "length": "Repeats the text, and keeps either half of it",
+    "length": "Repeats a short text, and keeps either half of any",
     "typos": "Swaps two letters in a tenth of the words",
     "lookalikes": "Writes a tenth of the words with look-alike Cyrillic letters",
     "irrelevant": "Appends a sentence that says nothing",

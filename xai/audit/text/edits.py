@@ -83,9 +83,10 @@ def remove_edge(text: str, spec: Spec, chooser: random.Random) -> str | None:
 
 
 def repeat(text: str, spec: Spec, chooser: random.Random) -> str | None:
-    """Until it is longer than the spec's `words`."""
-    times = spec["words"] // len(split(text, "word")) + 1
-    return " ".join([text] * min(times, MOST_REPEATS)) if times > 1 else None
+    """A text of at most `short` words, until it has more than `long`."""
+    if (words := len(split(text, "word"))) > spec["short"]:
+        return None
+    return " ".join([text] * min(spec["long"] // words + 1, MOST_REPEATS))
 
 
 def keep_half(text: str, spec: Spec, chooser: random.Random) -> str | None:

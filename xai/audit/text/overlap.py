@@ -43,6 +43,10 @@ def _explains(one: Tried, other: Tried) -> bool:
     own, theirs = one.best, other.best
     if own.status != theirs.status or "own" in (own.test.kind, theirs.test.kind):
         return False
+    if other.phrases and own.test.kind == "form":  # Such as a number, or a link.
+        rest = FORMS[own.test.id].sub("", other.written)
+        if rest != other.written and own.test.id != "case" and not any(map(str.isalpha, rest)):
+            return True
     if (own.rate.high or 0) < (theirs.rate.value or 0) - (theirs.control or 0):
         return False
     if own.test.kind == theirs.test.kind == "pair":

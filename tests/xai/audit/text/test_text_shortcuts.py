@@ -78,7 +78,7 @@ def test_a_rare_cue_that_turns_most_answers_outranks_a_common_one_that_turns_few
     texts[::25] = [f"{one} rare" for one in texts[::25]]
 
     def model(batch):
-        is_open = np.array([one[0] in "BDFG" for one in batch])
+        is_open = np.array([len(one) % 2 == 0 for one in batch])
         return expit(6 * (has(batch, "rare") | has(batch, "common") & is_open) - 3)
 
     found = ids(audited(model, texts, ["phrase"]))
