@@ -179,7 +179,7 @@ def show(name: str, model: Any, rows: pd.DataFrame, **settings: Any) -> None:
 
 def sound(root: Path) -> None:
     model = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-    show("DistilBERT on 300 reviews", model, endings(data.reviews(root, "test"))[:300])
+    show("DistilBERT on 300 reviews", model, endings(data.reviews(root, "test"), 20)[:300])
 
 
 def unseen(root: Path) -> None:
