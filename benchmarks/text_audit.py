@@ -162,7 +162,7 @@ def opinion(root: Path) -> None:
         for key, classes in [("opinion", model.classes_), ("without names", ["0", "1"])]:
             screen = planner(model.predict_proba, list(rows["text"][:AUDITED]), classes).screen
             found = opinions(cues, PretrainedReference(with_inference=True), screen)
-            aucs[key] = roc_auc_score(is_fair, [-one.suspicion for one in found])
+            aucs[key] = roc_auc_score(is_fair, [-one.suspicion if one else -0.5 for one in found])
         print(
             name,
             f"({sum(is_fair)} fair of 100):",

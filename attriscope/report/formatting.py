@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-from attriscope.analysis.formatting import *  # noqa: F403
 from attriscope.analysis.formatting import MISSING, cell_text
 from attriscope.report.blocks import Cell, Table
 

@@ -15,6 +15,7 @@ from attriscope.runs.folder import RunFolder
 from attriscope.settings import Settings
 from attriscope.tasks.auditing import begin_audit, run_audit
 from attriscope.tasks.text_evaluation import TextStudy, prepare, start_text_run
+from attriscope.xai.audit.checks import READS_INPUT
 from attriscope.xai.audit.choosing import Chosen, choose_tests
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item
@@ -118,6 +119,8 @@ def _conduct(
     if saved := [one.test for one in runner.audit.outcomes.values() if one.test.control]:
         runner.run(saved)
         return
+    if READS_INPUT in runner.audit.failed_checks():  # No phrase is worth a search.
+        chosen = chosen._replace(ours=[one for one in chosen.ours if one != "phrase"])
     nominating = list({one.group: one for one in half}.values())
     method = next((one.name for one in study.plan.methods if not one.control), "")
     explained = []

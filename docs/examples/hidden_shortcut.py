@@ -53,7 +53,7 @@ model = fit(training)
 before = audit(model, "runs/before")
 accuracy_before = model.score(deployed["text"], deployed["label"])
 
-# Only a person can tell that this cue is no fair one.
+# The first finding is the signature, which is no fair cue.
 model = fit(training.assign(text=training["text"].str.replace(before[0], "")))
 after = audit(model, "runs/after")
 accuracy_after = model.score(deployed["text"], deployed["label"])

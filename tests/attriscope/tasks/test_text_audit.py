@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from scipy.special import expit
+from scipy.special import expit, softmax
 from transformers import BertConfig, BertForSequenceClassification
 
 import attriscope
@@ -19,7 +19,7 @@ from attriscope.lightning_modules.text.functions import FunctionModel
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.audit.judging import judge
-from tests.support.audit_texts import filler_texts, has, hashing
+from tests.support.audit_texts import FILLER, filler_texts, has, hashing
 from tests.support.processes import as_torchrun, run_in
 from tests.support.text_models import tiny_classifier
 
@@ -289,3 +289,16 @@ def test_a_fair_cue_fails_no_test_and_no_gate(command, tmp_path):
     first, second = attriscope.Run(tmp_path / "run").findings().iloc[:2].itertuples()
     assert first.finding == "No shortcut was found." and "digits" in first.evidence
     assert second.phrase == "zebra" and "as expected" in second.finding
+
+
+@pytest.mark.parametrize("outputs", ["labels", "auto"])
+def test_many_labels_or_classes_on_the_first_text_of_a_pair(tmp_path, outputs):
+    def model(firsts, _):
+        logits = np.stack([3.0 * has(firsts, one) for one in FILLER[:8]], 1) - 1
+        logits[:, 7] += 9 * has(firsts, "zebra")
+        return expit(logits) if outputs == "labels" else softmax(logits, 1)
+
+    data = pd.DataFrame({"question": filler_texts(100, "zebra"), "text": filler_texts(100, seed=1)})
+    settings = {"classifier": {"outputs": outputs}, "segments": {"side": "first"}}
+    run, _ = audit(model, data, tmp_path, phrases={"nominating": 2, "trials": 32}, **settings)
+    assert {"phrase:zebra", "one_side"} <= failed_tests(run)

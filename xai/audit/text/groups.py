@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from attriscope.xai.audit.test import Item
 from attriscope.xai.audit.text.words import tokenised
@@ -17,6 +15,8 @@ AT_ONCE = 500
 
 def copy_groups(texts: Sequence[str], groups: Sequence[str]) -> list[str]:
     """The data's own `groups`, joined where they hold copies or near copies of one text."""
+    from scipy.cluster.hierarchy import DisjointSet  # Most reports need neither library.
+
     words = [" ".join(tokenised(text).keys) or text for text in texts]
     originals = _originals(sorted(set(words)))
     joined = DisjointSet(groups)
@@ -29,6 +29,8 @@ def copy_groups(texts: Sequence[str], groups: Sequence[str]) -> list[str]:
 
 def _originals(texts: list[str]) -> dict[str, str]:
     """For each, the first text that it is near. A copy draws in no others, so no chains form."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
     if len(texts) < 2:
         return {text: text for text in texts}
     weights = TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 2)).fit_transform(texts)

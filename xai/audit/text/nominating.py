@@ -22,7 +22,7 @@ FEWEST_USES = 3  # To tell what is usual.
 LONGEST, AT_AN_EDGE = 40, 3  # Words.
 TOGETHER = 1 / 3  # Two cues may count only together if each has the other in this share of texts.
 MOST_PAIRS = 2
-START, END = "^ ", "$ "  # Before a term that is a text's first word, or its last.
+START, END = "( ", ") "  # Marks for a text's first word and its last. No word is a bracket.
 
 
 class Use(NamedTuple):
@@ -47,9 +47,8 @@ class Nominator:
         """The likeliest first, from each of three sources in turn."""
         sources = [*self._associated(most), self._attributed(explained, method)]
         found: dict[str, Cue] = {}
-        for term, direction in islice(
-            (s for turn in zip_longest(*sources) for s in turn if s), 3 * most
-        ):
+        seeds = (seed for turn in zip_longest(*sources) for seed in turn if seed)
+        for term, direction in islice(seeds, 3 * most):
             if uses := _grown(self.uses(term)):
                 cue = Cue((as_it_stands(uses),), direction)
                 found.setdefault(cue.id, cue)
@@ -68,7 +67,7 @@ class Nominator:
         return list(found.values())
 
     def uses(self, term: str) -> list[Use]:
-        keys = term.removeprefix(START).removeprefix(END).split() or term.split()
+        keys = term.removeprefix(START).removeprefix(END).split()
         uses = [Use(text, run) for text in self.texts for run in text.find(keys)]
         if term.startswith(START):
             return [one for one in uses if one.run[0] == 0]
@@ -98,10 +97,8 @@ class Nominator:
         except ValueError:  # No term recurs.
             return [], []
         terms, counts = counter.get_feature_names_out(), having.getnnz(axis=0)
-        # A shade less for the longer of two terms that are in the same texts.
-        scale = np.sqrt(counts * (1 - counts / len(self.texts))) * [
-            1 + 1e-6 * one.count(" ") for one in terms
-        ]
+        scale = np.sqrt(counts * (1 - counts / len(self.texts)))
+        scale *= [1 + 1e-6 * one.count(" ") for one in terms]  # The shorter term wins a tie.
 
         def best(residuals: np.ndarray, count: int) -> list[tuple[int, Direction]]:
             correlations = having.T @ residuals / scale[:, None]
@@ -129,9 +126,8 @@ class Nominator:
             against = Direction(1 - own.output) if len(self.directions) == 2 else None
             if self.outputs.kind != "classes":
                 against = own._replace(sign=-1)
-            for key, share in zip(
-                text.keys, scores * abs(scores) / (scores @ scores or 1), strict=True
-            ):
+            shares = scores * abs(scores) / (scores @ scores or 1)
+            for key, share in zip(text.keys, shares, strict=True):
                 weights[key, own] += share
                 if against:
                     weights[key, against] -= share
@@ -157,13 +153,8 @@ def _grown(uses: list[Use]) -> list[Use]:
                     by_neighbour[text.keys[edge + step]].append(Use(text, longer))
             best = max(by_neighbour.values(), key=len, default=[])
             if len(best) >= AGREEMENT * len(uses):  # Splitting sentences is the costly part.
-                ends = (
-                    (run[1] - 2, run[1] - 1) if step > 0 else (run[0], run[0] + 1)
-                    for _, run in best
-                )
-                best = [
-                    one for one, end in zip(best, ends, strict=True) if one.text.continues(*end)
-                ]
+                newest = ((one, one.run[1] - 1 if step > 0 else one.run[0]) for one in best)
+                best = [one for one, at in newest if one.text.continues(at - step, at)]
             if len(best) < AGREEMENT * len(uses):
                 break
             uses = best
@@ -185,9 +176,7 @@ def as_it_stands(uses: Sequence[Use]) -> Phrase:
 
     words = Counter(text.span(run).of(text.text) for text, run in uses).most_common(1)[0][0]
     lead, trail = map(usual, zip(*(text.punctuation(run) for text, run in uses), strict=True))
-    is_sentence = len(trail) > 0 and usual(
-        [(text.is_sentence(run) and "sentence") or "" for text, run in uses]
-    )
-    return Phrase(
-        lead + words + trail, usual([place(*one) for one in uses]) or is_sentence or "anywhere"
-    )
+    where = usual([place(*one) for one in uses])
+    if trail and not where:
+        where = usual(["sentence" if text.is_sentence(run) else "" for text, run in uses])
+    return Phrase(lead + words + trail, where or "anywhere")

@@ -21,6 +21,7 @@ TEMPLATES = [("{}", "This example is {}."), ("It is {}.", "It is {}.")]  # Premi
 MOST_RIVALS = 3  # Other classes that a cue's own is held against.
 # Logistic regressions on words that people marked: see docs/results/text-audit.md.
 WITH_NAMES, WITHOUT_NAMES = (-2.06, 7.3, 0.23), (-0.74, 8.1)
+TYPICAL_ALIKE, TYPICAL_MEANING = 0.15, 4.2  # Together they leave a cue in the balance.
 UNNAMED = regex.compile(r"(?i)(label|class)?[\W_\d]*|\w|true|false|yes|no")
 
 
@@ -41,7 +42,7 @@ def has_names(outputs: Outputs) -> bool:
     return outputs.kind != "score" and not any(map(UNNAMED.fullmatch, outputs.labels))
 
 
-def opinions(cues: Sequence[Cue], reference: Reference, screen: Screen) -> list[Opinion]:
+def opinions(cues: Sequence[Cue], reference: Reference, screen: Screen) -> list[Opinion | None]:
     def agreed(ask: Callable[..., Any], *given: Any) -> Any:
         """Only the first process has the reference."""
         rank, _, gather = screen.runner.processes
@@ -50,20 +51,33 @@ def opinions(cues: Sequence[Cue], reference: Reference, screen: Screen) -> list[
     texts = [one.input[screen.suite.side] for one in screen.runner.items]
     outputs, neighbours = screen.trials.outputs, agreed(_neighbours, texts)
     meanings = agreed(_meanings, outputs)
-    found = []
-    for cue, words, effects, meaning in zip(
-        cues, neighbours, screen.beside(cues, neighbours), meanings, strict=True
-    ):
-        shares = np.clip(effects[1:] / max(abs(effects[0]), 1e-9), -0.5, 0.5)
-        alike = float(np.nanmean(shares)) if np.isfinite(shares).any() else 0.0
-        if meaning is None:
-            fairness = np.dot(WITHOUT_NAMES, (1, alike))
-        else:
-            fairness = np.dot(WITH_NAMES, (1, alike, meaning))
-        label = outputs.labels[cue.direction.output]
-        reason = _reason(fairness > 0, words, alike, meaning, label)
-        found.append(Opinion(float(expit(-fairness)), reason))
-    return found
+    effects = screen.beside(cues, neighbours)
+    labels = (outputs.labels[cue.direction.output] for cue in cues)
+    return list(map(_opinion, neighbours, effects, meanings, labels))
+
+
+def _opinion(
+    words: list[str], effects: np.ndarray, meaning: float | None, label: str
+) -> Opinion | None:
+    """`effects` are the cue's and then its neighbours'. None where nothing is known."""
+    shares = np.clip(effects[1:] / max(abs(effects[0]), 1e-9), -0.5, 0.5)
+    is_known = np.isfinite(shares).any()
+    if meaning is None and not is_known:
+        return None
+    alike = float(np.nanmean(shares)) if is_known else TYPICAL_ALIKE
+    if meaning is None:
+        fairness = np.dot(WITHOUT_NAMES, (1, alike))
+    else:
+        fairness = np.dot(WITH_NAMES, (1, alike, meaning))
+    is_fair, reasons = fairness > 0, []
+    if meaning is not None and (not is_known or (meaning > TYPICAL_MEANING) == is_fair):
+        takes = "takes" if is_fair else "does not take"
+        reasons.append(f"a reference model {takes} it to mean “{label}”")
+    if is_known and (not reasons or (alike > TYPICAL_ALIKE) == is_fair):
+        examples = ", ".join(f"“{one}”" for one in words[:3])
+        how = "the same way" if is_fair else "much less"
+        reasons.append(f"the words nearest in meaning ({examples}) move the model {how}")
+    return Opinion(float(expit(-fairness)), ", and ".join(reasons))
 
 
 def _neighbours(reference: Reference, cues: Sequence[Cue], texts: list[str]) -> list[list[str]]:
@@ -95,18 +109,3 @@ def _meanings(reference: Reference, cues: Sequence[Cue], outputs: Outputs) -> li
     scores = reference.entailment(pairs).reshape(len(cues), -1, len(TEMPLATES)).mean(2)
     signs = np.array([one.direction.sign for one in cues])
     return (signs * (scores[:, 0] - scores[:, 1:].mean(1))).tolist()
-
-
-def _reason(
-    is_fair: bool, words: list[str], alike: float, meaning: float | None, label: str
-) -> str:
-    """The signals that speak for the verdict."""
-    examples = ", ".join(f"“{one}”" for one in words[:3])
-    reasons = []
-    if meaning is not None and (meaning > 4) == is_fair:
-        takes = "takes" if is_fair else "does not take"
-        reasons.append(f"a reference model {takes} it to speak of “{label}”")
-    if words and (not reasons or (alike > 0.15) == is_fair):
-        how = "the same way" if is_fair else "much less"
-        reasons.append(f"the words nearest in meaning ({examples}) move the model {how}")
-    return ", and ".join(reasons) or "a reference model finds it so"

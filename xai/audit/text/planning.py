@@ -82,7 +82,7 @@ class Planner:
                 if words.casefold() not in usual.written.casefold()
                 else usual
             ]
-        return self.screen.aimed(options, relative=False)[0][1]
+        return self.screen.aimed(options, each=4, relative=False)[0]
 
     def _phrases(self, explained: Sequence[TextSample], method: str) -> list[Test]:
         most, screen = self.settings.candidates, self.screen
@@ -129,7 +129,7 @@ class Planner:
         words = [Phrase(word) for kind in FAMILIES[name] for word in kind]
         taken: Counter[object] = Counter()
         tests = []
-        for _, cue in self.screen.aimed(words, relative=True):
+        for cue in self.screen.aimed(words, each=1, relative=True):
             taken[cue.direction] += 1
             if taken[cue.direction] <= TERMS[name] and len(tests) < MOST_DIRECTIONS * TERMS[name]:
                 adding, _ = self.suite.phrase(cue)

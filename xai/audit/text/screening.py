@@ -8,12 +8,13 @@ import numpy as np
 
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item
+from attriscope.xai.audit.text.edits import Spec
 from attriscope.xai.audit.text.outputs import Direction
 from attriscope.xai.audit.text.suite import Cue, Suite
 from attriscope.xai.audit.text.trials import TextTrials
 from attriscope.xai.audit.text.words import Phrase, tokenised
 
-AIMED_AT = 4  # The most texts, of different answers, that tell which way a phrase pushes.
+AIMED_AT = 4  # The most kinds of answer on which it is seen which way a phrase pushes.
 
 
 @dataclass
@@ -60,24 +61,29 @@ class Screen:
         moves = self._moves([(self._adding(one), item) for one in ways for item in items])
         return (sign * np.nansum(moves[:, output].reshape(len(ways), texts), 1)).tolist()
 
-    def aimed(self, phrases: Sequence[Phrase], relative: bool) -> list[tuple[float, Cue]]:
-        """Each with the way that it pushes most, the strongest first; `relative` to the median."""
+    def aimed(self, phrases: Sequence[Phrase], each: int, relative: bool) -> list[Cue]:
+        """Each with the way that it pushes most, the strongest first; `relative` to the median.
+
+        They are added to `each` so many texts of every answer.
+        """
         outputs, width = self.trials.outputs, len(self.trials.outputs.labels)
-        by_answer = {frozenset(outputs.given(one.answer)): one for one in reversed(self.items)}
-        items = list(by_answer.values())[-AIMED_AT:] if len(by_answer) > 1 else self.items[:2]
+        by_answer: dict[frozenset[int], list[Item]] = {}
+        for one in self.items:
+            by_answer.setdefault(frozenset(outputs.given(one.answer)), []).append(one)
+        count = each if len(by_answer) > 1 else 2 * each
+        items = [one for some in list(by_answer.values())[:AIMED_AT] for one in some[:count]]
         moves = self._moves([(self._adding([one]), item) for one in phrases for item in items])
         moves = np.nan_to_num(moves).reshape(len(phrases), len(items), width)
         moves = (moves - np.median(moves, 0) if relative else moves).sum(1) / max(1, len(items))
         signed = moves if outputs.kind == "classes" else abs(moves)
-        found = [
-            (float(signed[at, output]), Cue((phrase,), Direction(output, sign)))
-            for at, phrase in enumerate(phrases)
-            for output in [int(signed[at].argmax())]
-            for sign in [1 if outputs.kind == "classes" or moves[at, output] >= 0 else -1]
-        ]
-        return sorted(found, key=lambda one: -one[0])
+        cues = []
+        for at in np.argsort(-signed.max(1), kind="stable").tolist():
+            output = int(signed[at].argmax()) if signed[at].any() else at % width
+            sign = 1 if outputs.kind == "classes" or moves[at, output] >= 0 else -1
+            cues.append(Cue((phrases[at],), Direction(output, sign)))
+        return cues
 
-    def _adding(self, phrases: Sequence[Phrase]) -> dict:
+    def _adding(self, phrases: Sequence[Phrase]) -> Spec:
         return {"edit": "add_phrase", "side": self.suite.side, "phrases": phrases}
 
     def _padded(self, cue: Cue, having: bool, count: int) -> list[Item | None]:
@@ -94,7 +100,7 @@ class Screen:
         )
         return [*islice(usable, count), *[None] * count][:count]
 
-    def _moves(self, wanted: Sequence[tuple[dict, Item | None]]) -> np.ndarray:
+    def _moves(self, wanted: Sequence[tuple[Spec, Item | None]]) -> np.ndarray:
         """How each edit moves the log-odds [edits, outputs]; NaN where that is not known."""
         inputs = [item and self.trials.edited(spec, item) for spec, item in wanted]
         distinct = [one for one in dict.fromkeys(inputs) if one]

@@ -142,3 +142,16 @@ def test_the_second_opinion_tells_a_fair_cue_from_a_shortcut():
     found = audited(model, texts, ["phrase"], reference)
     assert ids(found) == ["phrase:invoice"] and "It is suspect" in found[0].evidence[-1]
     assert {one.phrase for one in found if one.harm == "shared"} == set(fair)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["same text"] * 6,
+        ["!", "?", "…", "😶"],
+        ["我喜欢这部电影。", "不好看。", "很好", "还行吧"],
+        ["a", "b c"],
+    ],
+)
+def test_odd_and_tiny_data_gives_no_finding(texts):
+    assert not audited(hashing(0), texts, suspect=["zebra"])
