@@ -116,14 +116,19 @@ def store_column(build: Any, array: Any, index: Any, square: Any) -> None:
     build.store(column, address(build, array, index, ROW), align=4)
 
 
-@instruction(VECTOR)
-def splat(build: Any, value: Any) -> Any:
+def repeated(build: Any, value: Any) -> Any:
     value = value if value.type == FLOATS.element else build.fptrunc(value, FLOATS.element)
     first = build.insert_element(FLOATS(ir.Undefined), value, ir.IntType(32)(0))
     return _shuffled(build, first, [0] * LANES)
 
 
+def plus_product(build: Any, total: Any, one: Any, other: Any) -> Any:
+    return build.fadd(total, build.fmul(one, other, flags=["contract"]), flags=["contract"])
+
+
+splat = instruction(VECTOR)(repeated)
 larger = instruction(VECTOR)(larger_of)
+add_product = instruction(VECTOR)(plus_product)
 
 
 @instruction(VECTOR)
@@ -146,11 +151,6 @@ def largest_in_rows(build: Any, square: Any) -> Any:
 @instruction(VECTOR)
 def sums_of_rows(build: Any, square: Any) -> Any:
     return _across(build, square, build.fadd, 4)
-
-
-@instruction(VECTOR)
-def add_product(build: Any, total: Any, one: Any, other: Any) -> Any:
-    return build.fadd(total, build.fmul(one, other, flags=["contract"]), flags=["contract"])
 
 
 @instruction(types.float32)

@@ -20,6 +20,7 @@ from attriscope.lightning_modules.video.kernels.common import (
     one_blas_thread,
     part,
 )
+from attriscope.lightning_modules.video.kernels.products import BLOCK_ROWS, IN_REGISTERS, multiply
 from attriscope.lightning_modules.video.kernels.transforms import (
     POINTS,
     SEEN,
@@ -33,7 +34,8 @@ from attriscope.lightning_modules.video.kernels.transforms import (
 from attriscope.lightning_modules.video.kernels.vectors import LANES, load, store
 
 WHOLE, POOLED, PACKED = range(3)  # Forms of the result.
-CHUNK = 32  # Tiles that go through all three steps together, in cache.
+# Tiles that go through all three steps together, in cache.
+CHUNK = 4 * BLOCK_ROWS if IN_REGISTERS else 32
 
 
 def suits(tensor: Tensor, sides: tuple[int, ...], channels: tuple[int, ...]) -> bool:
@@ -183,7 +185,7 @@ def _forward_tiles(
         count = min(CHUNK, last - start)
         _transform_inputs(volume, chosen, start, count, inputs)
         for point in range(POINTS):
-            np.dot(inputs[point, :count], filters[point], outputs[point, :count])
+            multiply(inputs[point], filters[point], outputs[point], count)
         for tile in range(count):
             frame, row, column = _locate(chosen, start + tile, columns)
             if form == PACKED:
