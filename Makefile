@@ -25,7 +25,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/python evaluate.py --ckpt demo
+	@$(BIN)/python evaluate.py --config quick_audit --ckpt demo
 
 lint: install
 	$(BIN)/ruff check .

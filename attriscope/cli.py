@@ -16,6 +16,7 @@ from attriscope.direction import isolated
 from attriscope.errors import InputError
 from attriscope.launchers import is_main_process
 from attriscope.settings.recipes import split_ids
+from attriscope.settings.video_models import DEMOS
 
 DONE, BAD_INPUT, SOME_SKIPPED, NOT_MET, INTERRUPTED = 0, 2, 3, 4, 130
 REPORT_FLAGS: dict[str, dict[str, Any]] = {
@@ -98,13 +99,17 @@ def _train_or_evaluate(command: str, arguments: list[str]) -> int:
 
     if not is_main_process():
         return DONE  # A launcher would end the main process if another one failed.
+    is_script = sys.argv[0].endswith(("train.py", "evaluate.py"))
+    program, config = "python {}.py" if is_script else "attriscope {}", run.config()
+    if command == "evaluate" and config["ckpt"] in DEMOS and config["data"] is None:
+        audit = f"--config audit --ckpt {config['ckpt']} --data face.mp4"
+        print(f"Next, every test on a video of yours:\n  {program.format('evaluate')} {audit}")
     if command == "train":
-        program = "python {}.py" if sys.argv[0].endswith("train.py") else "attriscope {}"
         checkpoint = shlex.quote(str(run.picked_checkpoint()))
         held_out = run.summary().get("samples/done")
         flag = "" if held_out else " --include_trained"
         print(f"Explain it with: {program.format('evaluate')} --ckpt {checkpoint}{flag}")
-        if run.config()["data"] is None and run.manifest().task == "video":
+        if config["data"] is None and run.manifest().task == "video":
             print(f"The paper's recipe: {program.format('train')} --config ubfc --data UBFC_FOLDER")
     if run.summary().get("require/not_met"):
         return NOT_MET
@@ -123,6 +128,7 @@ def _parser() -> argparse.ArgumentParser:
     listing.add_argument("domain", nargs="?", choices=["video", "text"], help="by default both")
     report = commands.add_parser("report", help="make a run's report again, with no model")
     report.add_argument("run", type=Path, help="a run folder")
+    report.add_argument("--verbose", action="store_true", help="also print the tables")
     for name, options in REPORT_FLAGS.items():
         report.add_argument(f"--report.{name}", dest=name, **options)
     compare = commands.add_parser("compare", help="put several runs side by side in one page")
@@ -148,7 +154,8 @@ def _from_results(options: argparse.Namespace) -> int:
 
         chosen = {name: getattr(options, name) for name in REPORT_FLAGS}
         chosen["private"] = options.private and options.private == "true"
-        report_again(run, **{name: value for name, value in chosen.items() if value is not None})
+        given = {name: value for name, value in chosen.items() if value is not None}
+        report_again(run, verbose=options.verbose, **given)
     elif options.command == "compare":
         for folder in options.runs:
             RunFolder(folder).summary()

@@ -46,7 +46,7 @@ def run_command(
     from attriscope.report.publish import publish
 
     if is_main_process():
-        publish(run, settings.wandb)
+        publish(run, settings.wandb, settings.verbose)
     return run
 
 

@@ -70,6 +70,11 @@ class ProgressBar(TQDMProgressBar):
         # A log file gets a line now and then, not one a batch.
         super().__init__(refresh_rate=1 if sys.stdout.isatty() else 25)
 
+    def init_predict_tqdm(self) -> Any:
+        bar = super().init_predict_tqdm()
+        bar.leave = False  # The results take its place.
+        return bar
+
     def on_train_epoch_start(self, trainer: pl.Trainer, *arguments: Any) -> None:
         super().on_train_epoch_start(trainer, *arguments)
         self.train_progress_bar.set_description(

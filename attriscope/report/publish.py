@@ -48,20 +48,20 @@ VIEWERS = {
 }
 
 
-def publish(run: RunFolder, wandb_settings: WandbSettings) -> None:
+def publish(run: RunFolder, wandb_settings: WandbSettings, verbose: bool = False) -> None:
     """Write the run's tables, summary and report, copy them to W&B, and print the results."""
-    _publish(read_results(run), wandb_settings)
+    _publish(read_results(run), wandb_settings, Terminal(verbose))
 
 
-def report_again(run: RunFolder, **chosen: Any) -> None:
-    """`attriscope report`. The keywords replace the run's own `ReportSettings`."""
+def report_again(run: RunFolder, verbose: bool = False, **chosen: Any) -> None:
+    """`attriscope report`. The other keywords replace the run's own `ReportSettings`."""
     if "private" in chosen:  # Kept, so that no later page or comparison shows what this one hides.
         config = run.config()
         config.setdefault("report", {})["private"] = chosen["private"]
         run.write_config(config)
     results = read_results(run, **chosen)
     note_if_unfinished(results)
-    _publish(results, WandbSettings(mode="disabled"))
+    _publish(results, WandbSettings(mode="disabled"), Terminal(verbose))
 
 
 def render(results: Results, analysis: Analysis) -> None:
@@ -86,7 +86,7 @@ def read_results(run: RunFolder, **chosen: Any) -> Results:
     return Clips(run, **chosen)
 
 
-def _publish(results: Results, wandb_settings: WandbSettings) -> None:
+def _publish(results: Results, wandb_settings: WandbSettings, terminal: Terminal) -> None:
     run = results.run
     write_csv(run.path / "records.csv", RECORD_COLUMNS, record_rows(run))
     analysis, concluded = _analyse(results)
@@ -102,7 +102,6 @@ def _publish(results: Results, wandb_settings: WandbSettings) -> None:
     if concluded.tests or results.config.get("require") or (run.path / "junit.xml").exists():
         _write_ci_files(run, concluded, shown, private)
     render(results, _with_findings(shown))
-    terminal = Terminal()
     terminal.results(results, analysis)  # W&B takes a second, or with no network far longer.
     sent = shown if wandb_settings.personal else shared
     lines += log_results(results, wandb_settings, _with_findings(sent), _with_findings(shown))

@@ -16,13 +16,22 @@ from attriscope.report.blocks import Analysis, Table
 from attriscope.report.findings import before_and_after, evidence
 from attriscope.xai.audit.finding import Finding
 
-MOST_ROWS, MOST_FINDINGS, MOST_EVIDENCE = 30, 8, 4
+MOST_ROWS, MOST_FINDINGS, MOST_IN_FULL, MOST_RATES = 30, 8, 3, 3
 WIDTH_IN_A_FILE = 120
 INDENT = "   "
+# The tables that tell of what was left out or done another way, and a row of each as a line.
+WARNINGS = {
+    "skipped_samples": "Skipped {1} of the samples: {0}",
+    "not_ablated": "Not ablated, {0}: {1}",
+    "preparation": "Note on {0}: {1}",
+}
 
 
 class Terminal:
-    def __init__(self) -> None:
+    """About one screen. `verbose` adds the tables, and every finding's evidence."""
+
+    def __init__(self, verbose: bool = False) -> None:
+        self.verbose = verbose
         self.console = Console(markup=False, highlight=False, emoji=False)
         if not self.console.is_terminal:
             self.console.width = max(self.console.width, WIDTH_IN_A_FILE)
@@ -32,24 +41,32 @@ class Terminal:
             if key in analysis.summary:
                 self._say(f"{name}: {analysis.summary[key]}")
         self._findings(analysis.findings)
-        shown = [table for table in analysis.tables() if table.in_terminal]
-        for table in sorted(shown, key=lambda table: table.name == "verdict"):
-            self._table(table)
+        tables = {table.name: table for table in analysis.tables() if table.in_terminal}
+        if self.verbose:
+            for name in sorted(tables, key=lambda name: name == "verdict"):
+                if name not in WARNINGS:
+                    self._table(tables[name])
+        elif "heart_rates" in tables:
+            self._rates(tables["heart_rates"])
         self._say()
         if verdict := analysis.summary.get("verdict/text"):
             self.console.print(self._text(f"Verdict: {verdict}"), end="\n\n")
         for note in results.manifest.notes:
             self._say(f"Note: {note}")
+        for name, line in WARNINGS.items():
+            for row in tables[name].rows if name in tables else ():
+                self._say(line.format(*map(cell_text, row)), "yellow")
         for name, reason in results.manifest.skipped_inputs.items():
             self._say(f"Skipped {name}: {reason}", "yellow")
+        if not self.verbose and tables.keys() - WARNINGS:
+            self._say("The tables are in the report; --verbose prints them here.")
 
     def ending(self, results: Results, concluded: Conclusions, wandb_lines: list[str]) -> None:
-        """The foremost finding comes again where the eye rests."""
         for line in wandb_lines:
             self._say(line)
         if results.unfinished:
             self._say(results.unfinished, "yellow")
-        if concluded.findings:
+        if self.verbose and concluded.findings:  # The tables have pushed it off the screen.
             self._say()
             self._say(f"Main finding: {concluded.findings[0].claim}", "bold")
         for text, is_met, reason in concluded.requirements:
@@ -61,12 +78,24 @@ class Terminal:
         if findings:
             self._say()
             self._say("Findings", "bold")
-        for number, one in enumerate(findings[:MOST_FINDINGS], start=1):
+        shown = findings if self.verbose else findings[:MOST_FINDINGS]
+        for number, one in enumerate(shown, start=1):
             self._say(f"{number}. {one.claim}", "bold")
-            if number <= MOST_EVIDENCE:
+            is_main = number == 1 or (number <= MOST_IN_FULL and one.harm != "description")
+            if self.verbose or is_main:
                 self._evidence(one)
-        if len(findings) > MOST_EVIDENCE:
-            self._say(f"tables/findings.csv has all {len(findings)}, with their evidence.")
+        if len(findings) > len(shown):
+            self._say(f"The report has all {len(findings)}, with their evidence.")
+
+    def _rates(self, table: Table) -> None:
+        """Whoever gave a video or two wants to know the rate."""
+        if len(table.rows) <= MOST_RATES and "Rate" in table.columns:
+            self._say()
+            for cells in table.rows:
+                row = dict(zip(table.columns, cells, strict=True))
+                rate = "none" if row["Rate"] is None else f"{row['Rate']:.1f} bpm"
+                doubt = "" if row["Confident"] == "yes" else ", not confident"
+                self._say(f"Heart rate of {row['Recording']}: {rate}{doubt}")
 
     def _evidence(self, finding: Finding) -> None:
         before, after = before_and_after(finding.example)

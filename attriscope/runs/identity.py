@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 # These change where and how fast a run goes, or add to it, but not its samples.
 FREE_SETTINGS = (
-    *("ckpt", "data", "out", "resume", "wandb.", "ablate.", "skin.", "explain.memory_mb"),
+    *("ckpt", "data", "out", "resume", "verbose", "wandb.", "ablate.", "skin."),
     *("baseline", "fix", "require"),  # What those runs hold is recorded, and not where they lie.
     *("trainer.accelerator", "trainer.devices", "trainer.nodes", "trainer.workers"),
-    *("classifier.batch_tokens", "report.", "toolbox.path", "explain.flow_solver"),
+    *("classifier.batch_tokens", "report.", "toolbox.path"),
+    *("explain.flow_solver", "explain.memory_mb"),
     *("video.metadata", "split.by_folder"),  # The task records who is who.
     "segments.splitter",  # The task records the one that was used.
 )

@@ -46,6 +46,7 @@ class Settings:
     text: str | None = None
     question: str | None = None
     include_trained: bool = False
+    verbose: bool = False
 
     video: VideoSettings = field(default_factory=VideoSettings)
     split: SplitSettings = field(default_factory=SplitSettings)

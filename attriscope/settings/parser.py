@@ -92,6 +92,9 @@ def _flag_parser(command: str, documented: bool) -> ArgumentParser:
     flag("--out", "DIR", "The run folder; a repeated command resumes it. By default under runs/.")
     flag("--limit", "N", "Take a seeded sample, spread over subjects or articles.", int)
     flag("--seed", "N", "The seed of every random choice; 0 unless given.", int)
+    parser.add_argument(
+        "--verbose", action="store_true", help="Also print the tables, and all the evidence."
+    )
     if command == "train":
         flag("--fix", "RUN", "Train --ckpt further, against the tests that this audit failed.")
         flag("--tests", "a,b", "With --fix: that audit's tests of your own, named again.")

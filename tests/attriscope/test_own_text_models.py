@@ -162,7 +162,7 @@ def test_a_table_in_memory_keeps_its_labels_and_columns(evaluate, table, capsys)
     assert last["columns"] == {"shop": "b"}
     assert last["outputs"] == pytest.approx(model.predict_proba(TEXTS)[3])
     assert last["log_odds"][1] == pytest.approx(model.decision_function(TEXTS)[3])
-    assert run.summary["model/accuracy"] == 0.75 and "0.75" in capsys.readouterr().out
+    assert run.summary["model/accuracy"] == 0.75 and "1 of 4" in capsys.readouterr().out
     assert [one.label for one in explain_text(model, data)] == LABELS
 
 

@@ -287,3 +287,16 @@ def test_more_slurm_tasks_than_devices_are_refused(command, ckpt, tmp_path, monk
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "4")
     assert command("evaluate", "--ckpt", ckpt, "--limit=1", "--out", tmp_path, *PREDICT) == 2
     assert "4 processes were started" in capsys.readouterr().err
+
+
+def test_the_demo_confirms_a_finding_on_one_screen(command, tmp_path, capsys):
+    assert command("evaluate", "--config=quick_audit", "--ckpt=demo", "--out", tmp_path) == 0
+    printed = capsys.readouterr().out
+    first = rows(tmp_path / "tables/findings.csv")[0]
+    assert (first["test"], first["level"]) == ("flicker", "confirmed")
+    for part in ("finding", "before", "after"):
+        assert first[part] in " ".join(printed.split())
+    lines = printed.rpartition("\r")[2].splitlines()
+    assert sum(1 + len(line) // 100 for line in lines) <= 35
+    assert "Remedy:" in printed and "too few" not in printed.lower()
+    assert lines[-3] == f"Report: {tmp_path / 'report.html'}" and "--data" in lines[-1]

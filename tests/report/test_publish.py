@@ -97,7 +97,7 @@ def test_a_training_run_with_no_samples_has_its_curves(tmp_path):
     assert (run.path / "figures" / "training.png").exists()
 
 
-def test_findings_come_in_order_and_open_and_close_the_terminal(tmp_path, capsys):
+def test_findings_come_in_order_and_open_and_close_the_terminal(command, tmp_path, capsys):
     lesser = Finding(claim="=A lesser one.", kind="slice", harm="shared", measures={"gap": 0.5})
     run = runs.paged(runs.text_run(tmp_path), [lesser, runs.marker_finding()])
     sentences = [row["finding"] for row in read_table(run, "findings")]
@@ -107,7 +107,10 @@ def test_findings_come_in_order_and_open_and_close_the_terminal(tmp_path, capsys
     assert findings_frame(run)["finding"][1] == "=A lesser one."
     lines = [line.strip() for line in capsys.readouterr().out.strip().splitlines()]
     assert lines[:2] == ["Findings", f"1. {main}"]
-    assert lines[-2] == f"Main finding: {main}"
+    assert not any(line.startswith("Accuracy") for line in lines)
+    assert command("report", run.path, "--verbose") == 0
+    lines = [line.strip() for line in capsys.readouterr().out.strip().splitlines()]
+    assert lines[-2] == "Main finding: The model is wrong on 2 of 10 labelled texts."
     assert ["Accuracy", "0.800"] in [line.split()[:2] for line in lines]
 
 

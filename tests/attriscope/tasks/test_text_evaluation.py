@@ -259,7 +259,7 @@ def test_a_regressor_keeps_its_stars(evaluate, tmp_path, capsys):
     for part in (network, tiny_tokenizer()):
         part.save_pretrained(tmp_path / "model")
     (tmp_path / "stars.csv").write_text("text,label\nIt was good. We sat.,5\nIt was bad.,1\n")
-    summary = evaluate(tmp_path / "model", "--data", tmp_path / "stars.csv").summary()
+    summary = evaluate(tmp_path / "model", "--data", tmp_path / "stars.csv", "--verbose").summary()
     assert [summary["model/score"], summary["model/error"]] == pytest.approx([4.2, 2.0])
     assert "model/probability" not in summary and "model/accuracy" not in summary
     assert "error" in capsys.readouterr().out.lower()

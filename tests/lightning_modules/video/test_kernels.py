@@ -1,8 +1,14 @@
+import numba
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 
 from attriscope.lightning_modules.video.kernels.attention import RoutedAttention
+from attriscope.lightning_modules.video.kernels.products import (
+    multiply_by_blas,
+    multiply_in_registers,
+)
 from attriscope.lightning_modules.video.kernels.routing import top_places
 from attriscope.lightning_modules.video.kernels.stem import Tile, as_blocks, max_pool
 from attriscope.lightning_modules.video.kernels.winograd import Winograd
@@ -86,3 +92,16 @@ def test_a_tile_has_its_frames_and_their_differences(start, stop):
     )
     assert torch.equal(tile.frames(), F.pad(blocks[:, start:stop], (0, 4)))
     assert torch.equal(tile.steps(), stacked_steps(blocks)[:, start:stop])
+
+
+@pytest.mark.parametrize("multiply", [multiply_in_registers, multiply_by_blas])
+def test_a_product_fills_the_rows_that_are_asked_for_and_no_others(multiply):
+    """A processor uses only one of the two."""
+    compiled = numba.njit(multiply)
+    rng = np.random.default_rng(0)
+    rows, weights = (rng.normal(size=shape).astype(np.float32) for shape in ((14, 20), (20, 32)))
+    for count in (1, 6, 13):
+        result = np.full((14, 32), 7, np.float32)
+        compiled(rows, weights, result, count)
+        np.testing.assert_allclose(result[:count], rows[:count] @ weights, atol=1e-5)
+        assert (result[count:] == 7).all()

@@ -5,6 +5,7 @@ import pytest
 
 from attriscope.analysis.video.clips import Clips
 from attriscope.analysis.video.recordings import read_recordings
+from attriscope.report.publish import report_again
 from attriscope.xai.samples import ClipSample
 from tests.support.runs import published, read_csv, recording, video_run, write_clip
 
@@ -81,6 +82,8 @@ def test_every_input_has_a_row_and_only_labelled_ones_count_in_the_error(tmp_pat
     ]
     assert (summary["hr/mae"], summary["hr/mae_n"]) == (pytest.approx(10, abs=1), 1)
     assert summary["hr/pearson"] is None
+    assert "Skipped 1 of the samples: rate missed" in capsys.readouterr().out
+    report_again(run, verbose=True)
     printed = capsys.readouterr().out
     assert "Quality" in printed
     assert "leaving out 1 skipped clip" in printed
