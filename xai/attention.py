@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import reduce
 
-import torch
 from torch import Tensor
 
 
 def with_residual(attention: Tensor) -> Tensor:
     """(I + A) / 2: the skip connection carries as much as the attention does."""
-    return (torch.eye(len(attention), device=attention.device) + attention) / 2
+    half = attention / 2
+    half.diagonal().add_(0.5)
+    return half
 
 
 def rollout(matrices: Sequence[Tensor]) -> Tensor:

@@ -1,17 +1,24 @@
 """The folded stem. On a CPU it runs in tiles that stay in cache, and reuses what clips share."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from attriscope.lightning_modules.onednn import linear
-from attriscope.lightning_modules.video.kernels.stem import BLOCK, as_blocks, max_pool
+from attriscope.lightning_modules.video.kernels.stem import (
+    BLOCK,
+    MARGIN,
+    Steps,
+    Tile,
+    as_blocks,
+    max_pool,
+)
 from attriscope.lightning_modules.video.kernels.transforms import TILE
 from attriscope.lightning_modules.video.kernels.vectors import LANES
 from attriscope.lightning_modules.video.kernels.winograd import Winograd
-from attriscope.lightning_modules.video.stem import FusionStem, as_images, on_blocks, stacked_steps
+from attriscope.lightning_modules.video.stem import FusionStem, as_images, on_blocks
 
 
 class FoldedStem(FusionStem):
@@ -118,16 +125,19 @@ class FoldedStem(FusionStem):
     def _blocks(self, video: Tensor) -> Iterable[tuple[Tensor, Tensor]]:
         """Each tile's frames and stacked differences."""
         blocks = as_blocks(video)
-        tiles = self.tiles(blocks.detach())
         if not blocks.requires_grad:
-            return ((tile.frames(), tile.steps()) for tile in tiles)
-        # Split at once, since each slice's gradient would be as large as the whole.
-        lengths = [tile.stop - tile.start for tile in tiles]
-        frames, steps = (
-            one.flatten(0, 1)[None].split(lengths, dim=1)
-            for one in (blocks, stacked_steps(blocks[..., :BLOCK]))
-        )
-        return zip(frames, steps, strict=True)
+            return ((tile.frames(), tile.steps()) for tile in self.tiles(blocks))
+        # Unbound at once, since each slice's gradient would be as large as the whole.
+        tiles = self.tiles(blocks[:1].detach())
+        clips = (clip.unbind() for clip in blocks.unbind())
+        windows = (_with_margins(clip, tile) for clip in clips for tile in tiles)
+        return ((one[None, MARGIN:-MARGIN], Steps.apply(one)) for one in windows)
+
+
+def _with_margins(frames: Sequence[Tensor], tile: Tile) -> Tensor:
+    """The end frames are repeated."""
+    numbers = range(tile.start - MARGIN, tile.stop + MARGIN)
+    return torch.stack([frames[min(max(one, 0), len(frames) - 1)] for one in numbers])
 
 
 def _as_block(colour: Tensor) -> Tensor:

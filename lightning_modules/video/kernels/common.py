@@ -1,8 +1,10 @@
 """When the kernels apply, and how tensors reach them."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib import import_module
+from typing import Any
 
 import numba
 import numpy as np
@@ -13,7 +15,6 @@ from torch import Tensor
 
 from attriscope.compiling import compiled
 
-kernel = compiled(parallel=True, error_model="numpy")
 # Parts of kernels. Python never calls them, and wrappers for that would double the compiling.
 part = register_jitable(error_model="numpy")
 
@@ -22,12 +23,21 @@ def applies_to(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
 
 
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """Compiled, and run on as many threads as torch has."""
+    parallel = compiled(parallel=True, error_model="numpy")(function)
+
+    def run(*arguments: Any) -> None:
+        threads = torch.get_num_threads()
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+        if torch.get_num_threads() != threads:  # Numba's first start resets their shared OpenMP.
+            torch.set_num_threads(threads)
+        parallel(*arguments)
+
+    return run
+
+
 def as_array(tensor: Tensor) -> np.ndarray:
-    """Also gives the next kernel as many threads as torch has."""
-    threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    if torch.get_num_threads() != threads:  # Numba's first start resets the OpenMP that they share.
-        torch.set_num_threads(threads)
     return tensor.detach().contiguous().numpy()
 
 

@@ -20,6 +20,7 @@ from attriscope.lightning_modules.video.kernels.vectors import (
 )
 
 NEIGHBOURS = 4  # Differences that a frame sees: two before it and two after.
+MARGIN = NEIGHBOURS // 2
 BLOCK = 12  # Channels of 2x2 pixels, in the order of `pixel_unshuffle`.
 _store_block = store_first(BLOCK)
 
@@ -72,12 +73,29 @@ class Tile(NamedTuple):
         return steps
 
 
+class Steps(torch.autograd.Function):
+    """The stacked differences of frames in blocks, of which two at each end are only neighbours."""
+
+    @staticmethod
+    def forward(ctx: Any, frames: Tensor) -> Tensor:
+        return Tile(frames, MARGIN, len(frames) - MARGIN).steps()
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        count = gradient.shape[1]
+        by_steps = gradient.new_zeros(count + NEIGHBOURS + 1, *gradient.shape[2:4], BLOCK)
+        for first, by_step in enumerate(gradient[0].split(BLOCK, -1), start=1):
+            by_steps[first : first + count] += by_step
+        return F.pad(by_steps[:-1] - by_steps[1:], (0, LANES - BLOCK))
+
+
 @kernel
 def _steps(clip: np.ndarray, factors: np.ndarray, start: int, steps: np.ndarray) -> None:
     last, size = len(clip) - 1, factors.size
     for frame in prange(len(steps)):
         own = int(np.int64(frame))  # Numba counts a parallel loop unsigned.
-        first, to = start + own - NEIGHBOURS // 2, own * steps[0].size
+        first, to = start + own - MARGIN, own * steps[0].size
         for at in range(0, size, LANES):
             before = load(clip, max(first, 0) * size + at)
             for step in range(1, NEIGHBOURS + 1):

@@ -5,6 +5,7 @@ is one matrix product at each of 36 points. Volumes are `[B, T, H, W, C]`. A ker
 several frames sees them as further channels.
 """
 
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -112,7 +113,7 @@ def _fill(
 ) -> Tensor:
     chosen = _all_tiles(volume) if tiles is None else as_array(tiles)
     if len(chosen):
-        with one_blas_thread():
+        with nullcontext() if IN_REGISTERS else one_blas_thread():
             _forward(
                 *map(as_array, (volume, filters, bias, result)), form, chosen, *_buffers(filters)
             )

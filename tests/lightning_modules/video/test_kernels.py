@@ -10,7 +10,7 @@ from attriscope.lightning_modules.video.kernels.products import (
     multiply_in_registers,
 )
 from attriscope.lightning_modules.video.kernels.routing import top_places
-from attriscope.lightning_modules.video.kernels.stem import Tile, as_blocks, max_pool
+from attriscope.lightning_modules.video.kernels.stem import BLOCK, Steps, Tile, as_blocks, max_pool
 from attriscope.lightning_modules.video.kernels.winograd import Winograd
 from attriscope.lightning_modules.video.stem import stacked_steps
 
@@ -105,3 +105,12 @@ def test_a_product_fills_the_rows_that_are_asked_for_and_no_others(multiply):
         compiled(rows, weights, result, count)
         np.testing.assert_allclose(result[:count], rows[:count] @ weights, atol=1e-5)
         assert (result[count:] == 7).all()
+
+
+def test_steps_and_their_gradient_equal_torchs():
+    torch.manual_seed(0)
+    frames = torch.randn(9, 2, 3, 16, requires_grad=True)
+    found, expected = Steps.apply(frames), stacked_steps(frames[None, ..., :BLOCK])[:, 2:-2]
+    upstream = torch.randn_like(found)
+    ours, theirs = ([one, *torch.autograd.grad(one, frames, upstream)] for one in (found, expected))
+    torch.testing.assert_close(ours, theirs)
