@@ -12,6 +12,7 @@ from attriscope.cli import prefer_huge_pages
 # process inherits the peak memory of its parent.
 ROWS = {
     "startup": ("commands:measure_startup", "repeats"),
+    "demo": ("commands:measure_demo",),
     "scaling": ("commands:measure_scaling",),
     "inference": ("network:measure_inference", "rhythmformer", "repeats"),
     "training": ("network:measure_training", "rhythmformer", "repeats"),

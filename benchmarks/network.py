@@ -4,7 +4,6 @@ Both sides get the seeded weights and clip of the known-answer tests.
 """
 
 import warnings
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from attriscope.settings.training import PAPER_MODEL
 from attriscope.settings.video_data import VideoSettings
 from attriscope.xai.samples import ClipSample
 from benchmarks import published
-from benchmarks.turns import Job, Timing, in_turn
+from benchmarks.turns import Job, Timing, in_this_process, in_turn
 from tests.known_answers.rhythmformer import recipe
 
 BATCH = 4
@@ -129,18 +128,16 @@ def _timing_share() -> Job:
 
 def measure_inference(peer: Path | None, repeats: int) -> dict[str, float]:
     """Passes are the published network's, or without it our own."""
-    jobs: dict[str, Callable[[], Job]] = {
-        "forward": partial(_forward, None),
-        "timing_share": _timing_share,
-        "four_methods": _explanation,
-    }
-    times = in_turn(jobs | ({"peer": partial(_forward, peer)} if peer else {}), repeats)
+    jobs = {"forward": _forward(None), "timing_share": _timing_share()}
+    jobs |= {"four_methods": _explanation()} | ({"peer": _forward(peer)} if peer else {})
+    times = in_this_process(jobs, repeats)
     unit = times["peer" if peer else "forward"]
-    return _figures(times) | {
-        f"{name}_{prefix}passes": getattr(times[name], field) / getattr(unit, field)
-        for name in jobs
-        for prefix, field in (("", "seconds"), ("cpu_", "cpu_seconds"))
-    }
+    figures = {}
+    for name, timing in times.items():
+        for prefix, seconds, of_unit in zip(("", "cpu_"), timing, unit, strict=True):
+            figures[f"{name}_{prefix}seconds"] = seconds
+            figures[f"{name}_{prefix}passes"] = seconds / of_unit
+    return figures
 
 
 def measure_training(peer: Path | None, repeats: int) -> dict[str, float]:

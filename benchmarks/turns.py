@@ -1,4 +1,4 @@
-"""Timing jobs in turn, each in a process of its own so that its peak memory is its own."""
+"""Timing jobs in turn, so that a machine's drift meets them all alike."""
 
 import re
 from collections.abc import Callable
@@ -29,14 +29,23 @@ def _prepare(make: Callable[[], Job]) -> None:
     _jobs.append(make())
 
 
-def _time() -> tuple[float, float]:
+def _time(job: Job | None = None) -> tuple[float, float]:
     start, spent = perf_counter(), process_time()
-    _jobs[0]()
+    (job or _jobs[0])()
     return perf_counter() - start, process_time() - spent
 
 
+def in_this_process(jobs: dict[str, Job], repeats: int) -> dict[str, tuple[float, float]]:
+    """Each job's median seconds and CPU seconds. The first round warms up and is not counted."""
+    rounds = [{name: _time(job) for name, job in jobs.items()} for _ in range(1 + repeats)][1:]
+    return {
+        name: (median(one[name][0] for one in rounds), median(one[name][1] for one in rounds))
+        for name in jobs
+    }
+
+
 def in_turn(makers: dict[str, Callable[[], Job]], repeats: int) -> dict[str, Timing]:
-    """Each maker builds its job, untimed. The first round warms up and is not counted."""
+    """Likewise, but each job is made in a process of its own, so its peak memory is its own."""
     with ExitStack() as stack:
         workers = {
             name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
