@@ -51,6 +51,7 @@ def _fails(results: Results, findings: list[Finding]) -> str:
         if result and result.status == "failed":
             where.append(words)
     said = [f"{one}." for one in where] or ["No group of clips was shown to be worse."]
+    said[:0] = [one.claim for one in findings if (one.kind, one.harm) == ("accuracy", "wrong")]
     if not results.scores.has("model", "hr_error"):
         said.append("With labels, the error is also sliced by person and condition.")
     return " ".join(said)
