@@ -14,6 +14,7 @@ if not Path(__file__).with_name("xai").is_dir():
     __path__.append(str(Path(__file__).parents[1]))
 
 if TYPE_CHECKING:
+    from attriscope.callbacks.monitor import Monitor
     from attriscope.callbacks.pulse_explainer import PulseExplainer
     from attriscope.datamodules.video.steadying import steady
     from attriscope.errors import InputError
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "Monitor",
     "PulseExplainer",
     "PulseModel",
     "Run",
@@ -40,6 +42,7 @@ __all__ = [
 
 _HOMES = {
     "InputError": "attriscope.errors",
+    "Monitor": "attriscope.callbacks.monitor",
     "PulseExplainer": "attriscope.callbacks.pulse_explainer",
     "PulseModel": "attriscope.settings.video_models",
     "Run": "attriscope.run_api",
