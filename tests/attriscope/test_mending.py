@@ -162,7 +162,7 @@ def test_three_commands_mend_a_transformer(command, tmp_path):
     reviews(240, 0, "not", words).to_csv(data, index=False)
     reviews(80, 1, "not", words).to_csv(tests, index=False)
     rate = ["--optimiser.learning_rate=3e-3", "--optimiser.batch_size=16", "--corpus.held_out=0"]
-    encoder = ["--classifier.encoder", tiny_encoder(tmp_path / "encoder")]
+    encoder = ["--classifier.encoder", tiny_encoder(tmp_path / "encoder", max_tokens=256)]
     assert command("train", "--data", data, *encoder, *rate, "--out", tmp_path / "old", FLAG) == 0
     old, new = (tmp_path / one / "checkpoints" / "last.ckpt" for one in ("old", "new"))
     gate = ["--require", "test/phrase:not/rate<=0.2", FLAG]

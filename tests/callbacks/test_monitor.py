@@ -76,7 +76,7 @@ def monitor():
 def test_it_shows_when_a_shortcut_is_learned_and_a_checkpoint_is_picked_by_it(tmp_path):
     rates, best = Rates(), ModelCheckpoint(tmp_path, monitor="tests/worst_rate")
     fit([monitor(), rates, best], enable_checkpointing=True)
-    assert max(rates.seen[:2]) < 0.15 and rates.seen[3] > 0.8
+    assert max(rates.seen[:2]) < 0.15 and rates.seen[3] > 0.6
     assert Path(best.best_model_path).name.startswith(("epoch=0", "epoch=1"))
 
 

@@ -34,8 +34,20 @@ def changes(old: Sequence[Result], new: Sequence[Result]) -> list[Change]:
     failing = sum(one.status == "failed" for one in after.values())
     variants: dict[str, list[Change]] = {}
     for key, one in after.items():
-        variants.setdefault(one.test.id, []).append(_change(before.get(key), one, failing))
+        change = _change(before.get(key), one, failing)
+        if change.verdict == "new" and not change.difference.n and _may_be_old(one, old):
+            change.verdict = "same"
+        variants.setdefault(one.test.id, []).append(change)
     return sorted(map(_of_whole_test, variants.values()), key=_order)
+
+
+def _may_be_old(new: Result, old: Sequence[Result]) -> bool:
+    """For a failure that the old model was not tried on, and that its audit could have missed.
+
+    It is no larger than the smallest failure that counts, or than the test's old variants.
+    """
+    kin = [(one.rate.value or 0) - (one.control or 0) for one in old if one.test.id == new.test.id]
+    return new.test.rule == "control" and new.excess <= max([LARGE, *kin])
 
 
 def _order(change: Change) -> tuple[int, bool, float]:

@@ -51,10 +51,10 @@ class ClipAugmentation(Augmentation):
 
 
 def _at_some_strength(test: Test, chooser: random.Random) -> Test:
-    """From well below the tested strength to just above it, which still leaves a pulse."""
+    """Mostly from the tested strength up, since a model withstands only what it has often met."""
     if "strengths" not in test.spec:
         return test
     strengths = test.spec["strengths"]
     place = strengths.index(test.spec["strength"])
-    strength = chooser.choice(strengths[max(0, place - 2) : place + 2])
+    strength = chooser.choice(strengths[max(0, place - 1) : place + 3])
     return replace(test, spec=test.spec | {"strength": strength})
