@@ -24,12 +24,12 @@ RATE_EDGES = [60.0, 90.0, 110.0, 140.0]  # bpm
 MEASURED = {
     "true_rate": (
         "at a true rate {} bpm",
-        "Train on more of these rates. The audit's `known_pulse` test tells whether the cause is "
+        "Train on more of these rates. The audit's known_pulse test tells whether the cause is "
         "the rate, or the people who had it.",
     ),
     "movement": (
         "where the head's movement is {}% of the crop a second",
-        "Train on more video with movement, or try `attriscope.steady` before the model.",
+        "Train on more video with movement, or try attriscope.steady before the model.",
     ),
     "brightness": (
         "where the face's brightness is {} of 255",

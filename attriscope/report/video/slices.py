@@ -72,7 +72,7 @@ def _table(slices: list[ClipSlice]) -> Table:
     rows: list[list[Cell]] = [
         [
             *(one.tested.column, one.tested.value, one.tested.error.groups, one.tested.error.n),
-            *(*one.tested.error[:3], one.wrong, one.verdict),
+            *(*one.tested.error[:3], one.wrong, one.verdict or "not shown worse"),
             *(one.recordings, one.hr_mae, one.pearson),
         ]
         for one in slices
