@@ -36,7 +36,8 @@ VIEW = """() => {
     links: all("#explorer a, nav a", (one) => one.hash),
   };
 }"""
-SETTLED = "() => document.querySelector('#sample > *') && !document.querySelector('[inert]')"
+SETTLED = """() => document.querySelector("nav .live") && document.querySelector("#sample > *")
+  && !document.querySelector("[inert]")"""
 
 
 @pytest.fixture(scope="module")
@@ -206,6 +207,7 @@ def test_a_link_to_a_late_sample_turns_the_list_to_it(visit, audits):
 def test_every_finding_lists_the_samples_that_it_counts(visit, audits, noun):
     page, findings = visit(audits[noun].report_path), audits[noun].findings()
     assert any(one.test for one in findings)
+    view(page)
     for number, finding in enumerate(findings, 1):
         if not finding.samples:
             continue

@@ -212,7 +212,7 @@ def test_a_page_needs_no_network_fits_a_phone_and_shows_markup_as_text(
     page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
 
     assert page.locator("u, img:not([src^='data:'])").count() == 0
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    page.wait_for_function("() => [...document.images].every(image => image.naturalWidth > 0)")
     for text in literal:
         assert text in page.inner_text("main")
     for width in (1280, 360):

@@ -63,7 +63,13 @@ function draw() {
   for (const element of document.getElementsByClassName("live")) element.update?.();
 }
 
+const parsed = new Promise((resolve) => {
+  if (document.readyState === "loading") addEventListener("DOMContentLoaded", resolve);
+  else resolve();
+});
+
 async function scrollToPlace() {
+  await parsed;
   await explorer.loading;
   (state.has("at") ? $(state.get("at")) : explorer.place())?.scrollIntoView();
 }
@@ -79,7 +85,7 @@ function link(element, changes, then = scrollToPlace) {
   return live(element, () => element.setAttribute("href", `#${stateAfter(changes())}`));
 }
 
-const openAtFirst = new Set(Array.from(document.querySelectorAll("details[open]"), (one) => one.id));
+const openAtFirst = new Set();
 const toggled = () => new Set(state.get("toggled")?.split(","));
 const shouldBeOpen = ({ id }) => openAtFirst.has(id) !== toggled().has(id);
 const foldable = (details) => live(details, () => (details.open = shouldBeOpen(details)));
@@ -94,13 +100,19 @@ function keepFolds(mutations) {
   go({ toggled: [...ids].join(), at: moved[0].closest("#explorer") ? "" : moved[0].id });
 }
 
-function start() {
+/** Bring the links and folds that the page was written with under the state. */
+function adoptPage() {
   for (const element of document.querySelectorAll("a[href^='#']:not(.live)")) {
     const named = Object.fromEntries(parse(element.getAttribute("href")));
     link(element, () => (named.at ? named : { ...afresh(), ...named }));
   }
-  document.querySelectorAll("details").forEach(foldable);
-  new MutationObserver(keepFolds).observe(document.body, { subtree: true, attributeFilter: ["open"] });
+  for (const details of document.querySelectorAll("details:not(.live)")) {
+    if (details.open) openAtFirst.add(details.id);
+    foldable(details);
+  }
+}
+
+async function start() {
   addEventListener("keyup", () => waitingToWrite && write());
   addEventListener("popstate", (event) => {
     clearTimeout(waitingToWrite);
@@ -111,6 +123,13 @@ function start() {
   });
   state = parse(location.hash);
   draw();
-  scrollToPlace();
+  await parsed;
+  adoptPage();
+  draw();
+  new MutationObserver(keepFolds).observe(document.body, { subtree: true, attributeFilter: ["open"] });
+  await scrollToPlace();
+  // The figures have waited for the first sample.
+  requestAnimationFrame(() => setTimeout(() => {
+    for (const image of document.images) image.loading = "eager";
+  }));
 }
-
