@@ -40,7 +40,7 @@ from attriscope.xai.video.models import PulseNetwork
 
 FIRST_TRIALS, MOST_TRIALS = 4, 64
 CLIPS_IN_MEMORY = 16
-MOVIES = 3  # For each failed test.
+MOVIES = 8  # For each failed test.
 FAILED_CHECK = "failed check"
 UNTRUSTED = "The model failed the audit's check `{}`, so none of its rates can be trusted."
 

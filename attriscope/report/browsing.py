@@ -113,6 +113,7 @@ def pack_samples(results: Results, viewer: Viewer, findings: list[Finding]) -> P
                 "claim": isolated(one.claim),
                 "phrase": one.phrase,
                 "test": (result := evidence.counted_by(one)) and result.test.key,
+                "example": None if result else evidence.example_of(one),
                 "samples": [shown_ranks[name] for name in one.samples if name in shown_ranks],
             }
             for one in findings

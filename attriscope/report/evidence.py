@@ -39,6 +39,18 @@ class Evidence:
         found = self.tests.get(finding.test.key) if finding.test else None
         return found if found and found.rate == finding.rate else None
 
+    def example_of(self, finding: Finding) -> tuple[str, int] | None:
+        """The test and the sample that its example is from."""
+        if finding.example is None:
+            return None
+        found = (
+            (key, self.ranks[trial.sample])
+            for key, one in self.tests.items()
+            for trial in one.trials
+            if trial.example == finding.example
+        )
+        return next(found, None)
+
     def link_text(self, finding: Finding, noun: str) -> str:
         if result := self.counted_by(finding):
             return _failures(result, counted(len(result.trials), noun))
@@ -61,7 +73,7 @@ class Evidence:
             "control": isolated(test.control),
             "result": isolated(f"{test.change} {test.outcome} in {count}."),
             "words": ("changes", "holds") if test.rule == "none" else ("fails", "passes"),
-            "isFailed": result.status == "failed",
+            "isFailed": result.status == "failed" or result.shared,
             "failed": [self.ranks[name] for name in Finding.of(result, "").samples],
             "passed": [self.ranks[one.sample] for one in result.trials if not one.failed],
         }

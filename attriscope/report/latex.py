@@ -20,7 +20,7 @@ from attriscope.report.blocks import Table
 from attriscope.report.formatting import typeset
 
 # In points: the page of a 10 pt article, and `\footnotesize` on it.
-PAGE_WIDTH, PAGE_HEIGHT, EM, LINE, CAPTION_LINE = 345, 500, 8.5, 9.5, 12
+PAGE_WIDTH, PAGE_HEIGHT, EM, LINE, CAPTION_LINE = 344, 500, 8.5, 9.5, 12
 GAP = 8  # Between columns.
 NARROWEST_PROSE, WIDEST_KEY = 90, 150  # A column of sentences, and those that each part repeats.
 LONGEST_CELL, LONGEST_WORD = 700, 16  # Characters. A title's longer word is broken.
@@ -138,7 +138,7 @@ def _tabulars(columns: list[Column], most: float) -> Iterator[tuple[str, float]]
     widths = _widths(columns)
     wrapped = [width < one.widest - 0.01 for one, width in zip(columns, widths, strict=True)]
     kinds = [
-        f"p{{{ceil(width)}pt}}" if is_wrapped else "r" if one.is_number else "l"
+        f"p{{{width:.1f}pt}}" if is_wrapped else "r" if one.is_number else "l"
         for one, width, is_wrapped in zip(columns, widths, wrapped, strict=True)
     ]
     is_roomy = sum(max(one.widest, _width(one.title)) + GAP for one in columns) <= PAGE_WIDTH

@@ -8,7 +8,6 @@ from attriscope.report.page import fill
 from attriscope.runs.folder import Manifest
 
 MOST_REASONS = 20
-ARROWS = "An arrow points to the better end."
 
 
 def averages(manifest: Manifest, scores: Scores) -> Analysis:
@@ -18,8 +17,8 @@ def averages(manifest: Manifest, scores: Scores) -> Analysis:
     ]
     blocks: list[Block] = []
     for kind, name, caption in [
-        ("score", "scores", f"Each explanation method's average scores. {ARROWS}"),
-        ("check", "checks", f"Each explanation method's average on the sanity checks. {ARROWS}"),
+        ("score", "scores", "Each method's average scores."),
+        ("check", "checks", "Each method's average on the sanity checks."),
     ]:
         table = _methods_by_metrics(manifest, scores, kind, name, caption)
         if table.rows:
@@ -32,8 +31,18 @@ def averages(manifest: Manifest, scores: Scores) -> Analysis:
         table = Table("averages", caption, columns, rows, folded=True, shareable=True)
         table.words = ["Pooled by"]
         blocks.append(table)
-    chapter: Chapter = "methods" if scores.having(manifest.methods, *manifest.metrics) else "notes"
+    is_judged = scores.having(manifest.methods, *_directed(manifest))
+    chapter: Chapter = "methods" if is_judged else "notes"
     return Analysis(scores.summary(), [Section("Scores", blocks, chapter, shareable=True)])
+
+
+def _directed(manifest: Manifest) -> list[str]:
+    """The scores and checks that have a better and a worse end."""
+    return [
+        metric
+        for metric, info in manifest.metrics.items()
+        if info.kind != "cost" and info.higher_is_better is not None
+    ]
 
 
 def _methods_by_metrics(
@@ -49,6 +58,8 @@ def _methods_by_metrics(
         [method, *(scores.average(method, metric) for metric in metrics)]
         for method in scores.having(manifest.methods, *metrics)
     ]
+    if set(metrics) & set(_directed(manifest)):
+        caption += " An arrow points to the better end."
     return Table(name, caption, ["Method", *titles], rows, shareable=True).without_empty_columns()
 
 

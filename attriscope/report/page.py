@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -32,6 +33,8 @@ CHAPTERS = {
     "notes": "Notes",
 }
 VIEWER_SCRIPTS = {"clip": ["chart", "clip"], "text": ["text"]}
+SOURCES = {"Model": "Model", "Data": "Data", "Samples": "Samples evaluated", "Baseline": "Baseline"}
+CODE = re.compile(r"(“[^”]*”)|`([^`]+)`")  # A backtick in a quotation is the user's.
 EXAMPLE_CONTEXT = 70  # Characters on either side of a change, in a finding.
 # Those of these summary keys that a run has stand at the top of its page.
 HEADLINES = {
@@ -49,6 +52,11 @@ def _plain(value: object) -> object:
     return without_controls(str(value)) if is_text else value
 
 
+def _sentence(words: str) -> Markup:
+    """With a user's right-to-left words kept in their place, and `code` set as code."""
+    return Markup(CODE.sub(lambda one: one[1] or f"<code>{one[2]}</code>", escape(isolated(words))))
+
+
 TEMPLATES = Environment(
     finalize=_plain,
     loader=FileSystemLoader(FOLDER),
@@ -63,7 +71,7 @@ TEMPLATES.filters |= {
     "cell": cell_text,
     "signed": signed_text,
     "counted": counted,
-    "isolated": lambda sentence: escape(isolated(sentence)),
+    "isolated": _sentence,
     "typeset": typeset,
 }
 
@@ -136,9 +144,9 @@ def source_of(facts: Mapping[str, str]) -> str:
     named = {
         name: PurePath(value).name if PurePath(value).is_absolute() else value
         for name, value in facts.items()
-        if name in ("Model", "Data", "Samples", "Baseline")
+        if name in SOURCES
     }
-    return " ".join(f"{name}: {value}." for name, value in named.items())
+    return " ".join(f"{SOURCES[name]}: {value}." for name, value in named.items())
 
 
 def report_facts(results: Results, summary: Mapping[str, Any], private: bool) -> dict[str, str]:
@@ -184,4 +192,4 @@ def _html(block: Block, downloads: Downloads, samples: Packed | None) -> Markup:
         return fill("table.html", table=block, downloads=downloads, samples=samples)
     if isinstance(block, Figure):
         return fill("figure.html", figure=block, downloads=downloads, width=COLUMN_INCHES)
-    return block if isinstance(block, Markup) else Markup("<p>{}</p>\n").format(isolated(block))
+    return block if isinstance(block, Markup) else Markup("<p>{}</p>\n").format(_sentence(block))

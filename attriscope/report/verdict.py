@@ -16,6 +16,7 @@ MARGIN = (
     "A control never looks at the model. The margin is paired sample by sample, and positive where "
     "the method is ahead."
 )
+UNJUDGED = ("shift", "forest")  # These tasks reproduce a paper, and take no metrics.
 # By metric, the method that it is built from, and so cannot judge fairly.
 FAVOURED = {"forecast": "timing_share"}
 
@@ -38,7 +39,8 @@ def verdict(manifest: Manifest, scores: Scores) -> Analysis:
 
 
 def _no_verdict(manifest: Manifest) -> Analysis:
-    if not (methods := [one for one in manifest.methods if one not in manifest.controls]):
+    methods = [one for one in manifest.methods if one not in manifest.controls]
+    if not methods or manifest.task in UNJUDGED:
         return Analysis()
     sentences = [
         f"There is no verdict: this run did not measure how far to trust {listed(methods)}.",

@@ -123,6 +123,7 @@ def test_a_finding_leads_to_its_texts_and_a_filter_to_the_errors(visit, texts):
     expect(listed(page)).to_have_text(["text8", "text4"])
     page.locator("select[name=show]").select_option("")
     page.get_by_label("Search").fill("MOBILE app")
+    expect(page.locator(".sought")).to_have_text("mobile app")  # And not its whole sentence.
     expect(page.locator("#count")).to_have_text("3 of 10 texts")
     page.locator("select[name='by.Label']").select_option("positive")
     expect(listed(page)).to_have_text(["text0"])

@@ -33,13 +33,16 @@ function drawFollowing(element) {
   if (!ranks) return fill(element);
   const held = ranks.filter((rank) => byRank.has(rank)).length;
   const variants = index.tests.filter((one) => one !== test && one.id === test?.id);
+  const [key, rank] = finding?.example ?? [];
+  const example = byRank.has(rank) &&
+    testLink(index.tests.find((one) => one.key === key), byRank.get(rank), "Open its example");
   const showAll = () => {
     choose({ finding: "", test: "" }, "step");
     $("address").focus({ preventScroll: true });
   };
   fill(element,
     make("button", { type: "button", onclick: showAll }, "Show all"),
-    finding && make("p", {}, make("b", {}, `Finding ${state.get("finding")}: `), finding.claim),
+    finding && make("p", {}, make("b", {}, `Finding ${state.get("finding")}: `), finding.claim, " ", example),
     test && make("p", {}, make("b", {}, "Test ", make("code", {}, test.id), ": "), test.result),
     held < ranks.length && make("p", {}, `This page holds ${held} of these ${counted(ranks.length, index.noun)}.`),
     variants.length && make("p", { class: "muted" }, "Other variants: ",

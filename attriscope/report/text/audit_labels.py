@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from attriscope.analysis.formatting import counted, printable
+from attriscope.analysis.formatting import printable
 from attriscope.analysis.scores import Results
 from attriscope.analysis.stand_ins import StandIns
 from attriscope.analysis.text.errors import FEWEST_TEXTS, text_errors
@@ -29,8 +29,7 @@ def analyse(results: Results) -> Analysis:
         columns = ["Column", "Value", "Texts", errors.measure, "Low", "High"]
         blocks.append(Table("slices", caption, columns, errors.slices, shareable=True))
     if rows := [list(one[:5]) for one in errors.wrong[:MOST_ERRORS]]:
-        count = counted(len(errors.wrong), "error")
-        caption = f"The model's {len(rows):,} worst of {count}, with its output for each."
+        caption = f"The model's errors, the worst first: {len(rows):,} of {len(errors.wrong):,}."
         columns = ["Sample", "Truth", "Answer", "Output", "Text"]
         blocks.append(Table("errors", caption, columns, rows, folded=True, shareable=True))
     section = Section("Where it is wrong", blocks, "model", shareable=True)

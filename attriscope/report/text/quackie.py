@@ -44,13 +44,13 @@ def _table(
 
 
 def _table_1(manifest: Manifest, metrics: list[str], squad: DataSet) -> Table:
-    caption = f"Table 1: QUACKIE on {squad.source}, {squad.scores.count:,} questions."
+    caption = f"QUACKIE on {squad.source}, {squad.scores.count:,} questions (GUTEK's Table 1)."
     parts = [(manifest.metrics[metric].title, metric, squad) for metric in metrics]
     return _table(manifest, "table_1", caption, parts)
 
 
 def _by_data_set(manifest: Manifest, metric: str, data_sets: list[DataSet]) -> Table:
-    caption = f"Table {TABLES[metric]}: {manifest.metrics[metric].title} by data set."
+    caption = f"{manifest.metrics[metric].title} by data set (GUTEK's Table {TABLES[metric]})."
     parts = [(f"{one.source} (n = {one.scores.count:,})", metric, one) for one in data_sets]
     table = _table(manifest, f"table_{TABLES[metric]}", caption, parts)
     table.in_terminal = metric == "iou" and any(one.in_paper for one in data_sets)

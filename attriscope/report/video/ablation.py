@@ -108,7 +108,10 @@ def _table_3(clips: Clips, pairs: Pairs, index: int, case: str) -> Table:
         ]
         for (method, metric), (before, after) in pairs.items()
     ]
-    caption = f"Clip {case} (Table 3). The paper's clip is another: subject 46, clip 11."
+    caption = (
+        f"Clip {case}, beside Table 3 of “Explaining RhythmFormer”, whose clip is another: "
+        "subject 46, clip 11."
+    )
     columns = ["Metric", "Method", "Before", "After", "Change", "Paper before", "Paper after"]
     return Table("table3_ablation", caption, columns, rows, True).without_empty_columns()
 

@@ -180,7 +180,10 @@ def _decomposition(clips: Clips) -> Analysis:
 
     blocks: list[Block] = []
     if steps:
-        caption = "Gain in skin coverage (Table 4). In the paper all 141 clips gained at each step."
+        caption = (
+            "The gain in skin coverage, as in Table 4 of “Explaining RhythmFormer”, where all 141 "
+            "clips gained at each step."
+        )
         columns = ["Map", "Against", "Paper", *PAIRED_COLUMNS]
         table = Table("table4_decomposition", caption, columns, steps, shareable=True)
         blocks += [PARTS, table.without_empty_columns()]

@@ -36,7 +36,10 @@ def analyse(clips: Clips) -> Analysis:
     ]
     blocks: list[Block] = []
     if rows:
-        caption = "Leakage over the pairs of different cells, beside the paper's (Section 5.3)."
+        caption = (
+            "Attention leakage over the pairs of different cells, beside section 5.3 of "
+            "“Explaining RhythmFormer”."
+        )
         columns = ["Quantity", "This run", "Low", "High", "Paper"]
         table = Table(
             "leakage",

@@ -24,7 +24,7 @@ FLAT = 1e-4  # Less variation than this is rounding.
 LEVELS = 63  # Of a map's colours.
 CLIPS_AT_FULL_RATE = 120  # With more, every second frame is left out, so that 200 fit.
 SHAREABLE = ("start", "duration", "waves", "spectra", "cues", "rates", "maps")
-NO_MOVIE = "The run keeps the changed video only for a test's first failures."
+NO_MOVIE = "The run keeps the changed video only for the first failures of a failed test."
 LARGEST_GAIN = 50  # Beyond this, a difference would show only the rounding to whole grey levels.
 ONE_FRAME = "This run kept only the clip's first frame."
 
@@ -120,7 +120,10 @@ def _change(
     shown: dict[str, Any] = {"movie": _movie(clips, changed)}
     original = clips.run.samples.arrays(sample.id).get("movie")
     if original is not None and original.shape == changed.shape:
-        difference = changed.astype(np.int16) - original
+        # At half the size, the rounding to whole grey levels is smoother, and takes less room.
+        frames, side = changed.shape[:2]
+        blocks = (changed.astype(np.float32) - original).reshape(frames, side // 2, 2, -1, 2, 3)
+        difference = blocks.mean(axis=(2, 4))
         gain = int(np.clip(100 // max(1, np.quantile(abs(difference), 0.999)), 1, LARGEST_GAIN))
         amplified = (128 + gain * difference).clip(0, 255).astype(np.uint8)
         shown |= {"difference": _movie(clips, amplified), "gain": gain}
