@@ -155,16 +155,18 @@ class Reader:
         assert view(self.page) == before
 
 
-@pytest.mark.parametrize("viewport", [WIDE, PHONE], ids=["wide", "phone"])
 @pytest.mark.parametrize("noun", ["text", "clip"])
-def test_after_any_action_the_address_gives_the_same_view(visit, audits, noun, viewport):
+def test_after_any_action_the_address_gives_the_same_view(visit, audits, noun):
     path = audits[noun].report_path
-    page, fresh = (visit(path, viewport=viewport) for _ in range(2))
-    reader = Reader(page, seed=f"{noun}{viewport}")
+    page, fresh = visit(path), visit(path)
+    reader = Reader(page, seed=noun)
     actions = [name for name in vars(Reader) if not name.startswith("_")] + ["change_the_method"]
     reader.chooser.shuffle(actions)
     seen = [view(page)]
     for step, action in enumerate(actions, 1):
+        viewport = WIDE if 2 * step <= len(actions) else PHONE
+        for one in (page, fresh):
+            one.set_viewport_size(viewport)
         getattr(reader, action)()
         seen.append(view(page))
         fresh.goto(f"{path.as_uri()}?{step}#{page.url.partition('#')[2]}")  # A new document.
