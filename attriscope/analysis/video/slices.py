@@ -18,6 +18,7 @@ from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.judging import Result
 from attriscope.xai.audit.slices import MOST_VALUES, Slice, judge_slices, p_worse
 from attriscope.xai.audit.statistics import FALSE_ALARMS, LARGE
+from attriscope.xai.statistics import MIN_GROUPS
 
 RATE_EDGES = [60.0, 90.0, 110.0, 140.0]  # bpm
 # For our own columns: a slice in words, and what to try.
@@ -43,6 +44,7 @@ MEASURED = {
 }
 TOO_FEW = "the subjects are too few to tell"
 STARK = 0.5  # The gap in the share of wrong clips that is told however few the subjects are.
+RARE = 0.005  # The p that such a gap needs where there are subjects enough to reach it.
 FEWEST_OF_A_SUBJECT = 3  # Clips, to say that the model fails on someone.
 
 
@@ -145,7 +147,7 @@ class _Slicer:
             level = FALSE_ALARMS / sum(map(bool, families))
             judge_slices([one.tested for one in family], self.wrong, self.groups, level)
             for one in family:
-                self._settle(one, len({one.tested.column for one in family}))
+                self._settle(one)
         weak = list(self._weak(found.slices))
         told = {one.tested.column for one in weak}
         others = [one for one in found.slices if one.tested.column not in told]
@@ -207,7 +209,7 @@ class _Slicer:
                 float(pearson.mean()) if len(pearson) else None,
             )
 
-    def _settle(self, one: ClipSlice, columns: int) -> None:
+    def _settle(self, one: ClipSlice) -> None:
         """A small gap is no failure. A large one that luck would seldom give is worth telling."""
         tested, gap = one.tested, one.wrong - one.wrong_outside
         if gap < LARGE:
@@ -215,9 +217,10 @@ class _Slicer:
         elif tested.status == "not run" and gap >= STARK:
             tested.p = p_worse(self.wrong, self.groups, tested.inside)
             # 3 subjects that all fail, against 3 that do not, have a p of 1 in 20.
-            one.is_suspect = tested.error.groups > 1 and tested.p < 2.5 * FALSE_ALARMS
-        elif tested.status == "passed" and tested.p < FALSE_ALARMS / columns:
-            tested.status, one.is_suspect = "not run", True
+            level = 2.5 * FALSE_ALARMS if len(set(self.groups)) < 2 * MIN_GROUPS else RARE
+            one.is_suspect = tested.error.groups > 1 and tested.p < level
+        elif tested.status == "passed" and tested.column == "true_rate" and tested.p < FALSE_ALARMS:
+            tested.status, one.is_suspect = "not run", True  # The one column that is always asked.
 
     def _weak(self, slices: list[ClipSlice]) -> Iterator[ClipSlice]:
         """Of those that overlap in one column, that which explains most of the errors' variance."""
