@@ -1,7 +1,8 @@
 """Which columns of a table hold the text, its pair, the labels and the id."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ PAIR_NAMES = (  # Less their spaces and underscores.
 FLAGS = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 ROW_NUMBERS = re.compile(r"\(\d+\)|Unnamed: 0|__index_level_0__")  # They have no heading.
 ROWS_LOOKED_AT = 200
+LONGEST_RUN = 50_000  # Rows with one value, in a table that is sorted by its label.
 PROSE_LENGTH = 12  # Characters, on average.
 PROSE = re.compile(r"[^\W\d]\W*\s\W*[^\W\d]|[^\x00-\u0dff]{4}")  # Two words, or unspaced script.
 
@@ -49,7 +51,9 @@ def as_flag(cell: str) -> bool | None:
     return FLAGS.get(class_name(cell).lower())
 
 
-def choose_columns(rows: Sequence[dict[str, Any]], source: str, context: ReadContext) -> Columns:
+def choose_columns(
+    rows: Sequence[dict[str, Any]], later: Iterable[Any], source: str, context: ReadContext
+) -> Columns:
     """From the settings, else the names, else the first rows; never from among several."""
     table, settings = _Candidates(rows, source), context.settings
     text, question, pair, rationale, spans = (
@@ -64,7 +68,7 @@ def choose_columns(rows: Sequence[dict[str, Any]], source: str, context: ReadCon
     if not pair and settings.question_column is None:
         question = table.take(_only(table.named("question")))
     if settings.label_column is None:
-        labels = table.labels(settings.label_kind, bool(pair), text)
+        labels = table.labels(settings.label_kind, bool(pair), text, later)
     if not labels and context.for_training:
         raise table.ask("label", "it is not clear which column holds the labels to learn")
 
@@ -149,7 +153,7 @@ class _Candidates:
             raise self.ask("text", "it is not clear which column holds the texts")
         return text
 
-    def labels(self, kind: str, is_pair: bool, text: str) -> list[str]:
+    def labels(self, kind: str, is_pair: bool, text: str, later: Iterable[Any]) -> list[str]:
         beside = [f"{text.rpartition('.')[0]}.{name}" for name in LABEL_NAMES]
         annotated = [name for name in self.free if name.startswith(ANNOTATED)]
         if label := _only(self.named(*LABEL_NAMES) or annotated or self.named(*beside)):
@@ -163,15 +167,27 @@ class _Candidates:
         flags = list(filter(self._is_flag, rest))
         if len(flags) > 1 and (flags == rest or kind == "multi"):
             return flags
-        if self.rows < ROWS_LOOKED_AT:  # In the whole table, one value is a remark and no label.
-            rest = [name for name in rest if len(set(self.values[name])) > 1] or rest
-        if len(rest) != 1:
+        if len(rest := self._varying(rest, later)) != 1:
             return []
         values = self.values[rest[0]]
         is_score = kind == "number" or normalise(rest[0]) in SCORE_NAMES
         is_score |= any((as_number(value) or 0) % 1 for value in values)
         is_list = kind == "multi" or all(value.startswith("[") for value in values)
         return rest if is_score or is_list or self._repeats(rest[0]) else []
+
+    def _varying(self, names: list[str], later: Iterable[Any]) -> list[str]:
+        """A column with one value is a remark, and no label."""
+        constant = {name for name in names if len(set(self.values[name])) == 1}
+        for row in islice(later, LONGEST_RUN):
+            if not constant:
+                break
+            if isinstance(row, dict):
+                constant = {
+                    name
+                    for name in constant
+                    if _filled(row.get(name)) in ("", self.values[name][0])
+                }
+        return [name for name in names if name not in constant]
 
     def _is_worded(self, name: str) -> bool:
         return any(map(str.isalpha, "".join(self.values[name])))

@@ -29,7 +29,7 @@ from attriscope.errors import InputError
 from attriscope.files import digest
 from attriscope.settings.text_data import CorpusSettings
 
-CACHE_VERSION = 7  # Raise it when a reader's output changes.
+CACHE_VERSION = 8  # Raise it when a reader's output changes.
 BATCH = 256
 SPANS = pa.list_(pa.list_(pa.int64()))
 TYPES = {

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import Any, NamedTuple
 
 from attriscope.datamodules.text import squad
@@ -33,12 +33,15 @@ def read_rows(
     rows: Iterable[Row], source: str, name: str, context: ReadContext
 ) -> Iterator[TextExample]:
     """`source` is for messages, and `name` for the examples. A row's number is its default id."""
+    rest: Iterator[Row]
     rest = (row if isinstance(row, BadRow) or squad.is_flat(row) else flat_row(row) for row in rows)
     first = list(islice(rest, ROWS_LOOKED_AT))
     sample = [row for row in first if not isinstance(row, BadRow)]
     columns = None
     if sample and not any(map(squad.is_flat, sample)):
-        columns = choose_columns(sample, source, context)
+        rest, later = tee(rest)
+        columns = choose_columns(sample, later, source, context)
+        del later  # Or every row would be kept for it.
     for number, row in enumerate(chain(first, rest) if sample else [], start=1):
         numbered = f"{name}-{number:06d}"
         if isinstance(row, BadRow):

@@ -320,3 +320,11 @@ def test_neither_a_remark_nor_the_labels_stand_in_for_another_column(tmp_path):
     assert pairs(read(tmp_path, content)) == rows
     with pytest.raises(InputError, match="which column holds the texts"):
         read(tmp_path, table([("feedback", "mood"), *(("", label) for _, label in rows)]))
+
+
+@pytest.mark.parametrize("count", [4, 500])
+def test_a_column_with_one_value_is_no_label(tmp_path, count):
+    rows = [(f"Text number {index}", "1") for index in range(count)]
+    content = table([("text", "wave"), *rows])
+    assert set(read(tmp_path, content).column("label")) == {""}
+    assert pairs(read(tmp_path, content, label_column="wave")) == rows
