@@ -21,6 +21,7 @@ from attriscope.datamodules.text.examples import (
 )
 from attriscope.datamodules.text.layouts import ARCHIVES, DELIMITED, JSON, PLAIN, suffix_of
 from attriscope.datamodules.text.rows import Row, read_rows
+from attriscope.datamodules.text.splits import other_splits
 from attriscope.datamodules.unpacking import check_unpacked, open_bytes, unpacked
 from attriscope.errors import InputError
 from attriscope.files import visible_files
@@ -81,6 +82,8 @@ def read_folder(folder: Path, context: ReadContext, name: str = "") -> Iterator[
             context.notes.append(f"{path} describes the data, and was not read as a text.")
         elif not path.name.startswith("~$"):  # Excel's mark that a workbook is open.
             files.append(path)
+    left_out = other_splits(files, folder, context)
+    files = [path for path in files if path not in left_out]
     homes = {path.parent for path in files if suffix_of(path) in PLAIN}
     top = Path(os.path.commonpath(homes)) if homes else folder
     if deep := sorted(home for home in homes if len(home.relative_to(top).parts) > 1):

@@ -93,3 +93,15 @@ def test_the_held_out_split_is_evaluated_whatever_its_name(names, held_out):
 def test_train_is_never_evaluated_by_a_guess():
     with pytest.raises(InputError, match=r"no held-out split.*one of train, devices"):
         read_splits("train devices")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{}.csv", "data/{}-00000-of-00001.csv", "imdb/{}/pos/1.txt", "{}/part.csv"]
+)
+def test_a_folder_of_splits_is_not_read_whole(tmp_path, pattern):
+    for name in ("train", "test"):
+        path = tmp_path / pattern.format(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(name if path.suffix == ".txt" else f"text,label\n{name},pos\n")
+    for training, split, text in [(0, None, "test"), (1, None, "train"), (0, "train", "train")]:
+        assert open_corpus(tmp_path, CorpusSettings(split=split), training).column("text") == [text]
