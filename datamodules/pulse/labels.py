@@ -9,7 +9,9 @@ import numpy as np
 from attriscope.datamodules.pulse.cells import is_clock
 from attriscope.datamodules.pulse.clock import rising_times, unwrapped
 from attriscope.datamodules.pulse.columns import (
+    INTERVAL_WORDS,
     OTHER_WORDS,
+    RATE_WORDS,
     SENSOR_RATES,
     TIME_WORDS,
     VAGUE_WORDS,
@@ -77,6 +79,7 @@ def read_label(
     `usual` is the pulse's column in a data set's own layout of three or more.
     """
     table, notes = _choose_sheet(read_tables(path), column, path)
+    _check_first_cells(table, path)
     columns, stated = _without_preamble(table)
     if usual and not column and len(columns) >= max(3, usual):
         column = str(columns[usual - 1].number)
@@ -135,6 +138,17 @@ def _choose_sheet(
         cause = f"the pulse could be on any of its sheets {', '.join(t.sheet for t in tables)}"
         raise InputError(path, cause, "Name its column with --video.label_column, or save it alone")
     return found[0], [f"The label was read from the sheet {found[0].sheet}."]
+
+
+def _check_first_cells(table: LabelTable, path: Path) -> None:
+    """In a lone column, a word between `ppg` and the numbers is a bad sample, and no heading."""
+    names = WAVE_WORDS | VAGUE_WORDS | RATE_WORDS | INTERVAL_WORDS
+    if len(table.columns) > 1 or words_of(table.columns[0]) & (names | {"value", "values"}):
+        return
+    *above, last = [title.strip('" ') for title in table.titles] or [""]
+    if names.intersection(map(str.lower, above)) and not re.search(r"[\d:#]", last):
+        cause = f"it has {last[:40]!r} where its first number belongs"
+        raise InputError(path, cause, "Correct that value, or write NaN. Or delete the line above")
 
 
 def _without_preamble(table: LabelTable) -> tuple[list[Column], float | None]:

@@ -49,6 +49,8 @@ DECIMAL_COMMAS = re.compile(
 )
 DECIMAL_LINE = r"(?m)^([-+−]?\d+(?:\.\d{3})*),\d+(?:[eE][-+]?\d+)?\s*$"
 TWO_NAMES = r"(?m)^(?=[^,\n]*[^\W\d])[^,\n]*,\S[^,\n]*\n\s*[-+−]?[\d.]+,\d"
+# As pandas and the csv module write an empty cell in a table of one column.
+EMPTY_CELLS = re.compile(r'(?m)^(""\n)+(?P<number>"?[-+.\d])?')
 UNIT = re.compile(
     r"(?i)[\[(].*[\])]|[munkμ]?(s|v|g|hz|ohms?|ω|pa)|sec(ond)?s?|min(ute)?s?|millis\w*|msecs?|bpm|%"
     r"|a\.?u\.?|counts?|m?volts?|ticks|no_units|none|(un)?cal|raw|unix|[hmsf:.]{5,}|-*"
@@ -112,6 +114,8 @@ def _file_blocks(path: Path) -> Iterator[pa.Array]:
     dialect = _dialect(_plain(file.read(BLOCK)))
     with file.open() as text:
         while block := _plain(text.read(BLOCK) + text.readline()):
+            if dialect.separator == ONE_COLUMN and '""' in block:
+                block = EMPTY_CELLS.sub(_as_missing, block)
             lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
             if '"' in block or dialect.separator == " ":
                 # A stray quotation mark must join no lines.
@@ -119,6 +123,11 @@ def _file_blocks(path: Path) -> Iterator[pa.Array]:
                 yield pa.array(read_cells(whole, dialect), ROWS)
             else:
                 yield pc.split_pattern(lines, dialect.separator)
+
+
+def _as_missing(found: re.Match[str]) -> str:
+    """Above a number, they are samples that keep its place in time."""
+    return found[0].replace('""', "NaN") if found["number"] else found[0]
 
 
 def _dialect(start: str) -> Dialect:

@@ -244,3 +244,17 @@ def test_real_contact_pulses(shared, name, given_rate, count, rate, bpm):
         np.arange(label.times[0], label.times[-1], 1 / 30), label.times, label.values
     )
     assert heart_rate(values[-1800:], 30, (45, 110)) == pytest.approx(bpm, abs=5)
+
+
+def test_an_empty_cell_of_a_lone_column_keeps_its_place(read):
+    cells, expected = list(map(str, VALUES)), VALUES.copy()
+    for place in (0, 1, 50):
+        cells[place], expected[place] = '""', np.nan
+    np.testing.assert_allclose(read("\n".join(["ppg", *cells, '""', ""])).values, expected)
+
+
+def test_a_word_as_the_first_cell_of_a_lone_column_is_no_heading(read):
+    with pytest.raises(InputError, match="'ERR' where its first number belongs"):
+        read("ppg\nERR\n" + lines("{v}"))
+    for above in ("ppg\nmV", "PPG\nSubject 3", "Export\ngreen", "Pulse\nvalue"):
+        np.testing.assert_allclose(read(f"{above}\n" + lines("{v}")).values, VALUES)
