@@ -146,9 +146,12 @@ def _check_first_cells(table: LabelTable, path: Path) -> None:
     if len(table.columns) > 1 or words_of(table.columns[0]) & (names | {"value", "values"}):
         return
     *above, last = [title.strip('" ') for title in table.titles] or [""]
-    if names.intersection(map(str.lower, above)) and not re.search(r"[\d:#]", last):
+    is_remark = re.search(r"[:=#]", last) or _stated_rate(last)
+    if names.intersection(map(str.lower, above)) and not is_remark:
         cause = f"it has {last[:40]!r} where its first number belongs"
-        raise InputError(path, cause, "Correct that value, or write NaN. Or delete the line above")
+        raise InputError(
+            path, cause, "Correct that value, or write NaN. If it is a title, delete it"
+        )
 
 
 def _without_preamble(table: LabelTable) -> tuple[list[Column], float | None]:

@@ -254,7 +254,8 @@ def test_an_empty_cell_of_a_lone_column_keeps_its_place(read):
 
 
 def test_a_word_as_the_first_cell_of_a_lone_column_is_no_heading(read):
-    with pytest.raises(InputError, match="'ERR' where its first number belongs"):
-        read("ppg\nERR\n" + lines("{v}"))
-    for above in ("ppg\nmV", "PPG\nSubject 3", "Export\ngreen", "Pulse\nvalue"):
+    for word in ("ERR", "about 1000"):
+        with pytest.raises(InputError, match=f"'{word}' where its first number belongs"):
+            read(f"ppg\n{word}\n" + lines("{v}"))
+    for above in ("ppg\nmV", "PPG\nSubject: 3", "PPG\n50 Hz", "Export\ngreen", "Pulse\nvalue"):
         np.testing.assert_allclose(read(f"{above}\n" + lines("{v}")).values, VALUES)
