@@ -113,8 +113,6 @@ def _quoting(sample: str, separator: str, path: Path) -> str:
         return "none"  # Many corpora are a row a line, in which a quotation mark is only text.
     tabs = {line.count("\t") for line in sample.split("\n")[:-1] if line}
     if separator == "\t" and len(tabs) == 1 and LEFT_OPEN.search(sample):
-        if sample.count('"') % 2:
-            return "none"
         cause = "its quotation marks may be text, or may join whole lines into one row"
         raise InputError(path, cause, "Give --corpus.quoting none, or double to join them")
     return "double"

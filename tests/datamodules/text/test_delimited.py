@@ -141,9 +141,11 @@ def test_a_text_a_line_keeps_its_commas(tmp_path, header):
     assert [one.text for one in read(tmp_path, header + "\n".join(lines))] == lines
 
 
-def test_quotes_in_an_unquoted_tsv_are_text(tmp_path):
+def test_an_open_quote_in_a_tsv_is_asked_about(tmp_path):
     content = 'sentence\tlabel\n"Great is not the word\t0\nfine by me\t1\n'
-    assert pairs(read(tmp_path, content, "dev.tsv")) == [
+    with pytest.raises(InputError, match=r"--corpus.quoting none"):
+        read(tmp_path, content, "dev.tsv")
+    assert pairs(read(tmp_path, content, "dev.tsv", quoting="none")) == [
         ('"Great is not the word', "0"),
         ("fine by me", "1"),
     ]
