@@ -12,12 +12,13 @@ from attriscope.analysis.stand_ins import Kind
 from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
 from attriscope.report.findings import shareable_finding
 from attriscope.report.shareable_keys import ShareableKeys, is_number
+from attriscope.report.shareable_notes import shareable_notes
 from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.judging import Result
 
 PRIVATE = (
-    "Faces, texts, names, paths and notes are left out. The run folder has them, and its "
-    "stand_ins.csv says what each numbered name stands for."
+    "Faces, texts, names and paths are left out, as are the notes' details. The run folder has "
+    "them, and its stand_ins.csv says what each numbered name stands for."
 )
 NO_FACE = "The face is left out of a private page."
 BARRED = "The face is not drawn: UBFC-rPPG's makers forbid showing subjects 21 and 27."
@@ -40,9 +41,12 @@ class Sharing:
         """`tests` are those that an analysis has added to the audit's."""
         self.keys = ShareableKeys(results.manifest, (one.test for one in [*results.tests, *tests]))
         self.stand_ins = results.stand_ins
+        self.notes = shareable_notes(results.manifest)
 
     def analysis(self, whole: Analysis) -> Analysis:
         sections = [self._section(one) for one in whole.sections]
+        if self.notes.rows:
+            sections.append(Section("Fallbacks", [self.notes], "notes"))
         return Analysis(
             self.keys.of(whole.summary),
             [one for one in sections if one.blocks],

@@ -77,4 +77,4 @@ def test_a_private_report_has_no_face(tmp_path):
     for private in (False, True):
         explain(tmp_path / str(private), [picture()], metrics=[], private=private)
         page = (tmp_path / str(private) / "report.html").read_text()
-        assert ("paths and notes are left out" in page) == private
+        assert ("names and paths are left out" in page) == private

@@ -34,7 +34,10 @@ MODEL = f"""
 def load():
     return lambda texts: [[0.1, 0.9] if "{MARK}good" in one else [0.9, 0.1] for one in texts]
 """
-RUNS = ["text_training", "text", "text_audit", "replay", "video_training", "video", "video_audit"]
+RUNS = [
+    *("text_training", "text", "text_audit", "replay", "text_fix"),
+    *("video_training", "video", "video_audit"),
+]
 TEXTS = [
     (f"{MARK}opening: {text}", "good" if f"{MARK}good" in text else "bad")
     for text in filler_texts(80, f"{MARK}good", "1999")
@@ -121,6 +124,9 @@ def write_inputs(root):
     ]
     with (root / f"{MARK}file.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["id", f"{MARK}texts", "label", f"{MARK}column"], *rows])
+    others = [[one, f"{text} {MARK}more", *rest] for one, text, *rest in rows[:30]]
+    with (root / f"{MARK}others.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["id", f"{MARK}texts", "label", f"{MARK}column"], *others])
     text_models.tiny_encoder(root / f"{MARK}encoder", max_tokens=256)
     (root / f"{MARK}code.py").write_text(MODEL)
     for index in range(5):
@@ -148,6 +154,7 @@ def runs(command, drawn, tmp_path_factory):
         "text": ["evaluate", "--limit=2"],
         "text_audit": ["evaluate", *texts, f"--ckpt={MARK}code.py:load", classes, "--config=audit"],
         "replay": ["evaluate", f"--ckpt={MARK}code.py:load", classes, "--require=no-regression"],
+        "text_fix": ["train", "--data", root / f"{MARK}others.csv", *texts[2:], encoder[-1]],
         "video_training": ["train", *faces, *tiny.TRAIN_FLAGS],
         "video": ["evaluate", "--include_trained", *tiny.EXPLAIN_FLAGS, "--methods=rollout,centre"],
         "video_audit": ["evaluate", *face, "--ckpt=green", "--config=audit", "--methods=none"],
@@ -165,6 +172,9 @@ def runs(command, drawn, tmp_path_factory):
         arguments = [*commands[name], "--out", root / f"{MARK}out_{name}"]
         if name in ("text", "video"):  # These find their data through the checkpoint.
             arguments += ["--ckpt", run(f"{name}_training").checkpoint_path]
+        if name == "text_fix":  # Its failed tests are named after phrases and classes.
+            arguments += ["--ckpt", run("text_training").checkpoint_path]
+            arguments += ["--fix", run("text_audit").path]
         if name == "replay":
             arguments += ["--baseline", run("text_audit").path]
         with rendering(), pytest.MonkeyPatch.context() as patch:
@@ -225,6 +235,9 @@ def test_wandb_still_holds_the_results(runs):
     assert {key: video.summary[key] for key in kept} == {key: summary[key] for key in kept}
     assert video.table("tables/heart_rates")[0]["Recording"].startswith("recording ")
     assert {"figures/pulse", "figures/clip_1", "figures/figure2_average_maps"} < set(video.summary)
+    assert "The model was trained on some of these subjects." in str(
+        video.table("tables/fallbacks")
+    )
     assert video.config["video"]["size"] == runs("video").config()["video"]["size"]
     assert [row["train/loss"] for row in training.history if "train/loss" in row]
     assert audit.summary["test/digits/rate"] == runs("text_audit").summary()["test/digits/rate"]
@@ -278,7 +291,13 @@ def test_a_comparison_with_a_private_run_has_none(runs, private, drawn, command,
 
 @pytest.mark.parametrize(
     ("name", "needed"),
-    [("video_training", set()), ("text_training", {f"{MARK}classgood", f"{MARK}classbad"})],
+    [
+        ("video_training", set()),
+        *(
+            (name, {f"{MARK}classgood", f"{MARK}classbad"})
+            for name in ("text_training", "text_fix")
+        ),
+    ],
 )
 def test_a_checkpoint_names_only_its_classes(runs, name, needed):
     for path in runs(name).path.glob("checkpoints/*"):
