@@ -10,17 +10,28 @@ from attriscope.datamodules.render.faces import Part, is_photo_folder
 from attriscope.datamodules.sampling import spread_sample
 from attriscope.datamodules.video.clips import ClipSet
 from attriscope.datamodules.video.layouts import find_sources
+from attriscope.datamodules.video.metadata import first_names
 from attriscope.datamodules.video.prepare import open_sources
 from attriscope.datamodules.video.source import Source, all_of
-from attriscope.datamodules.video.splits import check_who_is_who, split_subjects
+from attriscope.datamodules.video.splits import (
+    WHO_IS_WHO,
+    check_who_is_who,
+    guessed_subjects,
+    split_subjects,
+)
 from attriscope.errors import InputError
 from attriscope.files import content_digest, digest
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.runs.format_1 import format_1_digest, format_1_identity
 from attriscope.settings import Settings
+from attriscope.xai.statistics import MIN_GROUPS
 
 NO_LABEL = "it has no usable pulse label, which training needs"
 FIXED_CROP = "This run began with a fixed crop, and keeps it. To follow faces, give another --out."
+GUESSED = (
+    "Each folder (without folders, each video) was taken as another person. If one person is in "
+    "several, intervals may be too narrow: give --video.metadata."
+)
 
 
 class Parts(NamedTuple):
@@ -87,7 +98,7 @@ def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
     sources = _sources(settings.data, settings, manifest)
     if settings.fix:
         sources = _not_audited(sources, settings.fix, manifest)
-    if not (settings.out and RunFolder(settings.out).manifest_path.exists()):
+    if not _has_begun(settings):
         check_who_is_who(sources, settings.split)  # A run that has begun keeps its split.
     clips = open_sources(sources, settings.data, settings.video)
     usable = _subjects(clips)
@@ -105,6 +116,26 @@ def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
         clips.of(split.test) if split.test else None,
         {source.known_as() for source in sources if source.group not in split.test},
     )
+
+
+def _has_begun(settings: Settings) -> bool:
+    return bool(settings.out) and RunFolder(str(settings.out)).manifest_path.exists()
+
+
+def check_subjects(settings: Settings, has_tests: bool, manifest: Manifest) -> None:
+    """A person is one piece of evidence, so their five videos must not confirm a fault."""
+    if is_rendered(settings):
+        return
+    sources = _find(str(settings.data), settings)
+    if not (guessed := guessed_subjects(sources, settings.split, MIN_GROUPS)):
+        return
+    if has_tests and not (settings.baseline or _has_begun(settings)):
+        cause = (
+            f"nothing says who is in {first_names(guessed)}, so one person's videos could count "
+            "as several people's in a test"
+        )
+        raise InputError("--data", cause, WHO_IS_WHO)
+    manifest.notes.append(GUESSED)
 
 
 def _not_audited(sources: list[Source], fix: str, manifest: Manifest) -> list[Source]:

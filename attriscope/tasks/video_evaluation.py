@@ -21,7 +21,12 @@ from attriscope.settings import Settings
 from attriscope.settings.video_models import PulseModel
 from attriscope.tasks.replaying import replayed_clips
 from attriscope.tasks.video_audit import affordable, audit_video, begin_video_audit
-from attriscope.tasks.video_data import chosen_clips, data_identity, evaluation_clips
+from attriscope.tasks.video_data import (
+    check_subjects,
+    chosen_clips,
+    data_identity,
+    evaluation_clips,
+)
 from attriscope.tasks.video_resuming import asking_again
 from attriscope.trainers import predict
 from attriscope.xai.plan import Plan
@@ -76,6 +81,7 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
         plan, settings.with_functions(settings.tests), settings.experiment == "audit"
     )
     manifest.identity |= tests.identity()
+    check_subjects(settings, bool(tests.tests), manifest)
     masker = None
     if plan.methods:
         masker = SkinMasker(settings.skin)

@@ -10,6 +10,11 @@ from attriscope.datamodules.video.source import Source
 from attriscope.errors import InputError
 from attriscope.settings.video_data import SplitSettings
 
+WHO_IS_WHO = (
+    "Give --video.metadata FILE, a table with the columns recording and subject. Or, if each "
+    "folder (without folders, each video) is another person, --split.by_folder true"
+)
+
 
 class Split(NamedTuple):
     train: set[str]
@@ -17,17 +22,24 @@ class Split(NamedTuple):
     test: set[str]  # Empty if the test is on `test_data`, or if there is one subject.
 
 
+def guessed_subjects(
+    sources: Sequence[Source], settings: SplitSettings, fewest: int
+) -> list[Source]:
+    """The recordings whose subject nobody has stated, if there seem to be so many subjects."""
+    if settings.by_folder or len({one.group for one in sources}) < fewest:
+        return []
+    return [one for one in sources if one.subject_is_guessed]
+
+
 def check_who_is_who(sources: Sequence[Source], settings: SplitSettings) -> None:
     """rest/ann.mp4 and talk/ann.mp4 lie just as ann/rest.mp4 and bo/rest.mp4 do."""
     draws = settings.validation_share or (settings.test_share and settings.test_data is None)
-    guessed = [one for one in sources if one.subject_is_guessed]
-    if draws and guessed and not settings.by_folder and len({one.group for one in sources}) > 1:
+    if draws and (guessed := guessed_subjects(sources, settings, fewest=2)):
         raise InputError(
             "--data",
             f"nothing says who is in {first_names(guessed)}, so one person could be both trained "
             "and tested on",
-            "Give --video.metadata FILE, a table with the columns recording and subject. Or, if "
-            "each folder (without folders, each video) is another person, --split.by_folder true",
+            WHO_IS_WHO,
         )
 
 

@@ -113,3 +113,18 @@ def test_the_function_and_the_callback_run_the_same_tests(tmp_path):
     assert found["probe/flicker/lost_at"] == pytest.approx(0.3, rel=0.3)
     assert summary["probe/flicker/threshold"] == pytest.approx(0.3, rel=0.3)
     assert summary["cue_test/colour"] == pytest.approx(found["cue_test/colour"])
+
+
+def test_an_audit_asks_who_is_who_and_an_evaluation_says_what_it_took(tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    for seed, name in enumerate(["ann_rest", "ann_talk", "ann_run", "bo_rest", "bo_talk"]):
+        write_video(data / f"{name}.avi", seconds=2, seed=seed)
+    with pytest.raises(attriscope.InputError, match=r"who is in ann_rest.*--video.metadata"):
+        audit(green, data, tmp_path / "audit", tests=[harmless])
+    model = attriscope.PulseModel(green, size=32, frames=32)
+    settings = {"data": data, "methods": [], "wandb": {"mode": "disabled"}}
+    for told in (False, True):
+        out = tmp_path / str(told)
+        attriscope.evaluate(model, out=out, split={"by_folder": told}, **settings)
+        assert ("another person" in " ".join(RunFolder(out).manifest().notes)) != told
