@@ -94,8 +94,9 @@ def check_same_run(run: RunFolder, identity: dict[str, Any]) -> list[str]:
     """Refuse another run than the one in the folder. Gives a note where that cannot be told."""
     stored = run.manifest().identity
     earlier = _flatten(recipe_of(Settings())) | stored  # A later release's setting had its default.
-    if run.manifest().task.startswith("video"):  # Its default has changed, which no text run feels.
-        earlier["video.estimator"] = stored.get("video.estimator", "published")
+    earlier["video.estimator"] = stored.get("video.estimator", "published")  # The default then.
+    if not run.manifest().task.startswith("video"):
+        earlier |= {name: one for name, one in identity.items() if name.startswith("video.")}
     if "data" in stored:
         earlier["video.track"] = identity["video.track"]  # The video tasks keep its fixed crop.
     for name in sorted(earlier.keys() & identity.keys(), key=lambda name: ("." in name, name)):
