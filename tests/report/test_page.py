@@ -168,7 +168,7 @@ def test_a_page_that_is_full_says_what_it_left_out_and_others_can_be_chosen(
     page = visit(run.report_path, "#sample=text9")
     expect(page.locator("#left-out")).to_contain_text("This page holds 3 of 10 texts")
     expect(listed(page)).to_have_text(["text8", "text4", "text0"])
-    expect(page.locator("#viewer")).to_have_text("This page does not hold text9.")
+    expect(page.locator("#sample")).to_have_text("This page does not hold text9.")
 
     with undrawn():
         assert command("report", run.path, "--report.samples", "text9,group1,*p2") == 0
