@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from markupsafe import Markup
 
-from attriscope.xai.audit.finding import Finding as TypedFinding
+from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.judging import Result
 
 if TYPE_CHECKING:
@@ -24,26 +24,6 @@ Cell = str | float | int | None
 Canvas: TypeAlias = "matplotlib.figure.Figure"
 BOUND = re.compile(r"[≤>] [\d.]+")
 Chapter = Literal["model", "methods", "papers", "notes"]
-
-
-def Finding(  # Until each analysis builds the typed one.
-    finding: str,
-    evidence: str,
-    kind: str,
-    importance: float,
-    samples: Any = (),
-    phrase: str = "",
-    measures: Any = None,
-) -> TypedFinding:
-    return TypedFinding(
-        claim=finding,
-        evidence=[evidence],
-        kind=kind,
-        importance=importance,
-        samples=list(samples),
-        phrase=phrase,
-        measures=measures or {},
-    )
 
 
 @dataclass
@@ -122,7 +102,7 @@ class Analysis:
     summary: dict[str, Any] = field(default_factory=dict)  # Flat keys, shared with W&B.
     sections: list[Section] = field(default_factory=list)
     attachments: list[Table | Figure] = field(default_factory=list)  # Saved, but not on the page.
-    findings: list[TypedFinding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     tests: list[Result] = field(default_factory=list)  # Besides the audit's: slices.
 
     def __add__(self, other: "Analysis") -> "Analysis":

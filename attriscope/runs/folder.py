@@ -16,7 +16,7 @@ from attriscope.xai.audit.finding import Finding
 from attriscope.xai.audit.test import Audit
 from attriscope.xai.score import MetricInfo
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Format 1 did not record what its methods were like.
 SIGNED_IN_FORMAT_1 = ("gutek", "adaptive", "lime", "shap", "integrated_gradients")
 TIMELESS_IN_FORMAT_1 = ("pulse_evidence",)

@@ -14,6 +14,7 @@ from attriscope.settings.requirements import bounds
 from attriscope.xai.audit.finding import CHECKS
 from attriscope.xai.declarations import name_of
 
+ERRORS = ("mae", "rmse", "bias", "mape", "pearson", "loa", "within_5_bpm")
 # By task, each section's names. A `*` stands for what only the data or the results can tell.
 KEYS = {
     "": {
@@ -24,16 +25,18 @@ KEYS = {
         "test/slice:*": "rate",
         "change": f"new worse not_run better fixed same {' '.join(MEASURES)}",
     },
-    "text": {"phrases": "tried confirmed", "test/phrase:*": "rate"},
+    "text": {"phrases": "tried confirmed", "test/phrase:*": "rate", "model": "score error"},
     "video": {
-        "hr": "mae rmse bias mape pearson recordings confident pred quality",
-        "waveform": "pearson",
-        "condition/*": "hr_mae",
-        "cue": "colour brightness motion",
-        "cue_test": "colour brightness motion",
-        "test/region:*": "rate",
-        "region/*": "share share_per_area only without",
-        "probe/*": "threshold pos_threshold chrom_threshold captured doubted right_cause",
+        "hr": " ".join(f"{one} clip_{one} window_{one}" for one in ERRORS)
+        + " recordings confident pred quality toolbox_mae confident_mae confident_clip_mae",
+        "model": "hr_error hr_pred hr_true hr_quality snr waveform_pearson",
+        "waveform": "pearson macc lag",
+        "condition/*": "hr_mae clip_mae",
+        "known_pulse": "lowest highest weakest read_at_*",
+        **dict.fromkeys(("cue", "cue_test"), "colour brightness motion"),
+        **dict.fromkeys(("test/region:*", "test/known_pulse:*"), "rate"),
+        "region/*": "area share share_per_area only only_keeps_rate without without_keeps_rate",
+        "probe/*": "threshold pos_threshold chrom_threshold lost_at captured doubted right_cause",
         **dict.fromkeys(("doubt", "decomposition", "correlation", "ablation", "planted"), "*"),
         **dict.fromkeys(("leakage*", "mask"), "*"),
     },
@@ -45,9 +48,10 @@ def known_keys(manifest: Manifest, own_tests: Iterable[str] = ()) -> list[str]:
     """As patterns. Any of them may be followed by an interval's suffix."""
     sections = [*KEYS[""].items(), *KEYS.get(manifest.task, {}).items()]
     keys = [f"{section}/{name}" for section, names in sections for name in names.split()]
-    scores = [*manifest.metrics, *(f"{one}_margin" for one in manifest.metrics)]
-    scores += ["checks_passed", "checks_run"]
-    keys += map("/".join, product(["model", *manifest.methods], scores))
+    scores = [*map("".join, product(manifest.metrics, ("", "_margin", "_over_gutek")))]
+    # A method may score parts of its map, such as `rollout_pre` and `bi_feedback`.
+    methods = ["model", *manifest.methods, *(f"{one}_pre" for one in manifest.methods), "bi_*"]
+    keys += map("/".join, product(methods, [*scores, "checks_passed", "checks_run"]))
     if manifest.task in ("text", "video"):
         ours = import_module(f"attriscope.xai.audit.{manifest.task}.catalogue").TESTS
         keys += [f"test/{one}/rate" for one in [*ours, *own_tests, *CHECKS]]
