@@ -89,7 +89,9 @@ def _on_a_face(clips: Clips) -> list[Figure]:
         from matplotlib import colormaps
         from matplotlib.patches import Patch
 
-        colours = {name: colormaps["tab10"](place) for place, name in enumerate(sorted(names))}
+        named = sorted(name for name in names if name != "background")
+        hues = [one for one in map(colormaps["tab10"], range(10)) if one[0] != one[1]]  # No grey.
+        colours = dict(zip(named, hues, strict=False))
         colours["background"] = (1.0, 1.0, 1.0, 0.0)
         for axes, arrays in zip(
             canvas.subplots(1, len(shown), squeeze=False)[0], shown, strict=True
@@ -98,7 +100,6 @@ def _on_a_face(clips: Clips) -> list[Figure]:
             axes.imshow(arrays["face"].mean(-1), cmap="gray", extent=(0, 1, 0, 1))
             axes.imshow(tint * [1, 1, 1, 0.45], extent=(0, 1, 0, 1), interpolation="nearest")
             axes.set_axis_off()
-        named = [name for name in names if name != "background"]
         patches = [
             Patch(color=colours[name], alpha=0.6, label=region_words(name)) for name in named
         ]

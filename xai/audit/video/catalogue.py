@@ -116,6 +116,7 @@ def region_words(name: str) -> str:
 
 def probe_test(name: str, strength: float | None = None, most: int | None = None) -> Test:
     probe = PROBES[name]
+    is_costly = name == "compression"  # Encoding costs more than the model, so few clips get it.
     strength = strength or probe.strengths[len(probe.strengths) // 2]
     return Test(
         id=name,
@@ -126,12 +127,12 @@ def probe_test(name: str, strength: float | None = None, most: int | None = None
         control=REFERENCE,
         rule="reference",
         cost=1 + len(probe.strengths).bit_length(),
-        most=most if name == "compression" else None,  # Encoding costs more than the model.
+        most=most if is_costly else None,
         spec={
             "strength": strength,
             "strengths": [*probe.strengths],
             "unit": probe.unit,
-            "searched": most,
+            "searched": None if is_costly else most,
         },
         shareable=True,
     )
