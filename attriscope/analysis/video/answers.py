@@ -4,7 +4,7 @@ from attriscope.analysis.formatting import listed
 from attriscope.analysis.scores import Results
 from attriscope.analysis.video.known_pulse import known_pulse, missed_rates, span
 from attriscope.xai.audit.finding import FIX, Finding
-from attriscope.xai.audit.video.catalogue import PROBES, STEADY, sentence_case
+from attriscope.xai.audit.video.catalogue import FEW_CLIPS, PROBES, STEADY, sentence_case
 
 # By key of the summary.
 QUESTIONS = {
@@ -34,8 +34,9 @@ def _range(results: Results) -> str:
     said = f"It reads a known pulse {span(*works)}"
     said += ", which is all that was tried" if span(*works) == tried else f" (tried {tried})"
     if weakest := found.weakest():
-        return f"{said}, and as weak as {weakest}%. A real pulse is about 0.1%."
-    return f"{said}."
+        said += f", and as weak as {weakest}%. A real pulse is about 0.1%"
+    is_rough = max(one.rate.n for one in found.by_rate.values()) < FEW_CLIPS
+    return f"{said}. So few clips make these answers rough." if is_rough else f"{said}."
 
 
 def _fails(results: Results, findings: list[Finding]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from attriscope.analysis.formatting import listed
 from attriscope.analysis.scores import Results
+from attriscope.analysis.video.probes import hedged
 from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.judging import Result
 
@@ -67,12 +68,20 @@ def known_pulse(results: Results) -> KnownPulse:
         evidence = [
             f"To read most clips it needs a swing of {found.weakest()}% of the skin's green."
         ]
-        found.findings.append(Finding.of(found.weak, claim, evidence=evidence, remedy=FIX))
+        found.findings.append(
+            Finding.of(found.weak, hedged(found.weak, claim), evidence=evidence, remedy=FIX)
+        )
     if found.dark and found.dark.status == "failed":
         claim = "The model loses the pulse on simulated dark skin, unlike a classical estimator."
         remedy = f"{FIX} Add people with dark skin to the training and the test data."
         found.findings.append(
-            Finding.of(found.dark, claim, harm="wrong", evidence=[SIMULATED], remedy=remedy)
+            Finding.of(
+                found.dark,
+                hedged(found.dark, claim),
+                harm="wrong",
+                evidence=[SIMULATED],
+                remedy=remedy,
+            )
         )
     return found
 
@@ -106,7 +115,7 @@ def _of_rates(found: KnownPulse) -> Finding:
         remedy = "Check its weights, and that its input is scaled as in training."
     claim = f"The model cannot read {missed_rates(found)}, which a classical estimator can"
     claim += f": it is reliable only {span(*works)}." if works else "."
-    return Finding.of(worst, claim, harm="wrong", evidence=evidence, remedy=remedy)
+    return Finding.of(worst, hedged(worst, claim), harm="wrong", evidence=evidence, remedy=remedy)
 
 
 def missed_rates(found: KnownPulse) -> str:

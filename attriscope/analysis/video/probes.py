@@ -10,7 +10,7 @@ from attriscope.analysis.formatting import counted, listed
 from attriscope.analysis.scores import Results, summary_keys
 from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.judging import Result
-from attriscope.xai.audit.video.catalogue import PROBES, STEADY, amount, sentence_case
+from attriscope.xai.audit.video.catalogue import FEW_CLIPS, PROBES, STEADY, amount, sentence_case
 from attriscope.xai.statistics import MIN_GROUPS, Estimate, group_interval
 
 MODEL = "the model"
@@ -102,6 +102,12 @@ def probing(results: Results) -> Probing:
     return found
 
 
+def hedged(result: Result, claim: str) -> str:
+    if result.rate.n >= FEW_CLIPS:
+        return claim
+    return f"In a trial of only {counted(result.rate.n, 'clip')}, {claim[0].lower()}{claim[1:]}"
+
+
 def _rate(result: Result) -> float:
     return result.rate.value or 0.0
 
@@ -111,7 +117,7 @@ def _matters(result: Result) -> bool:
 
 
 def _is_shared(result: Result) -> bool:
-    return result.shared and (result.control or 0.0) >= COMMON
+    return _matters(result) and result.status != "failed" and (result.control or 0.0) >= COMMON
 
 
 def _summary(probe: Probed) -> dict[str, Any]:
@@ -150,7 +156,8 @@ def _fooled(probe: Probed) -> Finding:
         )
     return Finding.of(
         result,
-        f"{sentence_case(probe.probe.subject)} {effect} the heart rate.",
+        hedged(result, f"{sentence_case(probe.probe.subject)} {effect} the heart rate."),
+        level=result.level if result.status == "failed" else "observed",
         evidence=evidence + _unreferenced(result),
         remedy=probe.probe.remedy,
         measures={"threshold": estimate.value, "low": estimate.low, "high": estimate.high}
