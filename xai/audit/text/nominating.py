@@ -49,7 +49,7 @@ class Nominator:
         found: dict[str, Cue] = {}
         seeds = (seed for turn in zip_longest(*sources) for seed in turn if seed)
         for term, direction in islice(seeds, 3 * most):
-            if uses := _grown(self.uses(term)):
+            if _recurs(uses := _grown(self.uses(term))):
                 cue = Cue((as_it_stands(uses),), direction)
                 found.setdefault(cue.id, cue)
             if len(found) == most:
@@ -139,6 +139,11 @@ def _terms(text: TokenisedText) -> Iterator[str]:
     yield from map(" ".join, pairwise(text.keys))
     if text.keys:
         yield from (START + text.keys[0], END + text.keys[-1])
+
+
+def _recurs(uses: Sequence[Use]) -> bool:
+    """What only one text has is that text's oddity, and no pattern of the data."""
+    return len({one.text.text for one in uses}) > 1
 
 
 def _grown(uses: list[Use]) -> list[Use]:
