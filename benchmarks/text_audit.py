@@ -190,25 +190,27 @@ def unseen(root: Path) -> None:
 def false_alarms(root: Path, audits: int = 100) -> None:
     """The model hashes its input; labels and a column of five values are drawn for each text."""
     pool = list(endings(data.reviews(root), 15)["text"])
-    for count, copies in [(200, 1), (40, 8)]:
-        accused = [0, 0]
-        for seed in range(audits):
-            chooser = random.Random(seed)
-            texts = chooser.sample(pool, count) * copies
+    accused = {(200, 1): 0, (40, 8): 0}
+    for seed in range(audits):
+        for count, copies in accused:
+            accused[count, copies] += _is_accused(pool, count, copies, seed)
+        if seed % 5 == 4:
+            print(f"Of {seed + 1} audits, with a false finding, by (texts, copies): {accused}")
 
-            def model(batch: Sequence[str], seed: int = seed) -> list[float]:
-                return [(derive_seed(seed, one) + 1) / (2**32 + 2) for one in batch]
 
-            audit = planner(model, texts, ["0", "1"], seed)
-            audit.runner.run(audit.tests())
-            labels, shops = (np.tile(chooser.choices(range(n), k=count), copies) for n in (2, 5))
-            errors = ((np.array(model(texts)) > 0.5) != labels).astype(float)
-            groups = np.array([one.group for one in audit.runner.items])
-            sliced = slices(errors, groups, {"shop": list(map(str, shops))}, fewest=5)
-            for at, judged in enumerate([judge(audit.runner.audit), sliced]):
-                accused[at] += any(one.status == "failed" for one in judged)
-        failing = f"a test fails in {accused[0]}, and a slice in {accused[1]}"
-        print(f"{count} texts, {copies} times each: of {audits} audits, {failing}")
+def _is_accused(pool: list[str], count: int, copies: int, seed: int) -> bool:
+    def model(batch: Sequence[str]) -> list[float]:
+        return [(derive_seed(seed, one) + 1) / (2**32 + 2) for one in batch]
+
+    chooser = random.Random(seed)
+    texts = chooser.sample(pool, count) * copies
+    audit = planner(model, texts, ["0", "1"], seed)
+    audit.runner.run(audit.tests())
+    labels, shops = (np.tile(chooser.choices(range(n), k=count), copies) for n in (2, 5))
+    errors = ((np.array(model(texts)) > 0.5) != labels).astype(float)
+    groups = np.array([one.group for one in audit.runner.items])
+    sliced = slices(errors, groups, {"shop": list(map(str, shops))}, fewest=5)
+    return any(one.status == "failed" for one in [*judge(audit.runner.audit), *sliced])
 
 
 def main() -> None:
