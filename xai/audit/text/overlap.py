@@ -65,7 +65,7 @@ def _cue(result: Result, text: str) -> Any:
     """What the test takes the model to read in a text."""
     test = result.test
     if phrases := phrases_of(test.spec):
-        return [(text.count(one.written), len(tokenised(text).find(one.keys))) for one in phrases]
+        return [span.of(text) for one in phrases for span in tokenised(text).spans_of(one)]
     if test.kind == "position":
         return tokenised(text).keys[slice(1) if test.id == "start" else slice(-1, None)]
     return FORMS[test.id].findall(text) if test.id in FORMS else None
