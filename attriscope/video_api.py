@@ -35,6 +35,7 @@ from attriscope.settings.video_models import PulseModel
 from attriscope.xai.audit.video.running import run_tests
 from attriscope.xai.catalogue import Choice
 from attriscope.xai.samples import ClipSample
+from attriscope.xai.video.case import ClipCase
 from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.models import PulseNetwork
 
@@ -131,6 +132,7 @@ def explain_video(
         sample, case, arrays = explainer.prepare(source)
         if case is None:
             raise InputError(str(clip), sample.skipped, "Give another position")
+        assert isinstance(case, ClipCase)
         known = {
             "skin": (skin, frames.shape[2:]),
             "planted_area": (planted_area, frames.shape[2:]),

@@ -43,7 +43,9 @@ def fit(table: pd.DataFrame) -> Pipeline:
 def rank(model: Pipeline, texts: pd.DataFrame, planted: TextShortcut, whole: bool) -> int | None:
     with TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
         attriscope.evaluate(model, config="audit", data=texts, out=out, wandb={"mode": "disabled"})
-        tried = found_shortcuts(judge(RunFolder(out).audit()))
+        audit = RunFolder(out).audit()
+        assert audit is not None
+        tried = found_shortcuts(judge(audit))
     return planted.rank_among(tried, whole)
 
 

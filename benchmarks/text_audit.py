@@ -210,7 +210,8 @@ def _is_accused(pool: list[str], count: int, copies: int, seed: int) -> bool:
     errors = ((np.array(model(texts)) > 0.5) != labels).astype(float)
     groups = np.array([one.group for one in audit.runner.items])
     sliced = slices(errors, groups, {"shop": list(map(str, shops))}, fewest=5)
-    return any(one.status == "failed" for one in [*judge(audit.runner.audit), *sliced])
+    statuses = [one.status for one in judge(audit.runner.audit)] + [one.status for one in sliced]
+    return "failed" in statuses
 
 
 def main() -> None:

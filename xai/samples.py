@@ -95,4 +95,11 @@ class Planting(Sample):
     ranks: dict[str, int | None]  # Its place among the audit's findings, for each model.
 
 
-KINDS = (Sample, ClipSample, TextSample, ShiftSample, PlantedText, Planting)
+KINDS: tuple[type[Sample], ...] = (
+    Sample,
+    ClipSample,
+    TextSample,
+    ShiftSample,
+    PlantedText,
+    Planting,
+)

@@ -68,8 +68,8 @@ def write_markdown(
         counts = (f"{summary[f'tests/{one}']} {one}" for one in ("failed", "passed", "not_run"))
         lines.append(f"- Tests: {', '.join(counts).replace('_', ' ')}")
     lines.append("")
-    for number, one in enumerate(findings[:MOST_FINDINGS], start=1):
-        lines.append(f"{number}. **{_plain(one.claim)}** {_plain(evidence(one))}")
+    for number, finding in enumerate(findings[:MOST_FINDINGS], start=1):
+        lines.append(f"{number}. **{_plain(finding.claim)}** {_plain(evidence(finding))}")
     write_text(path, "\n".join(lines) + "\n")
 
 

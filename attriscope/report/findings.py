@@ -84,7 +84,7 @@ def shareable_finding(finding: Finding) -> Finding:
         control=finding.control,
         evidence=finding.evidence if is_ours else [],
         remedy=finding.remedy if is_ours else "",
-        measures=numbers if is_ours else {},
+        measures={**numbers} if is_ours else {},
         shareable=True,
     )
 

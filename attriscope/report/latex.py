@@ -237,14 +237,14 @@ def _encoded(character: str) -> str:
 
 @cache
 def _is_printable(character: str) -> bool:
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     is_latin = letter.isascii() and len(accents) <= 1 and set(accents) <= set(ACCENTS)
     return character in SYMBOLS or (is_latin and character < "\u0180")
 
 
 def _text(text: str) -> str:
     """Other scripts are left to XeLaTeX or LuaLaTeX. pdfLaTeX prints a question mark for each."""
-    pieces = []
+    pieces: list[str] = []
     for is_known, run in groupby(unicodedata.normalize("NFC", printable(text)), _is_printable):
         characters = [*run]
         if is_known:

@@ -1,12 +1,16 @@
 """How far a removal moves a text's embedding, and whether it can be detected (Figures 1 and 2)."""
 
 import math
+from typing import TYPE_CHECKING
 
 from attriscope.analysis.scores import Results
 from attriscope.analysis.text.shift import MIN_TEXTS, Detected, Shift
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, INK
 from attriscope.xai.text.shift.alterations import BUDGET, ORIGINAL
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
 
 TITLE = {
     "original": "nothing",
@@ -102,7 +106,7 @@ def _distances(shift: Shift) -> list[Block]:
 
 def _map(shift: Shift) -> Figure:
     main = shift.gathered[0]
-    names = [name for name in ("sentence", "matched_words") if name in main.sets]
+    names: list[str] = [name for name in ("sentence", "matched_words") if name in main.sets]
     caption = (
         f"One t-SNE map of {main.texts:,} texts from {main.source} and their altered copies, "
         "shown a removal at a time (the paper's Figure 1)."
@@ -181,7 +185,7 @@ def _bars(results: list[Detected]) -> Figure:
                 axes.hlines(place, accuracy.low, accuracy.high, color=INK, linewidth=1)
             if paper is not None:
                 axes.plot(paper, place, "D", color=INK, mfc="white", markersize=3, label="paper")
-        entries = {}
+        entries: dict[str, Artist] = {}
         for axes, encoder in zip(panels, encoders, strict=True):
             axes.axvline(0.5, color=GREY, linestyle="--", linewidth=1)
             axes.set(xlim=(0, 1), ylim=(len(sources) - 0.5, -0.5), title=encoder)

@@ -1,7 +1,7 @@
 """`--baseline`: an earlier run whose samples and tests a new one takes over."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,7 @@ class Baseline:
     def kept_in(cls, run: RunFolder) -> "Baseline | None":
         if (saved := run.baseline()) is None:
             return None
-        return cls(**saved | {"audit": Audit.from_json(saved["audit"])})
+        return replace(cls(**saved), audit=Audit.from_json(saved["audit"]))
 
 
 def finished_audit(path: str | PathLike[str], flag: str) -> Audit:

@@ -36,6 +36,7 @@ from attriscope.tasks.text_selection import Selection, data_identity
 from attriscope.trainers import predict
 from attriscope.xai.case import SkipSample
 from attriscope.xai.plan import Plan
+from attriscope.xai.samples import TextSample
 from attriscope.xai.score import Sample
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.segments import splitter_name, splitter_note
@@ -142,7 +143,8 @@ def _ask_again(
             cause = f"its finished texts cannot be checked against this model: {reason}"
             raise InputError("--out", cause, "Try again, or give another --out") from reason
         for sample, outputs, log_odds in zip(batch, *now, strict=True):
-            saved = sample.outputs, np.clip(sample.log_odds, -SURE, SURE)
+            assert isinstance(sample, TextSample)
+            saved = np.array(sample.outputs), np.clip(sample.log_odds, -SURE, SURE)
             yield sample.id, saved, (outputs, log_odds.clip(-SURE, SURE))
 
 

@@ -130,7 +130,7 @@ def holds_intervals(column: Column) -> bool:
 def could_be_intervals(values: np.ndarray) -> bool:
     """Between beats, in seconds or in ms."""
     lengths = np.where(values > 0, values, np.nan)
-    positive = np.count_nonzero(values < 0) < len(values) / 10
+    positive = int(np.count_nonzero(values < 0)) < len(values) / 10
     return positive and (could_be_rates(60 / lengths) or could_be_rates(60_000 / lengths))
 
 

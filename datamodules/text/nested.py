@@ -20,7 +20,7 @@ def flat_row(row: dict[str, Any]) -> dict[str, Any]:
 
 def _dotted(row: dict[str, Any], depth: int) -> dict[str, Any]:
     """`data.text`. A label's parts stay together."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in row.items():
         if isinstance(value, dict) and depth and normalise(str(name)) not in LABEL_NAMES:
             flat |= {f"{name}.{key}": one for key, one in _dotted(value, depth - 1).items()}
@@ -33,7 +33,7 @@ def _chat(row: dict[str, Any]) -> dict[str, Any]:
     """The text is all that the user said. The last reply may be its label."""
     if "text" in row or not (name := next((one for one in CHATS if row.get(one)), None)):
         return row
-    said = defaultdict(list)
+    said: dict[str, list[str]] = defaultdict(list)
     for turn in row[name]:
         content = turn.get("content", turn.get("value"))
         parts = [one.get("text") for one in content] if isinstance(content, list) else [content]

@@ -55,6 +55,7 @@ class PlaneReader:
         width = self.width(picture)
         if (picture.format.name, picture.width) != (self.format, width):
             picture = picture.reformat(width, format=self.format)
+        planes: tuple[np.ndarray, ...]
         if picture.planes[0].line_size < 0:  # Uncompressed AVI is stored from the bottom up.
             planes = (np.ascontiguousarray(picture.to_ndarray()).reshape(picture.height, -1),)
         else:

@@ -187,7 +187,7 @@ class ToolboxCache(Source):
     def _described(self, settings: VideoSettings) -> Contents:
         """All that neither the folder's name nor a flag tells is asked for at once."""
         frames = self._stated("DataType") or settings.cache_frames
-        labels = self._stated("LabelType")[:1] or [settings.cache_labels]
+        labels = next(iter(self._stated("LabelType")), settings.cache_labels)
         fps = settings.image_fps
         if fps is None and self.origin in _named_origins(self.path.parent):
             fps = ORIGINS[self.origin].fps
@@ -198,13 +198,13 @@ class ToolboxCache(Source):
             unknown["its frame rate"] = "--video.image_fps RATE"
         if not frames:
             unknown["its DATA_TYPE"] = "--video.cache_frames (such as Raw)"
-        if not labels[0] and any(label.exists() for label in self._labels()):
+        if not labels and any(label.exists() for label in self._labels()):
             unknown["its LABEL_TYPE"] = f"--video.cache_labels (such as {DIFFERENCES})"
         if unknown:
             cause = f"the name of this Toolbox cache does not tell {' or '.join(unknown)}"
             raise InputError(self.path.parent, cause, f"Give {', '.join(unknown.values())}")
         assert frames and fps
-        return Contents(list(frames), labels[0], fps)
+        return Contents(list(frames), labels, fps)
 
     def _figures(self, shape: tuple[int, ...], depth: int, channels: slice) -> list[float]:
         """The mean, deviation, lowest and highest value, with every chunk checked on the way."""

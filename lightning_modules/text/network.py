@@ -76,7 +76,8 @@ class NetworkModule(TextModule):
     def read(self, given: Input) -> list[Rows]:
         """An input's windows: one, if it fits."""
         if self._truncator is not None:
-            windows = [[self._truncator.encode(*texts) for texts in self.row_texts(given)]]
+            pairs = [(one[0], one[1] if len(one) == 2 else None) for one in self.row_texts(given)]
+            windows = [[self._truncator.encode(*pair) for pair in pairs]]
         else:
             windows = self.split(given)
         if not len(windows[0][0]):  # A tokenizer that adds no special tokens, and an empty text.

@@ -117,7 +117,7 @@ def _inputs(module: NetworkModule, tokens: int) -> list[Input]:
         return max(len(module.windower.encode(one)) for one in module.row_texts(given(text)))
 
     # Where the model cuts its texts, the long one goes past the cut.
-    wanted = min(tokens, module.max_tokens) + (16 if module.truncation else 0)
+    wanted = int(min(tokens, module.max_tokens)) + (16 if module.truncation else 0)
     words = (OPENING + ENDING * wanted).split()
     count = max(1, bisect(range(1, wanted), wanted, key=lambda n: length(" ".join(words[:n]))))
     texts = [*short_texts(lambda text: fits(given(text))), " ".join(words[:count])]

@@ -67,7 +67,7 @@ class Predictor:
         sample.against = model.labels[1 - case.label] if is_binary else ""
         sample.output, sample.prediction = model.scale, float(outputs[case.label])
         sample.outputs, sample.log_odds = outputs.tolist(), log_odds.tolist()
-        sample.spans, sample.gold = case.spans, case.gold
+        sample.spans, sample.gold = list(case.spans), list(case.gold)
         for name, value in verdict.items():
             setattr(sample, name, value)
         if self.segments.side == "both":

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from attriscope.xai.audit.judging import judge
 from attriscope.xai.audit.test import Audit, Test
@@ -23,6 +24,10 @@ def failed_tests(audit: Audit) -> list[Test]:
 class Augmentation:
     tests: list[Test]
     functions: Mapping[str, Callable[..., object]] = field(default_factory=dict)
+
+    def __call__(self, *given: Any, **options: Any) -> Any:
+        """The input with a fresh draw of the changes. Each domain says what it takes."""
+        raise NotImplementedError
 
     def by_id(self) -> list[list[Test]]:
         ids = dict.fromkeys(one.id for one in self.tests)

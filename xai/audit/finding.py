@@ -76,7 +76,7 @@ class Finding:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Finding":
-        typed = {
+        typed: dict[str, Any] = {
             "test": saved["test"] and Test(**saved["test"]),
             "rate": saved["rate"] and Estimate(**saved["rate"]),
             "example": saved["example"] and Example(**saved["example"]),

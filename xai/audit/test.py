@@ -1,7 +1,7 @@
 """A test: a change to the input, what should then happen, and what that is held against."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 # What a failure is held against:
@@ -113,14 +113,15 @@ class Audit:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Audit":
         def trial(one: dict[str, Any]) -> Trial:
-            return Trial(**one | {"example": one["example"] and Example(**one["example"])})
+            example = one["example"] and Example(**one["example"])
+            return replace(Trial(**one), example=example)
 
         def outcome(one: dict[str, Any]) -> Outcome:
-            typed = {"test": Test(**one["test"]), "trials": [*map(trial, one["trials"])]}
-            return Outcome(**one | typed)
+            test, trials = Test(**one["test"]), [*map(trial, one["trials"])]
+            return replace(Outcome(**one), test=test, trials=trials)
 
         outcomes = {key: outcome(one) for key, one in saved["outcomes"].items()}
-        return cls(**saved | {"outcomes": outcomes})
+        return replace(cls(**saved), outcomes=outcomes)
 
     def failed_checks(self) -> list[Test]:
         """Those that say that the model ignores its input, or is not repeatable."""

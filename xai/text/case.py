@@ -232,10 +232,10 @@ class TextCase(Case):
         assert isinstance(explanation, Attribution)
         name = explanation.method.name
         sample.scores[name] = explanation.scores.tolist()
-        sample.unprobed[name] = explanation.unprobed
+        sample.unprobed[name] = list(explanation.unprobed)
         sample.scales[name] = explanation.scale
         if words := explanation.words:
-            sample.words[name] = {"spans": words.spans, "scores": words.scores.tolist()}
+            sample.words[name] = {"spans": list(words.spans), "scores": words.scores.tolist()}
         if explanation.note:
             sample.notes[name] = explanation.note
         return {}

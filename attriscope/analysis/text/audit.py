@@ -30,7 +30,7 @@ class Effects(NamedTuple):
     def of(cls, result: Result | None) -> "Effects":
         if result is None or not result.trials:
             return cls()
-        means = np.mean([(one.effect, one.control_effect) for one in result.trials], axis=0)
+        means = np.array([(one.effect, one.control_effect) for one in result.trials]).mean(axis=0)
         return cls(len(result.trials), result.rate.value, result.control, *means.tolist())
 
 
@@ -67,7 +67,8 @@ def text_audit(results: Results) -> TextAudit:
         TriedPhrase(
             *(one.written, one.direction(is_score), is_real(one.best)),
             *(bool(one.best.test.expected), one.best.test.spec.get("suspicion"), int(has.sum())),
-            *map(Effects.of, map(one.variant, ("remove_phrase", "add_phrase"))),
+            Effects.of(one.variant("remove_phrase")),
+            Effects.of(one.variant("add_phrase")),
             *(_mean(right[has]), _mean(right[~has])),
         )
         for one, has in zip(of_phrases, having, strict=True)

@@ -1,6 +1,6 @@
 """A pulse model's agreement with its labels, by recording, by window of 10 s and by clip."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -92,7 +92,7 @@ class Accuracy:
     clips: Agreement | None
     toolbox: Agreement | None  # The recordings again, as rPPG-Toolbox reads them.
     waveform: dict[str, Estimate]  # "pearson", "macc" and "lag", where the labels are waveforms.
-    published: dict[str, tuple[float, ...]]  # Only for a run of the papers' own protocol.
+    published: Mapping[str, tuple[float, ...]]  # Only for a run of the papers' own protocol.
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -128,8 +128,12 @@ def accuracy(clips: Clips) -> Accuracy:
             for one in clips.results
         ),
         Agreement.of(
-            (*(toolbox_scores.rate(signal, one.model_fps) for signal in pair), one.group)
-            for one, *pair in pairs
+            (
+                toolbox_scores.rate(ours, one.model_fps),
+                toolbox_scores.rate(true, one.model_fps),
+                one.group,
+            )
+            for one, ours, true in pairs
         ),
         {name: estimate for name, estimate in waveform.items() if estimate.n},
         published.HEART_RATE if _is_papers_protocol(clips, compared) else {},

@@ -119,7 +119,8 @@ def longest_stretch(clips: list[ClipResult]) -> list[ClipResult]:
 def _read(source: dict[str, Any], clips: list[ClipResult], run: Clips) -> RecordingResult:
     result = RecordingResult(
         source["name"],
-        *(source[key] for key in ("group", "status", "fps", "clips", "conditions", "note")),
+        **{key: source[key] for key in ("group", "status", "fps", "clips", "conditions")},
+        preparation=source["note"],
         band=run.band,
         estimator=run.estimator,
     )

@@ -327,7 +327,7 @@ def _cut(name: str, of_clips: Any, of_recordings: Any, edges: list[float] | None
     clips, recordings = np.array(of_clips, float), np.array(of_recordings, float)
     known = clips[np.isfinite(clips)]
     if edges is None:
-        thirds = np.quantile(known, [1 / 3, 2 / 3]) if len(known) else []
+        thirds = np.quantile(known, [1 / 3, 2 / 3]) if len(known) else np.empty(0)
         edges = sorted({float(f"{one:.{2 if abs(one) < 10 else 3}g}") for one in thirds})
     edges = [one for one in edges if (known < one).any() and (known >= one).any()]
     names = [f"{low:g} to {high:g}" for low, high in pairwise(edges)]

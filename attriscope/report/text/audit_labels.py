@@ -28,7 +28,8 @@ def analyse(results: Results) -> Analysis:
         )
         columns = ["Column", "Value", "Texts", errors.measure, "Low", "High"]
         blocks.append(Table("slices", caption, columns, errors.slices, shareable=True))
-    if rows := [list(one[:5]) for one in errors.wrong[:MOST_ERRORS]]:
+    rows: list[list[Cell]] = [[*one[:5]] for one in errors.wrong[:MOST_ERRORS]]
+    if rows:
         caption = f"The model's errors, the worst first: {len(rows):,} of {len(errors.wrong):,}."
         columns = ["Sample", "Truth", "Answer", "Output", "Text"]
         blocks.append(Table("errors", caption, columns, rows, folded=True, shareable=True))

@@ -177,7 +177,7 @@ def _pulse_figure(clips: Clips, recordings: list[RecordingResult]) -> Figure:
                 seconds = (start + np.arange(len(shown))) / first.fps
                 over_time.plot(seconds, shown, color=colour, linewidth=0.8)
                 power = clips.spectrum(signal, first.fps)
-                bpm = np.linspace(*clips.band, len(power))
+                bpm = np.linspace(clips.band[0], clips.band[1], len(power))
                 rate = one.hr_true if name == "label" else one.hr_pred
                 legend = f"{title}: {'no rate' if rate is None else f'{rate:.1f}'}"
                 over_rate.plot(bpm, power / (power.max() or 1), color=colour, label=legend)

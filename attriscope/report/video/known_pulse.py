@@ -32,7 +32,8 @@ def analyse(results: Results) -> Analysis:
     @figure("known_pulse", f"{caption} Bars are 95% intervals over subjects.", 1.6, shareable=True)
     def by_rate(canvas: Canvas) -> None:
         axes, rates = canvas.subplots(), found.by_rate
-        low, high = ([1 - (one.rate[end] or 0) for one in rates.values()] for end in (2, 1))
+        low = [1 - (one.rate.high or 0) for one in rates.values()]
+        high = [1 - (one.rate.low or 0) for one in rates.values()]
         axes.axhline(WORKS, color=GREY, linewidth=0.5, linestyle=":")
         axes.vlines([*rates], low, high, color=COLOURS[0], linewidth=0.8)
         axes.plot([*rates], [*map(share_read, rates.values())], "o-", color=COLOURS[0])

@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from attriscope.xai.audit.text.outputs import Direction, Outputs
 from attriscope.xai.audit.text.suite import Cue
 from attriscope.xai.audit.text.words import Phrase, Run, TokenisedText, tokenised
-from attriscope.xai.samples import TextSample
+from attriscope.xai.samples import TextSample, WordScores
 
 AGREEMENT = 0.8  # A phrase grows by a word that is beside it in this share of its uses.
 USUAL = 0.6  # Punctuation, or a place, belongs to a phrase that has it in this share of its uses.
@@ -119,7 +119,7 @@ class Nominator:
         """By a word's share of its texts' squared scores, which favours one that stands out."""
         weights: dict[Seed, float] = defaultdict(float)
         for sample in explained:
-            whole = {"spans": sample.spans, "scores": sample.scores[method]}
+            whole: WordScores = {"spans": sample.spans, "scores": sample.scores[method]}
             pieces, text = sample.words.get(method) or whole, tokenised(sample.text)
             scores = text.shared_out(pieces["spans"], pieces["scores"])
             own = Direction(self.outputs.labels.index(sample.label))

@@ -44,7 +44,7 @@ class Outputs(NamedTuple):
             given, ways = self.given(before), range(len(self.labels))
             options = [Direction(one, -1 if one in given else 1) for one in ways]
             if self.kind == "classes":
-                options = [Direction(*given, -1)]
+                options = [Direction(one, -1) for one in given]
             elif self.kind == "score":
                 options = [Direction(one, sign) for one in ways for sign in (1, -1)]
             return max(self.moved(before, after, one) for one in options)

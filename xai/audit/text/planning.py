@@ -128,7 +128,7 @@ class Planner:
         """Every word of a family is screened, whether or not the data has it."""
         words = [Phrase(word) for kind in FAMILIES[name] for word in kind]
         taken: Counter[object] = Counter()
-        tests = []
+        tests: list[Test] = []
         for cue in self.screen.aimed(words, each=1, relative=True):
             taken[cue.direction] += 1
             if taken[cue.direction] <= TERMS[name] and len(tests) < MOST_DIRECTIONS * TERMS[name]:

@@ -112,7 +112,7 @@ def common_start(one: str, other: str) -> int:
     return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
-def without(text: str, spans: Iterable[Sequence[int]]) -> str:
+def without(text: str, spans: Iterable[tuple[int, int]]) -> str:
     """It leaves no doubled space behind."""
     kept, done = "", 0
     for start, end in sorted(spans):

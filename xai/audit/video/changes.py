@@ -86,7 +86,8 @@ def _compressed(clip: Tensor, crf: float, facts: ClipFacts) -> Tensor:
 
 def distractor_rate(own: float, band: Sequence[float], seed: int) -> float:
     """A seeded rate, well away from the clip's own, its multiples and its half."""
-    rates = np.random.default_rng(seed).uniform(*np.clip(USUAL_RATES, *band), 64)
+    low, high = np.clip(USUAL_RATES, band[0], band[1])
+    rates = np.random.default_rng(seed).uniform(low, high, 64)
     harmonics = [2 * abs(rates - 2 * own), 2 * abs(rates - 3 * own), 2 * abs(2 * rates - own)]
     apart = np.min([abs(rates - own), *harmonics], axis=0)
     return float(rates[apart.clip(max=APART_BPM).argmax()])
