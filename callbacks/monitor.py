@@ -1,6 +1,6 @@
 """Running an audit's tests during a user's own training."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from math import isnan, nan
 from os import PathLike
@@ -11,9 +11,11 @@ from pytorch_lightning.utilities.seed import isolate_rng
 
 from attriscope.callbacks.audit import processes_of
 from attriscope.callbacks.monitored import Monitored, MonitoredClips, MonitoredTexts, holds_clips
-from attriscope.errors import require_positive
+from attriscope.errors import InputError, require_positive
 from attriscope.lightning_modules.video.freezing import frozen
 from attriscope.runs.baseline import finished_audit
+from attriscope.runs.folder import RunFolder
+from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.audit.augmentation import failed_tests
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Outcome, Test
@@ -38,6 +40,8 @@ class Monitor(pl.Callback):
         model: What `evaluate` would be given, sharing the weights that are trained: such as
             `(network, tokenizer)`, a function or a `PulseModel`. By default the LightningModule,
             whose `forward` then takes a list of texts, or raw clips `[B, T, 3, H, W]`.
+        classifier: For texts, as `evaluate` takes it, such as `{"outputs": "logits"}`. A model
+            that has other names for its classes than `run`'s must have them in the same order.
         trials: Samples for each test. By default as many as take about 4% of the training's
             time, but at least 8 texts or 2 clips.
         fps: The clips' frame rate, without a `PulseModel`.
@@ -47,10 +51,11 @@ class Monitor(pl.Callback):
     def __init__(
         self,
         data: Any,
-        tests: Sequence[str | Callable[..., Any]] | str | None = None,
+        tests: Sequence[str | Callable[..., Any]] | str | Callable[..., Any] | None = None,
         *,
         run: str | PathLike[str] | None = None,
         model: Any = None,
+        classifier: Mapping[str, Any] | None = None,
         trials: int | None = None,
         fps: float = 30.0,
         seed: int = 0,
@@ -58,11 +63,18 @@ class Monitor(pl.Callback):
         require_positive("", trials=trials)
         saved = [] if run is None else failed_tests(finished_audit(run, "Monitor"))
         named = tests.split(",") if isinstance(tests, str) else tests
+        named = [named] if callable(named) else named
+        if not saved and named is not None and all(one == "phrase" for one in named):
+            remedy = "Name some, such as `digits` or `phrase:reuters`, or give an audit as `run=`"
+            raise InputError("Monitor", "it has no test to run", remedy)
         self._monitored: Monitored
         if holds_clips(data, model):
             self._monitored = MonitoredClips(data, named, saved, model, fps)
         else:
-            self._monitored = MonitoredTexts(data, named, saved, model)
+            facts = {} if run is None else RunFolder(run).manifest().facts
+            settings = ClassifierSettings(**classifier or {})
+            labels = facts.get("model/labels", [])
+            self._monitored = MonitoredTexts(data, named, saved, model, settings, labels)
         self._trials, self._seed = trials, seed
 
     def on_validation_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:

@@ -88,7 +88,16 @@ def _require_named(saved: list[Test], functions: dict[str, Any]) -> None:
 class MonitoredTexts(Monitored):
     fewest = 8
 
-    def __init__(self, data: Any, named: Any, saved: list[Test], model: Any) -> None:
+    def __init__(
+        self,
+        data: Any,
+        named: Any,
+        saved: list[Test],
+        model: Any,
+        settings: ClassifierSettings,
+        labels: list[str],
+    ) -> None:
+        """`labels` are those of the model that failed the `saved` tests."""
         corpus = open_corpus(fspath(data) if isinstance(data, PathLike) else data, CorpusSettings())
         drawn = spread_sample(corpus.groups, MOST_TEXTS, seed=0)
         examples = (one for one in map(corpus.__getitem__, drawn) if not one.skipped)
@@ -97,7 +106,7 @@ class MonitoredTexts(Monitored):
             ([] if saved else DEFAULT_EDITS) if named is None else named, TESTS
         )
         _require_named(saved, self.chosen.own)
-        self.saved, self.model = saved, model
+        self.saved, self.model, self.settings, self.labels = saved, model, settings, labels
 
     def prepare(
         self, module: pl.LightningModule, make: Callable[..., Runner], trials: Trials
@@ -107,7 +116,8 @@ class MonitoredTexts(Monitored):
         runner, saved = empty_runner(model, make), {one.id for one in self.saved}
         first = load_texts(runner, model, self.examples[:FIRST_TEXTS], classes, self.chosen.own)
         listed = listed_tests(runner, first, self.chosen) if any(self.chosen) else []
-        tests = [*self.saved, *(one for one in listed if one.id not in saved)]
+        tests = [self._for(model, one) for one in self.saved]
+        tests += [one for one in listed if one.id not in saved]
         needed = dict[str, TextExample]()
         for test in tests:
             usable = (one for one in self.examples if self._applies(test, one))
@@ -120,6 +130,15 @@ class MonitoredTexts(Monitored):
         answers = {int(one.answer.log_odds.argmax()) for one in runner.items}
         return self._open.kind == "classes" and len(answers) < 2
 
+    def _for(self, model: TextModel, test: Test) -> Test:
+        """A network in training often has no names for its classes yet."""
+        if (label := test.spec.get("label")) in (None, *model.labels):
+            return test
+        if len(model.labels) != len(self.labels):
+            cause = f"its run tests the class “{label}”, which this model does not have"
+            raise InputError("Monitor", cause, 'Name its outputs: classifier={"classes": [...]}')
+        return replace(test, spec=test.spec | {"label": model.labels[self.labels.index(label)]})
+
     def _applies(self, test: Test, example: TextExample) -> bool:
         return bool(edited(test.spec, as_input(example.text, example.question), 0, self.chosen.own))
 
@@ -130,7 +149,7 @@ class MonitoredTexts(Monitored):
             return model
         first = [as_input(one.text, one.question) for one in self.examples[:2]]
         labels = {one.label for one in self.examples} - {""}
-        return open_model(model, ClassifierSettings(), lambda: first, labels)
+        return open_model(model, self.settings, lambda: first, labels)
 
 
 class MonitoredClips(Monitored):

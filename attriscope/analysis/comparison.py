@@ -37,7 +37,7 @@ class PairedRun:
     def findings_against(self, other: "PairedRun") -> list[Finding]:
         """What became of the other's tests, where both tried them on the very same samples."""
         old, new = Baseline.of(other.results.run), Baseline.of(self.results.run)
-        is_same = self.places == other.places and list(old.groups) == list(new.groups)
+        is_same = self.places == other.places
         is_same &= self.results.config.get("seed") == other.results.config.get("seed")
         if not (is_same and old.audit.outcomes and new.audit.outcomes):
             return []

@@ -9,7 +9,7 @@ from attriscope.analysis.formatting import percent
 from attriscope.analysis.scores import summary_keys
 from attriscope.runs.baseline import Baseline
 from attriscope.xai.audit.changes import Change, Verdict, changes
-from attriscope.xai.audit.finding import Finding
+from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.judging import judge
 from attriscope.xai.statistics import Estimate, paired_margin
 
@@ -41,6 +41,8 @@ class Price(NamedTuple):
 class Replay(NamedTuple):
     changes: list[Change]
     price: Price | None  # None without labels.
+    unanswered: int  # Samples that only the baseline answered.
+    has_collapsed: bool  # It now gives one class to all, and so withstands any change.
 
     def counts(self) -> dict[str, int]:
         verdicts = [one.verdict for one in self.changes]
@@ -70,7 +72,12 @@ class Replay(NamedTuple):
 
 
 def replay(old: Baseline, new: Baseline) -> Replay:
-    return Replay(changes(judge(old.audit), judge(new.audit)), _price(old, new))
+    return Replay(
+        changes(judge(old.audit), judge(new.audit)),
+        _price(old, new),
+        unanswered=len(old.groups.keys() - new.groups.keys()),
+        has_collapsed=new.classes == 1 < old.classes,
+    )
 
 
 def _price(old: Baseline, new: Baseline) -> Price | None:
@@ -94,13 +101,18 @@ def _finding(change: Change, own: Finding | None) -> Finding:
     if change.difference.groups > 1:
         value, low, high = (100 * (one or 0) for one in change.difference[:3])
         step = f"{value:+.0f} points (likely {low:+.0f} to {high:+.0f})"
-        evidence.append(f"On the samples that both models were given, the change is {step}.")
+        both = f"the {change.difference.n:,} samples where the test applies to both models"
+        evidence.append(f"On {both}, the rate changes by {step}.")
     if own and new.status == "failed":
-        earlier = f"The baseline failed in {was}." if was else "It was not tried on the baseline."
+        untried = "This very change was not tried on the baseline."
+        earlier = f"The baseline failed in {was}." if was else untried
         evidence = [earlier, *evidence, *own.evidence]
         return replace(own, claim=f"{verdict}: {own.claim}", evidence=evidence)
     claim = f"{verdict}: the test `{test.id}` fails in {now} of its samples"
     claim += f", where the baseline failed in {was}." if was else "."
     if change.example and change.verdict in ("fixed", "better"):
         evidence.append("The example is one that the baseline failed, and this model passes.")
-    return Finding.of(new, claim, evidence=evidence, example=change.example, importance=0.0)
+    remedy = FIX if new.status == "failed" and test.control else ""
+    return Finding.of(
+        new, claim, evidence=evidence, example=change.example, importance=0.0, remedy=remedy
+    )

@@ -65,16 +65,16 @@ def conclude(
 ) -> Conclusions:
     tests, findings = _all_tests(results, slices), _all_findings(results, findings)
     summary = summary | _summary(results, tests) | answers(results, findings)
-    findings = [_with_command(one, results) for one in findings]
-    changes = []
+    replayed, verdicts = None, dict[str, str]()
     if baseline := Baseline.kept_in(results.run):
         replayed = replay(baseline, Baseline.of(results.run))
-        changes, findings = replayed.changes, ranked(replayed.findings(findings))
+        findings = ranked(replayed.findings(findings))
+        verdicts = {one.new.test.id: one.verdict for one in replayed.changes}
         summary |= replayed.summary()
-    if required := requirements(results, summary, changes):
+    findings = [_with_command(one, results) for one in findings]
+    if required := requirements(results, summary, replayed):
         met = sum(one.is_met for one in required)
         summary |= {"require/met": met, "require/not_met": len(required) - met}
-    verdicts: dict[str, str] = {one.new.test.id: one.verdict for one in changes}
     by_test = [verdicts.get(one.test.id) for one in tests]
     return Conclusions(summary, findings, tests, by_test, required)
 

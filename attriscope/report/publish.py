@@ -99,7 +99,7 @@ def _publish(results: Results, wandb_settings: WandbSettings, terminal: Terminal
     shared = Sharing(results, analysis.tests).analysis(analysis)
     shown = shared if private else analysis
     lines = _forget_personal(run) if private else []
-    if concluded.tests or results.config.get("require") or (run.path / "junit.xml").exists():
+    if concluded.tests or results.config.get("require"):
         _write_ci_files(run, concluded, shown, private)
     render(results, _with_findings(shown))
     terminal.results(results, analysis)  # W&B takes a second, or with no network far longer.

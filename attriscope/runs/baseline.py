@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from attriscope.errors import InputError
-from attriscope.importing import import_named, names_code
+from attriscope.importing import code_digest, import_named, names_code
 from attriscope.runs.folder import RunFolder
 from attriscope.settings import Settings
 from attriscope.settings.video_data import FILE_SETTINGS
 from attriscope.xai.audit.test import Audit
 from attriscope.xai.declarations import name_of
+from attriscope.xai.samples import TextSample
 
 MEASURES = ("accuracy", "f1", "error", "hr_error")  # The model's records; the first that it has.
 # What chose its samples and shaped its tests. Nothing here can name code.
@@ -30,19 +31,23 @@ class Baseline:
     audit: Audit
     measure: str
     scores: dict[str, float]  # By sample.
-    groups: dict[str, str]
+    groups: dict[str, str]  # Of the samples that the model answered.
+    classes: int = 0  # How many a text classifier gave to any of them.
 
     @classmethod
     def of(cls, run: RunFolder) -> "Baseline":
         values: dict[str, dict[str, float]] = {one: {} for one in MEASURES}
-        groups = {}
-        for sample in run.samples:
+        groups, classes = {}, set()
+        is_classifier = run.manifest().facts.get("model/outputs") == "classes"
+        for sample in (one for one in run.samples if not one.skipped):
             groups[sample.id] = sample.group
+            if is_classifier and isinstance(sample, TextSample) and sample.log_odds:
+                classes.add(sample.log_odds.index(max(sample.log_odds)))
             for method, metric, value, _ in sample.records:
                 if method == "model" and metric in values and value is not None:
                     values[metric][sample.id] = value
         measure = next((one for one in MEASURES if values[one]), "")
-        return cls(run.audit() or Audit(), measure, values.get(measure, {}), groups)
+        return cls(run.audit() or Audit(), measure, values.get(measure, {}), groups, len(classes))
 
     @classmethod
     def kept_in(cls, run: RunFolder) -> "Baseline | None":
@@ -89,11 +94,16 @@ def checked_baseline(settings: Settings) -> Baseline:
     if settings.out and Path(settings.out).resolve() == Path(path).resolve():
         raise InputError("--out", "it is the baseline's folder", "Give another")
     baseline = Baseline.of(RunFolder(path))
-    tests = (one.test for one in baseline.audit.outcomes.values())
-    named = {name_of(one) for one in own_functions(settings)}
-    if missing := sorted({one.id for one in tests if one.kind == "own"} - named):
+    own = {one.test.id for one in baseline.audit.outcomes.values() if one.test.kind == "own"}
+    named = {name_of(one): one for one in own_functions(settings)}
+    if missing := sorted(own - named.keys()):
         cause = f"it has tests of your own: {', '.join(missing)}"
         raise InputError("--baseline", cause, "Name them again with --tests")
+    identity = RunFolder(path).manifest().identity
+    for name in sorted(own):
+        if identity.get(f"code of {name}") != code_digest(named[name])[1]:
+            cause = f"your test {name} has been edited since, so its results cannot be paired"
+            raise InputError("--baseline", cause, "Audit the old model again with this code")
     return baseline
 
 

@@ -60,11 +60,21 @@ def start_run(
     elif is_main_process() and run.path.exists() and not _is_empty_folder(run.path):
         raise InputError(run.path, "it exists and is not a run folder", "Give another --out")
     if is_main_process():
+        _withdraw_verdict(run, settings)
         run.write_manifest(manifest)
         run.write_config(recipe_of(settings))
         if baseline:
             run.write_baseline(baseline)
     return run
+
+
+def _withdraw_verdict(run: RunFolder, settings: Settings) -> None:
+    """If this command is killed, an earlier one's verdict must not pass for its own."""
+    for name in ("junit.xml", "summary.md"):
+        (run.path / name).unlink(missing_ok=True)
+    if settings.require and run.summary_path.exists():
+        unmet = {"require/met": 0, "require/not_met": len(settings.require)}
+        run.write_summary(run.summary() | unmet)
 
 
 def _new_folder(settings: Settings, command: str) -> str:

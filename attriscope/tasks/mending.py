@@ -14,15 +14,21 @@ from attriscope.xai.declarations import name_of
 
 def augmentation(path: str, own: Sequence[Callable[..., Any]], flag: str = "--fix") -> Augmentation:
     """`own` are the user's tests, which a run folder never names for import."""
-    tests, run = failed_tests(finished_audit(path, flag)), RunFolder(path)
+    audit, run = finished_audit(path, flag), RunFolder(path)
+    tests = failed_tests(audit)
     functions = {name_of(one): one for one in own}
     if missing := [one.id for one in tests if one.kind == "own" and one.id not in functions]:
         cause = f"it failed your own test {missing[0]}"
         raise InputError(path, cause, "Name that function again, with --tests or `tests=`")
     if run.manifest().task == "text":
         from attriscope.xai.audit.text.augmentation import TextAugmentation
+        from attriscope.xai.audit.text.edits import phrases_of
+        from attriscope.xai.audit.text.words import Phrase
 
-        return TextAugmentation(tests, functions)
+        fair = [Phrase(one) for one in run.config()["phrases"]["fair"]]
+        expected = (one.test for one in audit.outcomes.values() if one.test.expected)
+        fair += [one for test in expected for one in phrases_of(test.spec)]
+        return TextAugmentation(tests, functions, [*dict.fromkeys(fair)])
 
     from attriscope.xai.audit.video.augmentation import ClipAugmentation
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from attriscope.datamodules.text.corpus import Corpus
 from attriscope.datamodules.text.examples import TextExample
 from attriscope.errors import InputError
+from attriscope.lightning_modules.text.truth import true_labels
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.settings import Settings
 from attriscope.xai.samples import TextSample
@@ -17,10 +18,15 @@ def _texts_of(baseline: str) -> list[TextExample]:
     def example(one: TextSample) -> TextExample:
         text, first = (one.question, one.text) if one.side == "first" else (one.text, one.question)
         about = {"source": one.source, "labels": one.true_labels, "columns": one.columns}
-        return TextExample(one.id, one.group, text, first, one.true_label, **about)  # type: ignore[arg-type]
+        label = one.true_label if one.true_labels is None else ""
+        return TextExample(one.id, one.group, text, first, label, **about)  # type: ignore[arg-type]
 
     samples = RunFolder(baseline).samples
     return [example(one) for one in samples if isinstance(one, TextSample) and not one.skipped]
+
+
+def _content(example: TextExample) -> tuple[str, str, set[str]]:
+    return example.text, example.question, set(true_labels(example) or ())
 
 
 def baseline_corpus(baseline: str) -> Corpus:
@@ -33,11 +39,7 @@ def replayed_texts(corpus: Corpus, usable: Sequence[int], baseline: str) -> list
     texts = _texts_of(baseline)
     _refuse([one.id for one in texts if one.id not in places], "are not in the data", ANEW)
     now = [corpus[places[one.id]] for one in texts]
-    changed = [
-        old.id
-        for old, new in zip(texts, now, strict=True)
-        if (old.text, old.question, old.label) != (new.text, new.question, new.label)
-    ]
+    changed = [a.id for a, b in zip(texts, now, strict=True) if _content(a) != _content(b)]
     _refuse(changed, "have another text or label now", ANEW)
     seen = [one.id for one in texts if places[one.id] not in kept]
     _refuse(seen, "were in this model's training", TRAINED)

@@ -59,6 +59,9 @@ class TextStudy:
 
 
 def evaluate(settings: Settings) -> RunFolder:
+    if settings.tests or settings.budget:
+        flag = "--tests" if settings.tests else "--budget"
+        raise InputError(flag, "only an audit of a text model heeds it", "Add --config audit")
     study = prepare(settings)
     run = start_text_run(settings, study)
     data = TextPredictionData(study.selection.corpus, study.selection.indices, run.samples)

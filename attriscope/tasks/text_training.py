@@ -31,6 +31,7 @@ from attriscope.tasks.mending import augmentation, record_fix
 from attriscope.tasks.replaying import baseline_corpus
 from attriscope.tasks.text_selection import data_identity
 from attriscope.trainers import fit, predict
+from attriscope.xai.audit.text.groups import copies_among
 from attriscope.xai.plan import Plan
 from attriscope.xai.text.catalogue import TEXT
 
@@ -95,9 +96,8 @@ def train(settings: Settings) -> RunFolder:
 
 
 def _audited(corpus: Corpus, fix: str) -> list[int]:
-    """The audit's texts stay out of training, so that replaying it proves something."""
-    audited = set(baseline_corpus(fix).fingerprints)
-    return [index for index, text in enumerate(corpus.fingerprints) if text in audited]
+    """The audit's texts and their near copies stay out of training, or a replay proves nothing."""
+    return copies_among(corpus.column("text"), baseline_corpus(fix).column("text"))
 
 
 def _in_the_models_order(split: LabelledSplit, model: TextModel, data: str) -> LabelledSplit:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,6 +20,8 @@ from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
 from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.keys import is_known, known_keys
+from attriscope.xai.audit.text.groups import copies_among
+from attriscope.xai.seeds import derive_seed
 from tests.support.audit_texts import FILLER, has
 from tests.support.processes import as_torchrun, run_in
 from tests.support.pulse_models import PULSE, picture
@@ -143,6 +146,106 @@ def test_what_was_not_measured_never_passes(audited, command, tmp_path):
     assert Run(killed).summary["require/met"] == 0
     with pytest.raises(InputError, match="unfinished"):
         attriscope.augment(killed)
+
+
+TEXTS = list(reviews(80, 1).text)
+
+
+def reads_good(texts):
+    return 0.1 + 0.8 * has(texts, "good")
+
+
+def constant(texts):
+    return np.full(len(texts), 0.7)
+
+
+def one_class(texts):
+    return [0.1 + derive_seed(0, one) % 100 / 1000 for one in texts]
+
+
+def without_some_samples(texts):
+    return np.where(np.isin(texts, TEXTS[30:40]), np.nan, reads_good(texts))
+
+
+def without_some_edits(texts):
+    unanswered = [one not in TEXTS and derive_seed(0, one) % 3 == 0 for one in texts]
+    return np.where(unanswered, np.nan, reads_good(texts))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "more", "reason"),
+    [
+        (constant, constant, {}, "failed the check reads_input"),
+        (reads_good, one_class, {}, "every text the same class"),
+        (reads_good, without_some_samples, {}, "no answer for 10 of"),
+        (reads_good, without_some_edits, {}, "gave no answers in"),
+        (reads_good, reads_good, {"tests": None, "budget": 200}, "the budget ran out"),
+    ],
+)
+def test_a_broken_model_or_a_starved_audit_never_passes(old, new, more, reason, tmp_path):
+    options = {"config": "audit", "tests": ["irrelevant"], **more, **QUIET}
+    run = attriscope.evaluate(old, data=TEXTS, out=tmp_path / "old", **options)
+    gate = {"require": "no-regression", "out": tmp_path / "new", **QUIET}
+    assert not attriscope.evaluate(new, baseline=run, **gate).passed
+    assert reason in (tmp_path / "new" / "summary.md").read_text()
+
+
+def test_a_killed_run_does_not_inherit_an_earlier_verdict(tmp_path, monkeypatch):
+    options = {"config": "audit", "data": TEXTS, "tests": ["irrelevant"], "out": tmp_path, **QUIET}
+    assert attriscope.evaluate(reads_good, require="tests/failed<=0", **options).passed
+    monkeypatch.setattr("attriscope.report.publish.publish", lambda *_: sys.exit(9))
+    with pytest.raises(SystemExit):
+        attriscope.evaluate(reads_good, require="tests/failed>=1", **options)
+    assert not Run(tmp_path).passed
+    assert not (tmp_path / "junit.xml").exists() and not (tmp_path / "summary.md").exists()
+
+
+def test_an_edited_test_is_not_paired_with_its_old_results(audited, tmp_path):
+    def shout(text):
+        return text.title()
+
+    with pytest.raises(InputError, match="shout has been edited"):
+        attriscope.evaluate(audited[2], baseline=audited[1], tests=[shout], out=tmp_path)
+
+
+def test_a_budget_is_never_ignored(tmp_path):
+    with pytest.raises(InputError, match="Add --config audit"):
+        attriscope.evaluate(reads_good, data=TEXTS, budget=50, out=tmp_path)
+
+
+def test_several_labels_are_replayed(tmp_path):
+    names = ["good", "zebra"]
+
+    def model(texts):
+        return np.stack([0.1 + 0.8 * has(texts, one) for one in names], 1)
+
+    labels = [[one for one in names if one in text.split()] for text in TEXTS]
+    data = pd.DataFrame({"text": TEXTS, "labels": labels})
+    options = {"classifier": {"outputs": "labels", "classes": names}, **QUIET}
+    audit = {"config": "audit", "tests": ["irrelevant"], "out": tmp_path / "old"}
+    run = attriscope.evaluate(model, data=data, **audit, **options)
+    for name, given in [("kept", None), ("given", data)]:
+        gate = {"require": ["no-regression", "model/accuracy>=1"], "out": tmp_path / name}
+        assert attriscope.evaluate(model, data=given, baseline=run, **gate, **options).passed
+
+
+def test_no_edit_takes_a_fair_phrase_away(tmp_path):
+    def model(texts):
+        return [0.1 + 0.8 * one.startswith("zebra") for one in texts]
+
+    data = [f"zebra {one}" if n % 2 else one for n, one in enumerate(reviews(100, 1, "").text)]
+    options = {"config": "audit", "tests": ["start"], "out": tmp_path, **FAIR, **QUIET}
+    change = attriscope.augment(attriscope.evaluate(model, data=data, **options))
+    for word, is_kept in [("good", True), ("long", False)]:
+        changed = [change(f"a {word} film it was for us all", seed=seed) for seed in range(30)]
+        assert has(changed, word).all() == is_kept
+    assert change("a first text", "") == ("a first text", "")
+
+
+def test_near_copies_of_an_audited_text_are_found():
+    text = " ".join(FILLER[:30])
+    training = [text.upper(), *TEXTS, f"LONDON (Wire) - {text}", text.replace(FILLER[9], "x")]
+    assert copies_among(training, [text, "Another text."]) == [0, 81, 82]
 
 
 def test_a_baseline_never_names_code_to_import(audited, tmp_path, monkeypatch):

@@ -80,6 +80,19 @@ def test_it_shows_when_a_shortcut_is_learned_and_a_checkpoint_is_picked_by_it(tm
     assert Path(best.best_model_path).name.startswith(("epoch=0", "epoch=1"))
 
 
+def test_a_runs_tests_are_taken_to_a_model_whose_classes_have_no_names(tmp_path):
+    def logits(texts):
+        return np.outer(has(texts, "zebra") - 0.5, [-1, 1])
+
+    texts, outputs = filler_texts(80, "zebra"), {"outputs": "logits"}
+    audit = {"config": "audit", "tests": "phrase:zebra", "wandb": {"mode": "disabled"}}
+    named = outputs | {"classes": ["no", "yes"]}
+    run = attriscope.evaluate(logits, data=texts, classifier=named, out=tmp_path, **audit)
+    rates = Rates()
+    fit([attriscope.Monitor(texts, run=run, model=logits, classifier=outputs), rates])
+    assert rates.seen == [1, 1, 1, 1]
+
+
 def test_training_goes_exactly_as_without_it():
     def end(callbacks):
         module = fit(callbacks)

@@ -86,8 +86,10 @@ def _verdict(old: Result | None, new: Result, difference: Estimate) -> Verdict:
     if old.status != "not run" and new.status == "not run" and is_lost:
         return "not run"
     was_failing, step = old.status == "failed", difference.value or 0.0
-    # A few people, or a check, give no interval that could exclude 0: the verdict's turn counts.
-    is_few = new.test.rule != "control" and is_failing != was_failing and difference.groups < 3
+    # A few people give no interval that excludes 0. A turn of the status counts for one or two,
+    # and for more where half of their clips turn too.
+    has_turned = new.test.rule != "control" and is_failing != was_failing
+    is_few = has_turned and (difference.groups < 3 or (step if is_failing else -step) >= 0.5)
     if is_failing and (is_few or not difference.n or (step >= LARGE and (difference.low or 0) > 0)):
         return "worse" if was_failing else "new"
     if was_failing and (is_few or (step <= -LARGE and (difference.high or 0) < 0)):

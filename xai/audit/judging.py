@@ -124,6 +124,9 @@ def _judge(outcome: Outcome, level: float, is_failed_check: bool) -> Result:
             result.status = "passed"
         else:
             result.note = outcome.note or "it applies to too few samples to tell"
+        # The inputs that it left unanswered may be just those that it would fail on.
+        if result.status == "passed" and outcome.unanswered > max(1, LARGE * len(trials)):
+            result.status, result.note = "not run", f"{NO_ANSWERS} in {outcome.unanswered} trials"
     return result
 
 

@@ -150,11 +150,11 @@ def _finding(cause: str, doubted: list[ClipResult], count: int) -> Finding:
 
 
 def _unsteady(read: list[RecordingResult]) -> list[Finding]:
-    """Only a label can tell a model that lost the rate from a heart that changed it."""
+    """Only a label can tell a model that misread the rate from a heart that changed it."""
     claims = {
-        "model": "The model lost the rate for a while in {}.",
+        "model": "The model misreads the rate for a while in {}.",
         "heart": "The true heart rate changes during {}, so read the rate over time.",
-        "unknown": "No one rate stands for {}: the heart rate changed, or the model lost it.",
+        "unknown": "No one rate stands for {}: the heart rate changed, or the model misread it.",
     }
     findings = []
     for source, claim in claims.items():

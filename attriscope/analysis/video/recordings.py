@@ -187,7 +187,7 @@ def _doubt_unsteady(result: RecordingResult, rates: np.ndarray, true: np.ndarray
         beyond = max(np.nanmin(true) - np.nanmin(rates), np.nanmax(rates) - np.nanmax(true))
         if beyond > WRONG_BPM:
             result.unsteady = "model"
-            note = f"The model lost the rate, reading {read} while the label stays within {label}."
+            note = f"The model misreads the rate as {read} while the label stays within {label}."
         else:
             result.unsteady = "heart"
             note = f"The true rate changes from {label}, and the model reads {read}."

@@ -46,7 +46,7 @@ def test_windows_show_a_lapse_that_the_recording_hides(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("true", "words"), [(68.0, "model lost the rate"), (92.0, "true heart rate")]
+    ("true", "words"), [(68.0, "model misreads the rate"), (92.0, "true heart rate")]
 )
 def test_a_label_tells_a_lost_rate_from_a_changing_one(tmp_path, true, words):
     run = run_of(tmp_path, {"a": [(68.0, 68.0)] * 4 + [(92.0, true)] * 4})

@@ -12,13 +12,14 @@ from scipy import stats
 
 from attriscope.errors import InputError
 from attriscope.xai.audit.asking import Asker
+from attriscope.xai.audit.changes import changes
 from attriscope.xai.audit.checks import check_model
 from attriscope.xai.audit.finding import about_the_audit
 from attriscope.xai.audit.judging import judge, strongest
 from attriscope.xai.audit.runner import Processes, Runner
 from attriscope.xai.audit.slices import slices
 from attriscope.xai.audit.statistics import p_above_zero, rate
-from attriscope.xai.audit.test import Audit, Example, Item, Test, Trial
+from attriscope.xai.audit.test import Audit, Example, Item, Outcome, Test, Trial
 from attriscope.xai.seeds import derive_seed
 
 TESTS = [Test(id=word, kind="phrase", change="Adding it", control="a word") for word in "abcdefgh"]
@@ -183,3 +184,18 @@ def test_a_slice_is_judged_by_its_groups():
     assert sum(any(one.status == "failed" for one in found) for found in by_luck) <= 2
     found = slices((groups % 4 == 2).astype(float), groups, column)
     assert [one.value for one in found if one.status == "failed"] == ["2"]
+
+
+@pytest.mark.parametrize("people", [1, 2, 3, 4, 8])
+def test_a_collapse_on_a_few_people_is_a_regression(people):
+    def judged(failing):
+        audit = Audit()
+        for name in "abc":
+            test = Test(id=name, kind="probe", change="", control="POS", rule="reference")
+            clips = product(map(str, range(people)), range(4))
+            trials = [Trial(n < failing, False, sample=f"{who}{n}", group=who) for who, n in clips]
+            audit.outcomes[name] = Outcome(test, trials, len(trials), done=True)
+        return judge(audit)
+
+    assert {one.verdict for one in changes(judged(0), judged(3))} == {"new"}
+    assert {one.verdict for one in changes(judged(3), judged(0))} == {"fixed"}

@@ -87,4 +87,4 @@ def _counted(result: Result) -> str:
     failed = sum(one.failed for one in trials)
     control = sum(bool(one.control_failed) for one in trials)
     count = f"{failed} of {len(trials)} {test.of}"
-    return f"{test.change} {test.outcome} in {count} (its control in {control})."
+    return f"{test.change} {test.outcome} in {count} ({control} for {test.control})."

@@ -1,6 +1,7 @@
 """Copies and near copies of a text are one piece of evidence."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def copy_groups(texts: Sequence[str], groups: Sequence[str]) -> list[str]:
     """The data's own `groups`, joined where they hold copies or near copies of one text."""
     from scipy.cluster.hierarchy import DisjointSet  # Most reports need neither library.
 
-    words = [" ".join(tokenised(text).keys) or text for text in texts]
+    words = [*map(_words, texts)]
     originals = _originals(sorted(set(words)))
     joined = DisjointSet(groups)
     first_group: dict[str, str] = {}
@@ -27,13 +28,29 @@ def copy_groups(texts: Sequence[str], groups: Sequence[str]) -> list[str]:
     return [names[group] for group in groups]
 
 
-def _originals(texts: list[str]) -> dict[str, str]:
-    """For each, the first text that it is near. A copy draws in no others, so no chains form."""
+def copies_among(texts: Sequence[str], originals: Sequence[str]) -> list[int]:
+    """The places of those `texts` that are a copy or a near copy of one of the `originals`."""
+    weights = _weights([*map(_words, [*texts, *originals])])
+    own, theirs = weights[: len(texts)], weights[len(texts) :].T.tocsr()
+    parts = (own[start : start + AT_ONCE] @ theirs for start in range(0, len(texts), AT_ONCE))
+    return np.flatnonzero(np.concatenate([(one >= NEAR).getnnz(axis=1) for one in parts])).tolist()
+
+
+def _words(text: str) -> str:
+    return " ".join(tokenised(text).keys) or text
+
+
+def _weights(texts: list[str]) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
+    return TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 2)).fit_transform(texts)
+
+
+def _originals(texts: list[str]) -> dict[str, str]:
+    """For each, the first text that it is near. A copy draws in no others, so no chains form."""
     if len(texts) < 2:
         return {text: text for text in texts}
-    weights = TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 2)).fit_transform(texts)
+    weights = _weights(texts)
     weights = weights[:, weights.getnnz(axis=0) <= COMMON]
     original = np.full(len(texts), -1)
     for start in range(0, len(texts), AT_ONCE):
