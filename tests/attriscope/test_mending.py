@@ -100,7 +100,7 @@ def test_augmentation_parts_the_cue_from_the_class_and_spares_fair_cues(audited)
 def test_compare_opens_with_the_changes(audited, command, tmp_path):
     assert command("compare", audited[1].path, audited[3].path, "--out", tmp_path / "c.html") == 0
     page = (tmp_path / "c.html").read_text()
-    assert page.index("1 fixed") < page.index("Fixed:") < page.index("summary.json")
+    assert page.index("1 fixed") < page.index("Fixed:") < page.index("<h2>The model")
 
 
 def test_every_number_of_a_summary_can_be_required(audited):
