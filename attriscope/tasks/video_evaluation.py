@@ -80,6 +80,8 @@ def _evaluate(model: Loaded, settings: Settings) -> RunFolder:
     tests = VideoTests.of(
         plan, settings.with_functions(settings.tests), settings.experiment == "audit"
     )
+    if settings.budget and not tests.tests:
+        raise InputError("--budget", "only a run with tests heeds it", "Add --config audit")
     manifest.identity |= tests.identity()
     check_subjects(settings, bool(tests.tests), manifest)
     masker = None

@@ -72,7 +72,7 @@ def known_pulse(results: Results) -> KnownPulse:
             Finding.of(found.weak, hedged(found.weak, claim), evidence=evidence, remedy=FIX)
         )
     if found.dark and found.dark.status == "failed":
-        claim = "The model loses the pulse on simulated dark skin, unlike a classical estimator."
+        claim = "The model misses the pulse on simulated dark skin, unlike a classical estimator."
         remedy = f"{FIX} Add people with dark skin to the training and the test data."
         found.findings.append(
             Finding.of(

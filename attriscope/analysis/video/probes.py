@@ -136,7 +136,7 @@ def _fooled(probe: Probed) -> Finding:
     result, estimate = probe.result, probe.threshold()
     failures = [one for one in result.trials if one.failed]
     locked = sum(bool(one.measures.get("locks_on")) for one in failures)
-    effect = "takes over" if locked > len(failures) / 2 else "makes the model lose"
+    effect = "takes over" if locked > len(failures) / 2 else "makes the model misread"
     evidence = []
     if locked:
         evidence.append(f"In {locked} of them the model reads the added rhythm as the pulse.")
@@ -166,7 +166,7 @@ def _fooled(probe: Probed) -> Finding:
 
 
 def _own(result: Result) -> Finding:
-    claim = f"Your change `{result.test.id}` makes the model lose the heart rate"
+    claim = f"Your change `{result.test.id}` makes the model misread the heart rate"
     claim += ", and a classical estimator too." if _is_shared(result) else "."
     return Finding.of(result, claim, evidence=_unreferenced(result), remedy=FIX)
 
@@ -190,7 +190,7 @@ def _shared(probes: list[Probed]) -> Finding:
     worst = Finding.of(max((one.result for one in probes), key=_rate), "")
     subjects = listed([one.probe.subject for one in probes])
     return Finding(
-        claim=f"The model loses the heart rate to {subjects}, but so does a classical estimator.",
+        claim=f"The model misreads the rate under {subjects}, but so does a classical estimator.",
         kind="probe",
         harm="shared",
         importance=worst.importance,
