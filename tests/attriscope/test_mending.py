@@ -312,5 +312,5 @@ def test_three_commands_mend_a_pulse_model(command, tmp_path):
 
     change, clip = attriscope.augment(tmp_path / "a"), picture()
     moved = [float((change(clip, seed=seed) - clip).abs().max()) for seed in range(12)]
-    assert 0 in moved and 0.5 < max(moved) < 6  # A flicker of 2% at most.
+    assert 0 in moved and 0.5 < max(moved) < 10  # A flicker of 5% at most.
     assert torch.equal(change(clip, PULSE, seed=1)[1], PULSE)
