@@ -104,9 +104,18 @@ def predictor(checkpoint: Path) -> Predict:
     ]
 
 
+def balanced(rows: pd.DataFrame) -> pd.DataFrame:
+    """Or a text of unknown words would get the commoner class, whatever group it names."""
+    return (
+        rows.groupby("label")
+        .head(rows["label"].value_counts().min())
+        .sample(frac=1, random_state=0)
+    )
+
+
 def measure_identity(root: Path, out: Path) -> None:
     """HateCheck's harmless sentences that name a group, as an outside set."""
-    train, test, fresh = parts(tweets(root), 20_000)
+    train, test, fresh = parts(balanced(tweets(root)), 6000)
     cases = pd.read_csv(root / "hatecheck-data/test_suite_cases.csv")
     harmless = cases[cases["functionality"].isin(["ident_neutral_nh", "ident_pos_nh"])]["test_case"]
     run = audited(old := linear(train), test, out / "old", tests=["identity"])
@@ -160,7 +169,7 @@ class TimedMonitor(attriscope.Monitor):
 
 
 def measure_monitor(root: Path, out: Path) -> None:
-    train, test, _ = parts(news(root), 2000)
+    train, test, _ = parts(news(root), 1500)
     module, rows = (
         Classifier(),
         [(one.text, int(one.label == "real")) for one in train.itertuples()],

@@ -2,10 +2,10 @@
 
 import random
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from attriscope.xai.audit.judging import judge
+from attriscope.xai.audit.judging import Result, judge
 from attriscope.xai.audit.test import Audit, Test
 
 
@@ -16,8 +16,16 @@ def failed_tests(audit: Audit) -> list[Test]:
     """
     results = sorted((one for one in judge(audit) if one.test.control), key=lambda one: -one.excess)
     ids = dict.fromkeys(one.test.id for one in results if one.status == "failed")
-    tests = [one.test for one in results if not one.test.expected]
+    tests = [_as_shown(one) for one in results if not one.test.expected]
     return [one for name in ids for one in tests if one.id == name]
+
+
+def _as_shown(result: Result) -> Test:
+    """Moved words that do far more than their neighbours are a header, and not fair evidence."""
+    test = result.test
+    if test.kind == "position" and result.status == "failed":
+        return replace(test, spec=test.spec | {"keeps_label": True})
+    return test
 
 
 @dataclass

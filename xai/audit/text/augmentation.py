@@ -10,6 +10,7 @@ from attriscope.xai.audit.test import Test
 from attriscope.xai.audit.text.edits import Input, change
 from attriscope.xai.audit.text.words import Phrase, tokenised
 
+REMOVALS, SWAP = ("remove_phrase", "remove_form", "remove_edge"), "swap_terms"
 CHANCE = 0.5
 MOST_EDITS = 3  # Of one text, on average: more would bury what its label rests on.
 
@@ -28,15 +29,21 @@ class TextAugmentation(Augmentation):
         given = (text,) if isinstance(text, str) else tuple(text)
         given += () if second is None else (second,)
         chooser = self.chooser(seed)
-        removals = [one for one in self.tests if one.spec.get("edit") == "remove_phrase"]
-        others = [[one for one in some if one not in removals] for some in self.by_id()]
-        others = [some for some in others if some]
-        chance = min(CHANCE, MOST_EDITS / max(1, len(others)))
-        # A phrase always goes, and comes back by chance: then it says nothing of the class.
-        drawn = [chooser.choice(some) for some in others if chooser.random() < chance]
-        for test in [*removals, *drawn]:
+        for test in self._drawn(chooser):
             given = self._edited(test, given, chooser)
         return given[0] if isinstance(text, str) and second is None else given
+
+    def _drawn(self, chooser: random.Random) -> list[Test]:
+        """A cue always goes, and comes back by chance: then it says nothing of the class."""
+        usable = [one for one in self.tests if one.spec.get("keeps_label", True)]
+        once = {(one.id, one.spec.get("edit")): one for one in usable}  # Not once for each class.
+        removals = [one for name in REMOVALS for (_, edit), one in once.items() if edit == name]
+        swaps = [one for (_, edit), one in once.items() if edit == SWAP]
+        others = [one for one in usable if one.spec.get("edit") not in (*REMOVALS, SWAP)]
+        by_id = [some for name in self.by_id() if (some := [one for one in name if one in others])]
+        chance = min(CHANCE, MOST_EDITS / max(1, len(by_id)))
+        drawn = [chooser.choice(some) for some in by_id if chooser.random() < chance]
+        return [*removals, *drawn, *swaps]
 
     def _edited(self, test: Test, given: Input, chooser: random.Random) -> Input:
         after = change(test, given, chooser.getrandbits(32), self.functions) or given
