@@ -131,9 +131,9 @@ def _judge(outcome: Outcome, level: float, is_failed_check: bool) -> Result:
 
 
 def _judge_few(result: Result, excess: np.ndarray, seen: int) -> None:
-    """A few people confirm nothing, yet what happens to most of their clips is a fact."""
+    """A few people confirm nothing, yet what happens to many of their clips is a fact."""
     is_enough = len(excess) >= max(1, min(3, seen / 2))
-    if is_enough and excess.mean() >= 0.5:
+    if is_enough and excess.mean() >= (0.25 if excess.sum() >= 3 else 0.5):
         result.status, result.level = "failed", "observed"
     elif is_enough:
         result.status, result.shared = "passed", (result.rate.value or 0) >= 0.5

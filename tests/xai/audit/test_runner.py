@@ -199,3 +199,11 @@ def test_a_collapse_on_a_few_people_is_a_regression(people):
 
     assert {one.verdict for one in changes(judged(0), judged(3))} == {"new"}
     assert {one.verdict for one in changes(judged(3), judged(0))} == {"fixed"}
+
+
+@pytest.mark.parametrize(("failures", "status"), [(7, "failed"), (2, "passed")])
+def test_what_fails_many_clips_of_three_people_has_not_passed(failures, status):
+    test = Test(id="flicker", kind="probe", change="Flicker", control="POS", rule="reference")
+    trials = [Trial(number < failures, False, group=str(number % 3)) for number in range(16)]
+    (result,) = judge(Audit({test.key: Outcome(test, trials, seen=16, done=True)}))
+    assert result.status == status
