@@ -14,6 +14,7 @@ from attriscope.settings.video_models import ESTIMATORS
 from attriscope.xai.audit.finding import FIX, Finding, about_the_audit, ranked
 from attriscope.xai.audit.judging import Result, Status, strongest
 
+STEADIED = "--video.steady true"
 SUPERSEDED_BY = {"accuracy": "errors", "deletion": "phrase"}  # Kinds of an audit that say more.
 
 
@@ -87,6 +88,8 @@ def _with_command(finding: Finding, results: Results) -> Finding:
     if ckpt and _is_trainable(results.config):
         line = shlex.join(["attriscope", "train", "--ckpt", ckpt, "--fix", run])
         line += " --data TRAINING_DATA"
+        if STEADIED in finding.remedy:  # Training alone mends little of what this does.
+            line += f" {STEADIED}"
     else:
         line = f"change = attriscope.augment({run!r})"
     other = finding.remedy.replace(FIX, "").strip()
