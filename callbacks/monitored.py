@@ -132,7 +132,7 @@ class MonitoredTexts(Monitored):
 
     def _for(self, model: TextModel, test: Test) -> Test:
         """A network in training often has no names for its classes yet."""
-        if (label := test.spec.get("label")) in (None, *model.labels):
+        if (label := test.spec.get("label")) is None or label in model.labels:
             return test
         if len(model.labels) != len(self.labels):
             cause = f"its run tests the class “{label}”, which this model does not have"
