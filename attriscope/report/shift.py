@@ -11,6 +11,7 @@ from attriscope.xai.text.shift.alterations import BUDGET, ORIGINAL
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
+    from matplotlib.container import Container
 
 TITLE = {
     "original": "nothing",
@@ -163,36 +164,37 @@ def _tables(results: list[Detected]) -> list[Table]:
 
 def _bars(results: list[Detected]) -> Figure:
     caption = (
-        "A random forest's accuracy at telling altered texts from originals, under the paper's "
-        "random split, with 95% intervals (the paper's Figure 2). The dashed line is chance."
+        "A random forest's accuracy at telling altered texts from originals, with 95% intervals "
+        "(the paper's Figure 2). The dashed line is chance."
     )
     encoders = list(dict.fromkeys(one.embeddings.encoder for one in results))
     sources = list(dict.fromkeys(one.embeddings.source for one in results))
     removals = list(dict.fromkeys(one.removal for one in results))
     step = 0.8 / len(removals)
-    height = 0.6 + len(encoders) * (0.35 + 0.09 * len(sources) * (len(removals) + 1))
+    height = 0.9 + len(encoders) * (0.3 + 0.08 * len(sources) * (len(removals) + 1))
 
     @figure("shift_forest", caption, height)
     def block(canvas: Canvas) -> None:
-        panels = canvas.subplots(len(encoders), sharex=True, squeeze=False)[:, 0]
+        splits = list(results[0].by_split)
+        rows = canvas.subplots(len(encoders), len(splits), sharex=True, sharey=True, squeeze=False)
+        entries: dict[str, Artist | Container] = {}
         for one, removal, by_split, paper in results:
-            axes, accuracy = panels[encoders.index(one.encoder)], by_split["random"].accuracy
             place = sources.index(one.source) - 0.4 + step * (removals.index(removal) + 0.5)
-            axes.barh(
-                place, accuracy.value, 0.9 * step, color=COLOUR[removal], label=TITLE[removal]
-            )
-            if accuracy.low is not None:
-                axes.hlines(place, accuracy.low, accuracy.high, color=INK, linewidth=1)
-            if paper is not None:
-                axes.plot(paper, place, "D", color=INK, mfc="white", markersize=3, label="paper")
-        entries: dict[str, Artist] = {}
-        for axes, encoder in zip(panels, encoders, strict=True):
-            axes.axvline(0.5, color=GREY, linestyle="--", linewidth=1)
-            axes.set(xlim=(0, 1), ylim=(len(sources) - 0.5, -0.5), title=encoder)
-            axes.set_yticks(range(len(sources)), sources)
-            handles, labels = axes.get_legend_handles_labels()
-            entries |= dict(zip(labels, handles, strict=True))
-        panels[-1].set_xlabel("Accuracy")
+            for axes, split in zip(rows[encoders.index(one.encoder)], splits, strict=True):
+                value, low, high = by_split[split].accuracy[:3]
+                entries[TITLE[removal]] = axes.barh(place, value, 0.9 * step, color=COLOUR[removal])
+                if low is not None:
+                    axes.hlines(place, low, high, color=INK, linewidth=1)
+                if paper is not None and split == "random":
+                    (entries["paper"],) = axes.plot(paper, place, "D", color=INK, mfc="white", ms=3)
+        for row, encoder in zip(rows, encoders, strict=True):
+            row[0].set_title(encoder, loc="right")
+            for axes in row:
+                axes.axvline(0.5, color=GREY, linestyle="--", linewidth=1)
+                axes.set(xlim=(0, 1), ylim=(len(sources) - 0.5, -0.5))
+                axes.set_yticks(range(len(sources)), sources)
+        for axes, split in zip(rows[-1], splits, strict=True):
+            axes.set_xlabel(f"Accuracy,\n{split} split")
         canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=2)
 
     return block
