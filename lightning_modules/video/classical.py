@@ -31,7 +31,9 @@ class OnSkin(AdaptedNetwork):
 
     def seeing(self, clip: Clip) -> Self:
         seen = super().seeing(clip)
-        if clip.picture.numel():
+        if clip.planted_area.numel():  # That face is anywhere, and its place is the answer.
+            seen.call = lambda estimator, pictures: estimator(pictures)
+        elif clip.picture.numel():
             weights = weights_on_skin(clip, self.fps, self.band)
             seen.call = lambda estimator, pictures: estimator(pictures, weights)
         return seen
