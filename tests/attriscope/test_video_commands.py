@@ -253,7 +253,8 @@ def test_images_with_missing_numbers_keep_their_rate(tmp_path):
         for number, frame in enumerate(videos.pictures(np.arange(180) / 30, bpm)):
             if number % 5 != 2:
                 Image.fromarray(frame).save(tmp_path / f"{name}_{number:04d}.bmp")
-    run = attriscope.evaluate("demo", data=tmp_path, out=tmp_path / "run", methods="none")
+    given = {"data": tmp_path, "video": {"image_fps": 30}, "methods": "none"}
+    run = attriscope.evaluate("demo", out=tmp_path / "run", **given)
     found = rows(run.path / "recordings.csv")
     assert [row["recording"] for row in found] == ["ann", "bo"]
     assert [float(row["hr_pred"]) for row in found] == pytest.approx([72, 96], abs=3)

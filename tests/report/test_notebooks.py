@@ -32,7 +32,7 @@ def run_notebook(tmp_path, monkeypatch):
 
 def test_the_video_notebook_shows_findings_and_maps(run_notebook):
     names, (run, clips, maps, scores) = run_notebook("video")
-    assert "The model times its pulse" in run
+    assert "The model reads the pulse mostly from" in run
     assert names["clips"]["sample"][0] in clips
     assert maps.count('<img src="data:image/jpeg') == len(names["found"])
     upper, _ = names["found"]["timing_share"].map.reshape(2, -1).sum(axis=1)
