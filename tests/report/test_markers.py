@@ -124,7 +124,9 @@ def write_inputs(root):
     ]
     with (root / f"{MARK}file.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["id", f"{MARK}texts", "label", f"{MARK}column"], *rows])
-    others = [[one, f"{MARK}more, in row {one}, {text[::-1]}", *rest] for one, text, *rest in rows[:30]]
+    others = [
+        [one, f"{MARK}more, in row {one}, {text[::-1]}", *rest] for one, text, *rest in rows[:30]
+    ]
     with (root / f"{MARK}others.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["id", f"{MARK}texts", "label", f"{MARK}column"], *others])
     text_models.tiny_encoder(root / f"{MARK}encoder", max_tokens=256)

@@ -181,7 +181,8 @@ def test_the_sweep_varies_real_flags_and_follows_a_logged_key(runs):
 
 
 @pytest.mark.rendered
-def test_the_report_command_gives_the_same_results_again(runs, command):
+def test_the_report_command_gives_the_same_results_again(runs, command, monkeypatch):
+    monkeypatch.delitem(drawing.FORMATS, "pdf")  # As in the first run: the page holds the files.
     run = runs["text"]
     before = run.summary(), run.report_path.read_text()
     run.report_path.unlink()
