@@ -33,7 +33,7 @@ class Price(NamedTuple):
         value, low, high = (one and factor * one for one in self.difference[:3])
         step = f"{value:+.2g} {unit}".strip()
         if low is not None:
-            step += f", likely {low:+.2g} to {high:+.2g}"
+            step += f", 95% interval {low:+.2g} to {high:+.2g}"
         before, after = form.format(self.before), form.format(self.after)
         return f"{name} goes from {before} to {after} ({step}) on the same samples."
 
@@ -100,7 +100,7 @@ def _finding(change: Change, own: Finding | None) -> Finding:
     evidence = []
     if change.difference.groups > 1:
         value, low, high = (100 * (one or 0) for one in change.difference[:3])
-        step = f"{value:+.0f} points (likely {low:+.0f} to {high:+.0f})"
+        step = f"{value:+.0f} points (95% interval {low:+.0f} to {high:+.0f})"
         both = f"the {change.difference.n:,} samples where the test applies to both models"
         evidence.append(f"On {both}, the rate changes by {step}.")
     if own and new.status == "failed":
@@ -110,9 +110,8 @@ def _finding(change: Change, own: Finding | None) -> Finding:
         return replace(own, claim=f"{verdict}: {own.claim}", evidence=evidence)
     claim = f"{verdict}: the test `{test.id}` fails in {now} of its samples"
     claim += f", where the baseline failed in {was}." if was else "."
-    if change.example and change.verdict in ("fixed", "better"):
-        evidence.append("The example is one that the baseline failed, and this model passes.")
+    if (example := change.example) and change.verdict in ("fixed", "better"):
+        evidence.append("The example shows the baseline's answers. This model passes it.")
+        example = replace(example, answer_after=f"{example.answer_after}, by the baseline")
     remedy = FIX if new.status == "failed" and test.control else ""
-    return Finding.of(
-        new, claim, evidence=evidence, example=change.example, importance=0.0, remedy=remedy
-    )
+    return Finding.of(new, claim, evidence=evidence, example=example, importance=0.0, remedy=remedy)

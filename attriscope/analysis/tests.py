@@ -91,7 +91,7 @@ def _with_command(finding: Finding, results: Results) -> Finding:
         if STEADIED in finding.remedy:  # Training alone mends little of what this does.
             line += f" {STEADIED}"
     else:
-        line = f"change = attriscope.augment({run!r})"
+        line = f"change = attriscope.augment({run!r})  # Then train on change(sample)."
     other = finding.remedy.replace(FIX, "").strip()
     remedy = f"{other} Or {FIX.lower()}" if other else FIX  # The command follows what it does.
     return replace(finding, remedy=remedy, command=line)

@@ -31,7 +31,8 @@ def evidence(finding: Finding) -> str:
     if test is None or rate is None or rate.value is None:
         return " ".join(finding.evidence)
     count = f"{round(rate.value * rate.n):,} of {rate.n:,} {test.of}"
-    share = f"{percent(rate.value)}, likely {percent(rate.low or 0)} to {percent(rate.high or 0)}"
+    interval = f"95% interval {percent(rate.low or 0)} to {percent(rate.high or 0)}"
+    share = f"{percent(rate.value)}, {interval}"
     counted = f"{test.change} {test.outcome} in {count}"
     if rate.groups > 1:
         counted += f" ({share})"
