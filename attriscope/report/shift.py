@@ -1,17 +1,13 @@
 """How far a removal moves a text's embedding, and whether it can be detected (Figures 1 and 2)."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import Any
 
 from attriscope.analysis.scores import Results
 from attriscope.analysis.text.shift import MIN_TEXTS, Detected, Shift
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, INK
 from attriscope.xai.text.shift.alterations import BUDGET, ORIGINAL
-
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.container import Container
 
 TITLE = {
     "original": "nothing",
@@ -177,7 +173,7 @@ def _bars(results: list[Detected]) -> Figure:
     def block(canvas: Canvas) -> None:
         splits = list(results[0].by_split)
         rows = canvas.subplots(len(encoders), len(splits), sharex=True, sharey=True, squeeze=False)
-        entries: dict[str, Artist | Container] = {}
+        entries: dict[str, Any] = {}
         for one, removal, by_split, paper in results:
             place = sources.index(one.source) - 0.4 + step * (removals.index(removal) + 0.5)
             for axes, split in zip(rows[encoders.index(one.encoder)], splits, strict=True):
@@ -195,6 +191,8 @@ def _bars(results: list[Detected]) -> Figure:
                 axes.set_yticks(range(len(sources)), sources)
         for axes, split in zip(rows[-1], splits, strict=True):
             axes.set_xlabel(f"Accuracy,\n{split} split")
-        canvas.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=2)
+        canvas.legend(
+            handles=[*entries.values()], labels=[*entries], loc="outside lower center", ncols=2
+        )
 
     return block

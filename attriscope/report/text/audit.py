@@ -57,22 +57,23 @@ def _table(phrases: Sequence[TriedPhrase]) -> Table:
 def _bars(shown: Sequence[TriedPhrase], unit: str) -> Figure:
     @figure(
         "phrase_effects",
-        "How far deleting and inserting each confirmed phrase moves the model's output, on "
+        "How far removing and adding each confirmed phrase moves the model's output, on "
         "average. A tick marks the same for as many other words.",
         height=1.1 + 0.27 * len(shown),
     )
     def bars(canvas: Canvas) -> None:
         axes = canvas.subplots()
-        for side, name in enumerate(("deleted", "inserted")):
+        for side, name in enumerate(("removed", "added")):
             places = np.arange(len(shown)) + 0.4 * side - 0.2
             edits = [(one.removed, one.added)[side] for one in shown]
             effects, controls = np.array([one[-2:] for one in edits], dtype=float).T
             axes.barh(places, effects, 0.38, color=COLOURS[side], label=name)
-            axes.plot(controls, places, "|", color=GREY, markersize=7, markeredgewidth=1.5)
+            name = "control" if side else ""
+            axes.plot(controls, places, "|", color=GREY, ms=7, markeredgewidth=1.5, label=name)
         labels = [printable(one.written, 24) for one in shown]
         axes.set_yticks(range(len(shown)), labels, parse_math=False)
         axes.invert_yaxis()
         axes.set_xlabel(f"Effect{unit}")
-        canvas.legend(loc="outside lower center", ncols=2)
+        canvas.legend(loc="outside lower center", ncols=3)
 
     return bars
