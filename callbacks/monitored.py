@@ -36,6 +36,7 @@ from attriscope.settings.text_data import CorpusSettings
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_models import PulseModel
+from attriscope.xai.audit.augmentation import require_own_named
 from attriscope.xai.audit.choosing import choose_tests
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Test
@@ -79,12 +80,6 @@ def holds_clips(data: Any, model: Any) -> bool:
     return getattr(first[0] if isinstance(first, tuple | list) else first, "ndim", 0) > 1
 
 
-def _require_named(saved: list[Test], functions: dict[str, Any]) -> None:
-    if missing := [one.id for one in saved if one.kind == "own" and one.id not in functions]:
-        cause = f"its run failed your own test {missing[0]}"
-        raise InputError("Monitor", cause, "Name that function again, with `tests=`")
-
-
 class MonitoredTexts(Monitored):
     fewest = 8
 
@@ -105,7 +100,7 @@ class MonitoredTexts(Monitored):
         self.chosen = choose_tests(
             ([] if saved else DEFAULT_EDITS) if named is None else named, TESTS
         )
-        _require_named(saved, self.chosen.own)
+        require_own_named(saved, self.chosen.own, "Monitor")
         self.saved, self.model, self.settings, self.labels = saved, model, settings, labels
 
     def prepare(
@@ -166,7 +161,7 @@ class MonitoredClips(Monitored):
             self.clips = open_sources(find_sources(fspath(data)), fspath(data), self.video)
         named = ([] if saved else DEFAULT_PROBES) if named is None else named
         chosen = VideoTests.of(Plan(VIDEO), named)
-        _require_named(saved, {**chosen.functions})
+        require_own_named(saved, chosen.functions, "Monitor")
         self.functions, ids = chosen.functions, {one.id for one in saved}
         tests = [*saved, *(one for one in chosen.tests if one.id not in ids)]
         self._tests = [*map(_without_search, tests)]

@@ -8,7 +8,7 @@ from attriscope.files import digest
 from attriscope.importing import code_digest
 from attriscope.runs.baseline import finished_audit
 from attriscope.runs.folder import Manifest, RunFolder
-from attriscope.xai.audit.augmentation import Augmentation, failed_tests
+from attriscope.xai.audit.augmentation import Augmentation, failed_tests, require_own_named
 from attriscope.xai.declarations import name_of
 
 
@@ -17,9 +17,7 @@ def augmentation(path: str, own: Sequence[Callable[..., Any]], flag: str = "--fi
     audit, run = finished_audit(path, flag), RunFolder(path)
     tests = failed_tests(audit)
     functions = {name_of(one): one for one in own}
-    if missing := [one.id for one in tests if one.kind == "own" and one.id not in functions]:
-        cause = f"it failed your own test {missing[0]}"
-        raise InputError(path, cause, "Name that function again, with --tests or `tests=`")
+    require_own_named(tests, functions, path)
     if run.manifest().task == "text":
         from attriscope.xai.audit.text.augmentation import TextAugmentation
         from attriscope.xai.audit.text.edits import phrases_of

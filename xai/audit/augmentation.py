@@ -1,10 +1,11 @@
 """Failed tests as augmentation: a model that meets a change in training learns to ignore it."""
 
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from attriscope.errors import InputError
 from attriscope.xai.audit.judging import Result, judge
 from attriscope.xai.audit.test import Audit, Test
 
@@ -18,6 +19,13 @@ def failed_tests(audit: Audit) -> list[Test]:
     ids = dict.fromkeys(one.test.id for one in results if one.status == "failed")
     tests = [_as_shown(one) for one in results if not one.test.expected]
     return [one for name in ids for one in tests if one.id == name]
+
+
+def require_own_named(tests: Iterable[Test], functions: Container[str], source: str) -> None:
+    """A run folder never names code to import, so its own tests must be given again."""
+    if missing := [one.id for one in tests if one.kind == "own" and one.id not in functions]:
+        cause = f"the audit failed your own test {missing[0]}"
+        raise InputError(source, cause, "Name that function again, with --tests or `tests=`")
 
 
 def _as_shown(result: Result) -> Test:
