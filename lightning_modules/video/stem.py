@@ -1,6 +1,6 @@
 """The fusion stem and patch embedding: from frames to tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -15,7 +15,7 @@ from attriscope.lightning_modules.video.kernels.stem import (
     unpool_into,
 )
 from attriscope.lightning_modules.video.kernels.vectors import LANES
-from attriscope.lightning_modules.video.kernels.winograd import Winograd, suits
+from attriscope.lightning_modules.video.kernels.winograd import Winograd, filter_gradient, suits
 
 TILE_VALUES = 2**21  # Of the first convolution's output, for each thread.
 
@@ -78,16 +78,28 @@ class FusionStem(nn.Module):
     def forward(self, video: Tensor) -> Tensor:
         """`[B, T, 3, H, W]` to tokens `[B, T, rows, columns, C]`."""
         if self.training and self.runs_in_tiles(video) and not video.requires_grad:
-            tiles = self.tiles(as_blocks(video))
-            appearance = _shrink_in_tiles(self.frames, [tile.frames for tile in tiles])
-            change = _shrink_in_tiles(self.differences, [tile.steps for tile in tiles])
-        else:
-            volume = video.movedim(2, -1)
-            appearance = self.frames(as_images(volume))
-            change = self.differences(as_images(stacked_steps(volume)))
+            return self._train_in_tiles(video).unflatten(0, video.shape[:2])
+        volume = video.movedim(2, -1)
+        appearance = self.frames(as_images(volume))
+        change = self.differences(as_images(stacked_steps(volume)))
         fused = self.fused_path(_mean(appearance, change))
         tokens = self.patches(_mean(fused, self.difference_path(change)))
         return tokens.movedim(1, -1).unflatten(0, video.shape[:2])
+
+    def _train_in_tiles(self, video: Tensor) -> Tensor:
+        """A tile goes from one batch norm to the next in cache. Only the norms wait for all."""
+        tiles = self.tiles(as_blocks(video))
+        appearances = _shrunk(self.frames, [tile.frames for tile in tiles])
+        changes = _shrunk(self.differences, [tile.steps for tile in tiles])
+        paths = self.fused_path, self.difference_path
+        first, second = (Winograd(path[0].weight[:, :, None]) for path in paths)
+        convolved = [
+            (_Moments.apply(first(_mean(appearance, change))), _Moments.apply(second(change)))
+            for appearance, change in zip(appearances, changes, strict=True)
+        ]
+        refined = map(_normalised, paths, zip(*convolved, strict=True))
+        tokens = [self.patches(as_images(_mean(*both))) for both in zip(*refined, strict=True)]
+        return torch.cat([one.movedim(1, -1) for one in tokens])
 
     def runs_in_tiles(self, video: Tensor) -> bool:
         """Tiles pass by the layers' own calls, so not while a hook listens to one."""
@@ -109,51 +121,69 @@ def _mean(one: Tensor, other: Tensor) -> Tensor:
     return (one + other).mul_(0.5)
 
 
-def _shrink_in_tiles(stage: Stage, inputs: list[Callable[[], Tensor]]) -> Tensor:
-    """A first stage in training, without ever holding its convolution's whole output.
-
-    With its signs moved into the convolution, the norm commutes with pooling, and can follow it.
-    """
+def _shrunk(stage: Stage, inputs: list[Callable[[], Tensor]]) -> Iterator[Tensor]:
+    """A first stage. With its signs moved into the convolution, the norm can follow pooling."""
     sign = torch.where(stage[1].weight < 0, -1.0, 1.0)
     conv = on_blocks(stage[0].weight * sign[:, None, None, None])
-    pooled, sums = zip(*(_Shrink.apply(conv.filters, conv, one) for one in inputs), strict=True)
-    return _normalised(stage, sign, torch.cat(pooled, dim=1), torch.stack(sums))
+    return _normalised(stage, [_Shrink.apply(conv.filters, conv, one) for one in inputs], sign)
+
+
+def _moments(features: Tensor) -> Tensor:
+    """Each channel's count, sum and sum of squares."""
+    rows = features.flatten(0, -2)
+    return torch.stack([torch.full_like(rows[0], len(rows)), rows.sum(0), rows.square().sum(0)])
+
+
+def _through_moments(features: Tensor, by_moments: Tensor) -> Tensor:
+    return by_moments[1].addcmul(features, 2 * by_moments[2])
+
+
+class _Moments(torch.autograd.Function):
+    """A tile's features as they are, and their moments."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.save_for_backward(features)
+        return features, _moments(features)
+
+    @staticmethod
+    def backward(ctx: Any, by_features: Tensor, by_moments: Tensor) -> Tensor:
+        return _through_moments(*ctx.saved_tensors, by_moments).add_(by_features)
 
 
 class _Shrink(torch.autograd.Function):
-    """A tile's pooled features, and the sums of the features and of their squares.
-
-    The features themselves are not kept, but made again on the way back.
-    """
+    """A tile's pooled features, and their moments before pooling. Its input is not kept."""
 
     @staticmethod
     def forward(
         ctx: Any, _: Tensor, conv: Winograd, inputs: Callable[[], Tensor]
     ) -> tuple[Tensor, Tensor]:
-        ctx.conv, ctx.inputs = conv, inputs
+        ctx.filters, ctx.inputs = conv.filters, inputs
         features = conv(inputs())
-        (pooled, ctx.places), rows = pool_with_places(features), features.flatten(0, -2)
-        return pooled, torch.stack([rows.sum(0), rows.square_().sum(0)])
+        pooled, places = pool_with_places(features)
+        ctx.save_for_backward(features, places)
+        return pooled, _moments(features)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, by_pooled: Tensor, by_sums: Tensor) -> tuple[Tensor, None, None]:
-        with torch.enable_grad():
-            features = ctx.conv(ctx.inputs())
-        gradient = unpool_into(by_sums[0].addcmul(features, 2 * by_sums[1]), by_pooled, ctx.places)
-        return torch.autograd.grad(features, ctx.conv.filters, gradient)[0], None, None
+    def backward(ctx: Any, by_pooled: Tensor, by_moments: Tensor) -> tuple[Tensor, None, None]:
+        features, places = ctx.saved_tensors
+        gradient = unpool_into(_through_moments(features, by_moments), by_pooled, places)
+        return filter_gradient(ctx.inputs(), gradient, ctx.filters), None, None
 
 
-def _normalised(stage: Stage, sign: Tensor, pooled: Tensor, sums: Tensor) -> Tensor:
+def _normalised(
+    stage: Stage, tiles: Sequence[tuple[Tensor, Tensor]], sign: Tensor | float = 1.0
+) -> Iterator[Tensor]:
     """What the stage's bias, batch norm and ReLU make of features that lack bias and sign."""
-    conv, norm, count = stage[0], stage[1], 4 * pooled[..., 0].numel()
-    mean, square = sums.double().sum(0) / count
-    variance, mean = (square - mean**2).clamp(min=0).float(), sign * mean.float() + conv.bias
+    conv, norm = stage[0], stage[1]
+    count, total, squares = torch.stack([moments for _, moments in tiles]).double().sum(0)
+    variance = (squares / count - (total / count) ** 2).clamp(min=0).float()
+    mean = sign * (total / count).float() + conv.bias
     with torch.no_grad():
         norm.running_mean.lerp_(mean, norm.momentum)
-        norm.running_var.lerp_(variance * count / (count - 1), norm.momentum)
+        norm.running_var.lerp_(variance * (count / (count - 1)).float(), norm.momentum)
         norm.num_batches_tracked += 1
     scale = norm.weight * (variance + norm.eps).rsqrt()
-    return as_images(
-        torch.addcmul(norm.bias + scale * (conv.bias - mean), pooled, sign * scale)
-    ).relu_()
+    shift, slope = norm.bias + scale * (conv.bias - mean), sign * scale
+    return (shift.addcmul(features, slope).relu_() for features, _ in tiles)

@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
-from numba.core.cgutils import alloca_once_value, for_range
+from numba.core.cgutils import alloca_once_value, for_range, unpack_tuple
 from numba.core.codegen import get_host_cpu_features
 
 from attriscope.lightning_modules.video.kernels.common import part
@@ -37,30 +37,25 @@ IN_REGISTERS = _has_avx2_only()
 
 @instruction(types.void)
 def _multiply_block(
-    build: Any,
-    rows: Any,
-    weights: Any,
-    result: Any,
-    depth: Any,
-    width: Any,
-    first: Any,
-    last: Any,
-    column: Any,
+    build: Any, rows: Any, weights: Any, result: Any, steps: Any, block: Any, adds: Any
 ) -> None:
     """One vector of each row from `first` on. The row `last` stands in for any beyond it."""
+    down, across, depth, width = unpack_tuple(build, steps)
+    first, last, column = unpack_tuple(build, block)
     numbers = [build.add(first, first.type(one)) for one in range(BLOCK_ROWS)]
     numbers = [build.select(build.icmp_signed("<", one, last), one, last) for one in numbers]
-    lines = [build.gep(rows, [build.mul(one, depth)]) for one in numbers]
-    sums = [alloca_once_value(build, filled(0)) for _ in numbers]
+    lines = [build.gep(rows, [build.mul(one, down)]) for one in numbers]
+    places = [address(build, result, build.add(build.mul(one, width), column)) for one in numbers]
+    starts = [build.select(adds, build.load(one, align=4), filled(0)) for one in places]
+    sums = [alloca_once_value(build, one) for one in starts]
     with for_range(build, depth) as loop:
         at = build.add(build.mul(loop.index, width), column)
         vector = build.load(address(build, weights, at), align=4)
         for line, total in zip(lines, sums, strict=True):
-            factor = repeated(build, build.load(build.gep(line, [loop.index])))
+            factor = repeated(build, build.load(build.gep(line, [build.mul(loop.index, across)])))
             build.store(plus_product(build, build.load(total), factor, vector), total)
-    for number, total in zip(numbers, sums, strict=True):
-        to = build.add(build.mul(number, width), column)
-        build.store(build.load(total), address(build, result, to), align=4)
+    for place, total in zip(places, sums, strict=True):
+        build.store(build.load(total), place, align=4)
 
 
 @part
@@ -70,7 +65,18 @@ def multiply_in_registers(
     depth, width = weights.shape
     for column in range(0, width, LANES):
         for first in range(0, count, BLOCK_ROWS):
-            _multiply_block(rows, weights, result, depth, width, first, count - 1, column)
+            block = first, count - 1, column
+            _multiply_block(rows, weights, result, (depth, 1, depth, width), block, False)
+
+
+@part
+def add_outer_products(left: np.ndarray, right: np.ndarray, result: np.ndarray, count: int) -> None:
+    """`result += left[:count].T @ right[:count]`, which Numba's BLAS cannot do in one step."""
+    height, width = left.shape[1], right.shape[1]
+    for first in range(0, height, BLOCK_ROWS):
+        for column in range(0, width, LANES):
+            block = first, height - 1, column
+            _multiply_block(left, right, result, (1, height, count, width), block, True)
 
 
 @part

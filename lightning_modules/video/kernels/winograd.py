@@ -21,7 +21,12 @@ from attriscope.lightning_modules.video.kernels.common import (
     one_blas_thread,
     part,
 )
-from attriscope.lightning_modules.video.kernels.products import BLOCK_ROWS, IN_REGISTERS, multiply
+from attriscope.lightning_modules.video.kernels.products import (
+    BLOCK_ROWS,
+    IN_REGISTERS,
+    add_outer_products,
+    multiply,
+)
 from attriscope.lightning_modules.video.kernels.transforms import (
     POINTS,
     SEEN,
@@ -32,7 +37,7 @@ from attriscope.lightning_modules.video.kernels.transforms import (
     transform_input,
     transform_output,
 )
-from attriscope.lightning_modules.video.kernels.vectors import LANES, load, store
+from attriscope.lightning_modules.video.kernels.vectors import LANES, load
 
 WHOLE, POOLED, PACKED = range(3)  # Forms of the result.
 # Tiles that go through all three steps together, in cache.
@@ -93,7 +98,7 @@ class _Convolution(torch.autograd.Function):
         no_bias = gradient.new_zeros(conv.weight.shape[1])
         return (
             _convolved(gradient, conv.adjoint, no_bias) if by_volume else None,
-            _filter_gradient(ctx.saved_tensors[0], gradient, conv.filters) if by_filters else None,
+            filter_gradient(ctx.saved_tensors[0], gradient, conv.filters) if by_filters else None,
             gradient.flatten(0, -2).sum(0) if by_bias else None,
             None,
         )
@@ -120,12 +125,10 @@ def _fill(
     return result
 
 
-def _filter_gradient(volume: Tensor, gradient: Tensor, filters: Tensor) -> Tensor:
+def filter_gradient(volume: Tensor, gradient: Tensor, filters: Tensor) -> Tensor:
     sums = filters.new_zeros(torch.get_num_threads(), *filters.shape)
-    products = np.empty_like(sums.numpy()[:, 0])
-    with one_blas_thread():
-        arrays = as_array(volume), as_array(gradient), sums.numpy(), products
-        _backward(*arrays, _all_tiles(volume), *_buffers(filters))
+    arrays = as_array(volume), as_array(gradient), sums.numpy()
+    _backward(*arrays, _all_tiles(volume), *_buffers(filters))
     return sums.sum(0) if len(sums) > 1 else sums[0]
 
 
@@ -207,14 +210,13 @@ def _backward(
     volume: np.ndarray,
     gradient: np.ndarray,
     sums: np.ndarray,
-    products: np.ndarray,
     chosen: np.ndarray,
     inputs: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
     for worker in prange(len(sums)):
         first, last = _share(volume, chosen, worker, len(sums))
-        buffers = sums[worker], products[worker], inputs[worker], outputs[worker]
+        buffers = sums[worker], inputs[worker], outputs[worker]
         _backward_tiles(volume, gradient, chosen, first, last, *buffers)
 
 
@@ -226,7 +228,6 @@ def _backward_tiles(
     first: int,
     last: int,
     sums: np.ndarray,
-    product: np.ndarray,
     inputs: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
@@ -239,10 +240,7 @@ def _backward_tiles(
                 at = _in_volume(gradient.shape, frame, TILE * row, TILE * column, channel)
                 transform_gradient(gradient, at, outputs, _in_buffer(outputs.shape, tile, channel))
         for point in range(POINTS):
-            np.dot(inputs[point, :count].T, outputs[point, :count], product)
-            for index in range(0, product.size, LANES):
-                at_sum = point * product.size + index
-                store(sums, at_sum, load(sums, at_sum) + load(product, index))
+            add_outer_products(inputs[point], outputs[point], sums[point], count)
 
 
 @part
