@@ -15,8 +15,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from attriscope.lightning_modules.video.folded_stem import FoldedStem
 from attriscope.lightning_modules.video.layers import (
-    DoublingConv,
-    RepeatFrames,
+    TemporalDifferenceConv,
     TokenConv,
     TokenLinear,
 )
@@ -32,8 +31,6 @@ def fold(network: RhythmFormer) -> RhythmFormer:
                 module.__class__ = TokenLinear
             if isinstance(module, nn.Sequential):
                 _fold_norms(module)
-                if isinstance(module[0], RepeatFrames):
-                    module[0], module[1].__class__ = nn.Identity(), DoublingConv
         folded.stem = FoldedStem(folded.stem)
     return folded.eval().requires_grad_(False)
 
@@ -53,6 +50,6 @@ def _fold_norms(layers: nn.Sequential) -> None:
                 norm.bias,
             )
             layer.weight, layer.bias = weight, bias
-            if isinstance(layer, TokenConv):
+            if isinstance(layer, TemporalDifferenceConv):
                 layer.__class__ = TokenConv  # Its kernel is now its weight.
             layers[index + 1] = nn.Identity()

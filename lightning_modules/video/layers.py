@@ -93,13 +93,8 @@ class DepthwiseConv(nn.Conv3d):
         return super().forward(tokens.movedim(-1, 1)).movedim(1, -1)
 
 
-class RepeatFrames(nn.Module):
-    def forward(self, tokens: Tensor) -> Tensor:
-        return torch.stack([tokens, tokens], dim=2).flatten(1, 2)
-
-
 class DoublingConv(TokenConv):
-    """`RepeatFrames` and then three taps in time. Two frames give the two that lie between them."""
+    """Three taps in time over each frame repeated. Two frames give the two between them."""
 
     def forward(self, tokens: Tensor) -> Tensor:
         before, own, after = self.weight.flatten(2).unbind(2)

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from attriscope.lightning_modules.video.attention import RoutingAttention
-from attriscope.lightning_modules.video.layers import RepeatFrames, TokenConv, TokenNorm
+from attriscope.lightning_modules.video.layers import DoublingConv, TokenConv, TokenNorm
 from attriscope.lightning_modules.video.stem import FusionStem
 from attriscope.settings.training import LEVELS, ModelSettings
 
@@ -45,8 +45,9 @@ def _halve_time(width: int) -> nn.Sequential:
 
 
 def _double_time(width: int) -> nn.Sequential:
-    conv = TokenConv(width, width, (3, 1, 1))
-    return nn.Sequential(RepeatFrames(), conv, TokenNorm(width), nn.ELU())
+    conv = DoublingConv(width, width, (3, 1, 1))
+    # Checkpoints name the layers by their places, and the first place is the upsampling's.
+    return nn.Sequential(nn.Identity(), conv, TokenNorm(width), nn.ELU())
 
 
 class RhythmFormer(nn.Module):

@@ -11,6 +11,7 @@ from attriscope.lightning_modules.video.kernels.stem import (
     NEIGHBOURS,
     Tile,
     as_blocks,
+    moments,
     pool_with_places,
     unpool_into,
 )
@@ -128,12 +129,6 @@ def _shrunk(stage: Stage, inputs: list[Callable[[], Tensor]]) -> Iterator[Tensor
     return _normalised(stage, [_Shrink.apply(conv.filters, conv, one) for one in inputs], sign)
 
 
-def _moments(features: Tensor) -> Tensor:
-    """Each channel's count, sum and sum of squares."""
-    rows = features.flatten(0, -2)
-    return torch.stack([torch.full_like(rows[0], len(rows)), rows.sum(0), rows.square().sum(0)])
-
-
 def _through_moments(features: Tensor, by_moments: Tensor) -> Tensor:
     return by_moments[1].addcmul(features, 2 * by_moments[2])
 
@@ -144,7 +139,7 @@ class _Moments(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor) -> tuple[Tensor, Tensor]:
         ctx.save_for_backward(features)
-        return features, _moments(features)
+        return features, moments(features)
 
     @staticmethod
     def backward(ctx: Any, by_features: Tensor, by_moments: Tensor) -> Tensor:
@@ -162,7 +157,7 @@ class _Shrink(torch.autograd.Function):
         features = conv(inputs())
         pooled, places = pool_with_places(features)
         ctx.save_for_backward(features, places)
-        return pooled, _moments(features)
+        return pooled, moments(features)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
@@ -177,7 +172,7 @@ def _normalised(
 ) -> Iterator[Tensor]:
     """What the stage's bias, batch norm and ReLU make of features that lack bias and sign."""
     conv, norm = stage[0], stage[1]
-    count, total, squares = torch.stack([moments for _, moments in tiles]).double().sum(0)
+    count, total, squares = torch.stack([sums for _, sums in tiles]).double().sum(0)
     variance = (squares / count - (total / count) ** 2).clamp(min=0).float()
     mean = sign * (total / count).float() + conv.bias
     with torch.no_grad():

@@ -2,8 +2,7 @@
 
 Gathered keys and values would be forty times the size of the tokens. The forward pass reads them
 where they lie, and the backward pass gathers one region's at a time. Arrays are
-`[clips * heads, R, d, n]`, but the backward pass has all except keys and values ending in
-`[n, d]`: BLAS multiplies such small matrices three times as fast that way round.
+`[clips * heads, R, d, n]`, but the backward pass has queries and results ending in `[n, d]`.
 """
 
 from typing import Any
@@ -20,11 +19,14 @@ from attriscope.lightning_modules.video.kernels.common import (
     one_blas_thread,
     part,
 )
+from attriscope.lightning_modules.video.kernels.products import multiply, outer_products
 from attriscope.lightning_modules.video.kernels.vectors import (
     LANES,
+    add_four,
     add_product,
     copy_four,
     exp2,
+    first_lane,
     larger,
     largest_in_rows,
     largest_lane,
@@ -77,17 +79,18 @@ class RoutedAttention(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         queries, keys, values, routing = ctx.saved_tensors
-        gradients = [gradient.new_zeros(gradient.shape) for _ in range(3)]
+        by_queries = gradient.new_empty(gradient.shape)
+        by_keys, by_values = (gradient.new_zeros(gradient.mT.shape) for _ in range(2))
         gated = ctx.needs_input_grad[4]
         by_gates = gradient.new_zeros(*gradient.shape[:3], routing.shape[-1] if gated else 0)
         clips, heads, _, tokens, width = queries.shape
         kept = routing.shape[-1] * tokens
         # Each head has two buffers for gathered regions, and two for its queries' weights on them.
         buffers = (queries.new_empty(clips * heads, 2, one, kept) for one in (width, tokens))
-        tensors = queries, keys.mT, values.mT, gradient, *gradients, by_gates
+        tensors = queries, keys.mT, values.mT, gradient, by_queries, by_keys, by_values, by_gates
         with one_blas_thread():
             _backward(*map(as_array, (routing, *buffers, *(one.flatten(0, 1) for one in tensors))))
-        return *gradients, None, by_gates.sum(1) if gated else None
+        return by_queries, by_keys.mT, by_values.mT, None, by_gates.sum(1) if gated else None
 
 
 @kernel
@@ -181,21 +184,39 @@ def _backward(
     for head in prange(len(q)):  # Heads write to separate rows, so threads never collide.
         rows = routing[np.int64(head) * len(routing) // len(q)]
         keys, other = gathered[head, 0], gathered[head, 1]
-        by_keys = other.reshape(other.shape[::-1])
         weights, d_logits = pairs[head, 0], pairs[head, 1]
         for region in range(len(rows)):
             _gather(k[head], rows[region], keys)
-            np.dot(q[head, region], keys, weights)
+            multiply(q[head, region], keys, weights, len(weights))
             _softmax(weights)
             _gather(v[head], rows[region], other)
-            np.dot(d_result[head, region], other, d_logits)
+            multiply(d_result[head, region], other, d_logits, len(weights))
             _through_softmax(weights, d_logits)
             _add_by_region(d_logits, d_gates[head, region])
-            np.dot(d_logits, keys.T, d_q[head, region])
-            np.dot(d_logits.T, q[head, region], by_keys)
-            _scatter_add(by_keys, rows[region], d_k[head])
-            np.dot(weights.T, d_result[head, region], by_keys)
-            _scatter_add(by_keys, rows[region], d_v[head])
+            _inner_products(d_logits, keys, d_q[head, region])
+            outer_products(q[head, region], d_logits, other, len(weights), False)
+            _scatter_add(other, rows[region], d_k[head])
+            outer_products(d_result[head, region], weights, other, len(weights), False)
+            _scatter_add(other, rows[region], d_v[head])
+
+
+@part
+def _inner_products(left: np.ndarray, right: np.ndarray, result: np.ndarray) -> None:
+    """`left @ right.T`, four rows of `right` at a time."""
+    line = left.shape[1]
+    for row in range(len(left)):
+        for column in range(0, len(right), 4):
+            a = b = c = d = splat(0.0)
+            for at in range(0, line, LANES):
+                own, other = load(left, row * line + at), column * line + at
+                a = add_product(a, own, load(right, other))
+                b = add_product(b, own, load(right, other + line))
+                c = add_product(c, own, load(right, other + 2 * line))
+                d = add_product(d, own, load(right, other + 3 * line))
+            result[row, column] = first_lane(sum_of_lanes(a))
+            result[row, column + 1] = first_lane(sum_of_lanes(b))
+            result[row, column + 2] = first_lane(sum_of_lanes(c))
+            result[row, column + 3] = first_lane(sum_of_lanes(d))
 
 
 @part
@@ -210,12 +231,12 @@ def _gather(regions: np.ndarray, rows: np.ndarray, gathered: np.ndarray) -> None
 
 @part
 def _scatter_add(gathered: np.ndarray, rows: np.ndarray, regions: np.ndarray) -> None:
-    size = regions.shape[1] * regions.shape[2]
-    for kept in range(len(rows)):
-        first = rows[kept] * size
-        for index in range(0, size, LANES):
-            total = load(regions, first + index) + load(gathered, kept * size + index)
-            store(regions, first + index, total)
+    (_, width, tokens), line = regions.shape, gathered.shape[1]
+    for token in range(0, tokens, 4):
+        for kept in range(len(rows)):
+            at, to = kept * tokens + token, rows[kept] * width * tokens + token
+            for channel in range(width):
+                add_four(gathered, at + channel * line, regions, to + channel * tokens)
 
 
 @part

@@ -70,13 +70,15 @@ def multiply_in_registers(
 
 
 @part
-def add_outer_products(left: np.ndarray, right: np.ndarray, result: np.ndarray, count: int) -> None:
-    """`result += left[:count].T @ right[:count]`, which Numba's BLAS cannot do in one step."""
+def outer_products(
+    left: np.ndarray, right: np.ndarray, result: np.ndarray, count: int, adds: bool
+) -> None:
+    """`left[:count].T @ right[:count]`, added to the result or in its place."""
     height, width = left.shape[1], right.shape[1]
     for first in range(0, height, BLOCK_ROWS):
         for column in range(0, width, LANES):
             block = first, height - 1, column
-            _multiply_block(left, right, result, (1, height, count, width), block, True)
+            _multiply_block(left, right, result, (1, height, count, width), block, adds)
 
 
 @part

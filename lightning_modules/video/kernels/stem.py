@@ -11,6 +11,7 @@ from torch import Tensor
 from attriscope.lightning_modules.video.kernels.common import as_array, kernel, part
 from attriscope.lightning_modules.video.kernels.vectors import (
     LANES,
+    add_product,
     larger,
     load,
     splat,
@@ -102,6 +103,27 @@ def _steps(clip: np.ndarray, factors: np.ndarray, start: int, steps: np.ndarray)
                 after = load(clip, min(max(first + step, 0), last) * size + at)
                 _store_block(steps, to, (after - before) * load(factors, at))
                 before, to = after, to + BLOCK
+
+
+def moments(features: Tensor) -> Tensor:
+    """Each channel's count, sum and sum of squares."""
+    lines = features.flatten(0, 2)
+    sums = features.new_full((len(lines), 3, lines.shape[2]), lines.shape[1])
+    _moments(as_array(lines), sums.numpy())
+    return sums.sum(0)
+
+
+@kernel
+def _moments(lines: np.ndarray, sums: np.ndarray) -> None:
+    _, columns, channels = lines.shape
+    for line in prange(len(lines)):
+        for channel in range(0, channels, LANES):
+            total = squares = splat(0.0)
+            for column in range(columns):
+                values = load(lines, (np.int64(line) * columns + column) * channels + channel)
+                total, squares = total + values, add_product(squares, values, values)
+            store(sums, (3 * np.int64(line) + 1) * channels + channel, total)
+            store(sums, (3 * np.int64(line) + 2) * channels + channel, squares)
 
 
 class _Pool(torch.autograd.Function):

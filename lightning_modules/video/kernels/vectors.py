@@ -97,6 +97,12 @@ def copy_four(build: Any, source: Any, at: Any, target: Any, to: Any) -> None:
     build.store(values, address(build, target, to, ROW), align=4)
 
 
+@instruction(types.void)
+def add_four(build: Any, source: Any, at: Any, target: Any, to: Any) -> None:
+    values, place = address(build, source, at, ROW), address(build, target, to, ROW)
+    build.store(build.fadd(build.load(place, align=4), build.load(values, align=4)), place, align=4)
+
+
 @instruction(VECTOR)
 def load_row(build: Any, array: Any, index: Any) -> Any:
     """Four floats as every row of a 4x4 square."""

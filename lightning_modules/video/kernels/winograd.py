@@ -24,8 +24,8 @@ from attriscope.lightning_modules.video.kernels.common import (
 from attriscope.lightning_modules.video.kernels.products import (
     BLOCK_ROWS,
     IN_REGISTERS,
-    add_outer_products,
     multiply,
+    outer_products,
 )
 from attriscope.lightning_modules.video.kernels.transforms import (
     POINTS,
@@ -240,7 +240,7 @@ def _backward_tiles(
                 at = _in_volume(gradient.shape, frame, TILE * row, TILE * column, channel)
                 transform_gradient(gradient, at, outputs, _in_buffer(outputs.shape, tile, channel))
         for point in range(POINTS):
-            add_outer_products(inputs[point], outputs[point], sums[point], count)
+            outer_products(inputs[point], outputs[point], sums[point], count, True)
 
 
 @part

@@ -6,7 +6,11 @@ import torch
 import torch.nn.functional as F
 
 from attriscope.lightning_modules.video.folded import fold
-from attriscope.lightning_modules.video.layers import TemporalDifferenceConv, stacked_convolution
+from attriscope.lightning_modules.video.layers import (
+    DoublingConv,
+    TemporalDifferenceConv,
+    stacked_convolution,
+)
 from attriscope.lightning_modules.video.loss import HybridLoss
 from attriscope.lightning_modules.video.rhythmformer import RhythmFormer
 from attriscope.settings.training import ModelSettings
@@ -42,6 +46,13 @@ def test_stacked_frames_equal_a_3d_convolution(kernel, stride, padding):
     expected = F.conv3d(tokens.movedim(-1, 1), weight, bias, (stride, 1, 1), padding)
     found = stacked_convolution(tokens, weight, bias, stride)
     torch.testing.assert_close(found, expected.movedim(1, -1))
+
+
+def test_doubling_equals_a_3d_convolution_of_repeated_frames():
+    torch.manual_seed(0)
+    conv, volume = DoublingConv(3, 5, (3, 1, 1)), torch.randn(2, 3, 6, 4, 4)
+    expected = F.conv3d(volume.repeat_interleave(2, 2), conv.weight, conv.bias, padding="same")
+    torch.testing.assert_close(conv(volume.movedim(1, -1)), expected.movedim(1, -1))
 
 
 def test_temporal_difference_kernel_equals_its_two_convolutions():
