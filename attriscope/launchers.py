@@ -28,6 +28,11 @@ def is_main_process() -> bool:
     return all(os.environ.get(name, "0") == "0" for name in ("LOCAL_RANK", "NODE_RANK"))
 
 
+def local_rank() -> int:
+    """This process's place on its own machine."""
+    return int(os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0)
+
+
 def check_launch(hardware: TrainerSettings) -> None:
     """Refuse what would use fewer devices than asked for, or wait for processes for ever."""
     launched, processes = launched_processes(), hardware.devices * hardware.nodes

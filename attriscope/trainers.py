@@ -24,10 +24,10 @@ from pytorch_lightning.plugins.environments import (
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 from pytorch_lightning.strategies import DDPStrategy
 
-from attriscope.callbacks.training import ProgressBar, TrainingRecord
+from attriscope.callbacks.training import ProgressBar, SaveInLongEpochs, TrainingRecord
 from attriscope.errors import InputError
 from attriscope.files import atomic_path
-from attriscope.launchers import is_main_process, srun_tasks
+from attriscope.launchers import is_main_process, local_rank, srun_tasks
 from attriscope.lightning_modules.checkpoints import read_checkpoint, stamp
 from attriscope.lightning_modules.trained_on import TrainedOn
 from attriscope.report.tracking import Tracked, open_wandb
@@ -48,6 +48,7 @@ ADVICE_THAT_DOES_NOT_APPLY = (
     ".*LeafSpec",
     ".*The `srun` command is available",
     "Grad strides do not match",  # They differ only along a dimension of size 1.
+    ".*your dataloader is not resumable",  # `SharedBatches` goes on from the step.
 )
 
 
@@ -205,7 +206,7 @@ def fit(
     with _quiet():
         trainer = _trainer(
             settings,
-            [record, *savers],
+            [record, SaveInLongEpochs(run), *savers],
             logger=_WandbCurves(tracked) if tracked else False,
             max_epochs=settings.optimiser.epochs,
             max_steps=settings.optimiser.max_steps or -1,
@@ -251,3 +252,26 @@ def predict(
         with _interruptible(trainer, settings.out):
             trainer.predict(module, datamodule=datamodule, return_predictions=False)
         trainer.strategy.barrier()
+
+
+def predict_alone(
+    module: pl.LightningModule,
+    datamodule: pl.LightningDataModule,
+    callbacks: Sequence[pl.Callback],
+    settings: Settings,
+) -> None:
+    """On this process's own device, whatever the other processes are doing."""
+    with _quiet():
+        accelerator = _accelerator(settings)
+        trainer = pl.Trainer(
+            accelerator=accelerator,
+            devices=[local_rank()] if accelerator == "cuda" else 1,
+            precision=settings.trainer.precision,
+            callbacks=list(callbacks),
+            plugins=[LightningEnvironment()],
+            default_root_dir=Path(str(settings.out), ".lightning"),
+            inference_mode=False,
+            barebones=True,
+        )
+        with _interruptible(trainer, settings.out):
+            trainer.predict(module, datamodule=datamodule, return_predictions=False)

@@ -3,6 +3,8 @@
 import json
 import math
 import sys
+from datetime import timedelta
+from time import monotonic
 from typing import Any
 
 import pytorch_lightning as pl
@@ -14,6 +16,7 @@ from attriscope.lightning_modules.checkpoints import KEY
 from attriscope.runs.folder import RunFolder
 
 SHOWN = {"train/loss", "train/loss_time", "val/waveform_pearson", "val/hr_mae", "val/accuracy"}
+MOST_SECONDS_UNSAVED = 600
 
 
 class TrainingRecord(pl.Callback):
@@ -63,12 +66,33 @@ class TrainingRecord(pl.Callback):
             pl_module.print(f"Epoch {trainer.current_epoch + 1}: {', '.join(shown)}")
 
 
+class SaveInLongEpochs(pl.Callback):
+    """An epoch can take hours, and a kill should not cost them."""
+
+    def __init__(self, run: RunFolder) -> None:
+        self.run, self.saved = run, monotonic()
+
+    def on_train_epoch_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        self.saved = monotonic()
+
+    def on_train_batch_end(self, trainer: pl.Trainer, *_: Any, **__: Any) -> None:
+        due = trainer.strategy.broadcast(monotonic() - self.saved >= MOST_SECONDS_UNSAVED)
+        if due and not (trainer.is_last_batch or trainer.should_stop):
+            trainer.save_checkpoint(self.run.checkpoint_path)
+            self.saved = monotonic()
+
+
 class ProgressBar(TQDMProgressBar):
-    """Counts epochs from 1, as the history does."""
+    """Counts epochs from 1, as the history does, and tells the time left for all of them."""
 
     def __init__(self) -> None:
         # A log file gets a line now and then, not one a batch.
         super().__init__(refresh_rate=1 if sys.stdout.isatty() else 25)
+        self.began = 0, monotonic()
+
+    def on_train_start(self, trainer: pl.Trainer, *arguments: Any) -> None:
+        super().on_train_start(trainer, *arguments)
+        self.began = trainer.global_step, monotonic()
 
     def init_predict_tqdm(self) -> Any:
         bar = super().init_predict_tqdm()
@@ -82,5 +106,9 @@ class ProgressBar(TQDMProgressBar):
         )
 
     def get_metrics(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> dict[str, Any]:
-        metrics = super().get_metrics(trainer, pl_module)
+        metrics: dict[str, Any] = super().get_metrics(trainer, pl_module)
+        step, time = self.began
+        if done := trainer.global_step - step:
+            left = (trainer.estimated_stepping_batches - trainer.global_step) / done
+            metrics["time left"] = str(timedelta(seconds=round(left * (monotonic() - time))))
         return {name: value for name, value in metrics.items() if name != "v_num"}

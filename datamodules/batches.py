@@ -27,13 +27,15 @@ class SharedBatches(DistributedSampler[Share]):
     def __init__(self, samples: int, batch_size: int, seed: int, rank: int, devices: int) -> None:
         self.samples, self.batch_size, self.seed = samples, batch_size, seed
         self.rank, self.num_replicas, self.epoch = rank, devices, 0
+        self.done = 0  # Batches of this epoch that came before a resumed training's checkpoint.
 
     @classmethod
     def of(cls, trainer: pl.Trainer, samples: int, batch_size: int, seed: int) -> "SharedBatches":
-        """Workers fetch batches before Lightning restores the epoch, so each epoch asks anew."""
-        trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
+        """Workers fetch batches before Lightning restores the step, so it must always ask anew."""
+        trainer.reload_dataloaders_every_n_epochs = -1  # type: ignore[attr-defined]
         batches = cls(samples, batch_size, seed, trainer.global_rank, trainer.world_size)
         batches.set_epoch(trainer.current_epoch)
+        batches.done = trainer.global_step % len(batches)
         return batches
 
     def __len__(self) -> int:
@@ -41,7 +43,7 @@ class SharedBatches(DistributedSampler[Share]):
 
     def __iter__(self) -> Iterator[Share]:
         order = np.random.default_rng([self.seed, self.epoch]).permutation(self.samples).tolist()
-        for start in range(0, self.samples, self.batch_size):
+        for start in range(self.done * self.batch_size, self.samples, self.batch_size):
             batch = order[start : start + self.batch_size]
             if mine := batch[self.rank :: self.num_replicas]:
                 yield Share(mine, self.num_replicas / len(batch), self.epoch)

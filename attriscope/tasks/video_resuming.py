@@ -11,7 +11,7 @@ from attriscope.datamodules.video.module import VideoPrediction
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.same_answers import AskAgain
 from attriscope.settings import Settings
-from attriscope.trainers import predict
+from attriscope.trainers import predict_alone
 from attriscope.xai.score import Sample
 
 
@@ -26,13 +26,17 @@ class _Waveforms(pl.Callback):
 
 
 def asking_again(module: pl.LightningModule, clips: ClipSet, settings: Settings) -> AskAgain | None:
-    """Through the Trainer, so that the device and the precision are those of the saved answers."""
+    """Through the Trainer, so that the device and the precision are those of the saved answers.
+
+    Each process asks alone: one that starts late finds a run folder where the first found none.
+    """
 
     def ask(finished: Iterator[Sample]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         names, now = {sample.id for sample in finished}, _Waveforms()
         ids = [clip_id(recording.name, position) for recording, position in clips.entries]
         chosen = [index for index, name in enumerate(ids) if name in names]
-        predict(module, VideoPrediction(clips, chosen, ()), [now], settings)
+        if chosen:
+            predict_alone(module, VideoPrediction(clips, chosen, ()), [now], settings)
         samples = RunFolder(str(settings.out)).samples
         for name, waveform in now.by_clip.items():
             if (saved := samples.arrays(name).get("waveform")) is not None:

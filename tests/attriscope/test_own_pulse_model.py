@@ -62,11 +62,14 @@ def test_a_model_in_memory_is_read_resumed_and_left_as_it_was(video, tmp_path):
         attriscope.evaluate(model, **options)
 
 
-def test_a_named_function_in_two_processes(video, tmp_path, request):
+def test_a_named_function_begins_and_resumes_in_two_processes(video, tmp_path, request):
     flags = ["--ckpt", "tests.support.pulse_models:corner_model", "--data", video]
     flags += ["--methods=timing_share", "--metrics=saco", "--trainer.devices=2", "--out", tmp_path]
-    done = run_in(as_torchrun(), "evaluate", *flags, cwd=request.config.rootpath)
-    assert done.returncode == 0, done.stderr
+    first, late = as_torchrun()
+    late["WAITS_FOR"] = str(tmp_path / "run.json")  # It takes the new run for a resumed one.
+    for processes in ([first, late], as_torchrun()):
+        done = run_in(processes, "evaluate", *flags, cwd=request.config.rootpath)
+        assert done.returncode == 0, done.stderr
     assert len(set(attriscope.Run(tmp_path).records()["sample"])) == 2
     assert rate_of(tmp_path) == pytest.approx(90, abs=2)
 

@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import re
 import signal
 from pathlib import Path
 
@@ -103,6 +104,37 @@ def test_killed_training_resumes_with_its_optimiser_and_schedule(command, tmp_pa
     torch.testing.assert_close(resumed["state_dict"], unbroken["state_dict"], rtol=0, atol=0)
     histories = [(tmp_path / name / "history.jsonl").read_text() for name in ("killed", "unbroken")]
     assert histories[0] == histories[1]
+
+
+@pytest.mark.parametrize(("steps", "workers"), [(1, 1), (3, 0)])
+def test_a_long_epoch_resumes_where_it_stopped(command, tmp_path, monkeypatch, steps, workers):
+    def stop(module, loss):
+        if module.global_step == steps:
+            raise ZeroDivisionError
+
+    flags = ["train", *TRAIN_FLAGS, *QUIET, f"--trainer.workers={workers}"]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("attriscope.callbacks.training.MOST_SECONDS_UNSAVED", 0)
+        patch.setattr("pytorch_lightning.LightningModule.on_before_backward", stop)
+        command(*flags, "--out", tmp_path / "stopped")
+    assert read_checkpoint(tmp_path / "stopped/checkpoints/last.ckpt")["global_step"] == steps
+    assert command(*flags, "--out", tmp_path / "stopped") == 0
+    assert command(*flags, "--out", tmp_path / "unbroken") == 0
+    resumed, unbroken = (
+        read_checkpoint(tmp_path / name / "checkpoints/last.ckpt")
+        for name in ("stopped", "unbroken")
+    )
+    assert resumed["lr_schedulers"] == unbroken["lr_schedulers"]
+    torch.testing.assert_close(resumed["state_dict"], unbroken["state_dict"], rtol=0, atol=0)
+    assert (tmp_path / "stopped/history.jsonl").read_text().count("train/loss_time") == 2
+
+
+def test_the_time_left_counts_every_epoch(command, tmp_path, monkeypatch, capsys):
+    steps = []
+    monkeypatch.setattr("pytorch_lightning.LightningModule.on_before_backward", steps.append)
+    monkeypatch.setattr("attriscope.callbacks.training.monotonic", lambda: 60 * len(steps))
+    assert command("train", *TRAIN_FLAGS, *QUIET, "--out", tmp_path) == 0
+    assert re.search(r"Epoch 1 of 2: 100%.*time left=0:02:00", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("tasks", [1, 4])

@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import tempfile
+import time
 from itertools import count
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -64,6 +65,8 @@ def _run(environment, arguments, cwd, errors, kill_after, rendered):
     pl.utilities.rank_zero_only.rank = int(
         environment.get("RANK", environment.get("SLURM_PROCID", 0))
     )
+    while "WAITS_FOR" in environment and not Path(environment["WAITS_FOR"]).exists():
+        time.sleep(0.05)
     if kill_after is not None:
         SampleStore.write = _dying(SampleStore.write, kill_after)
         pl.LightningModule.on_before_backward = _dying(lambda *_: None, kill_after)
