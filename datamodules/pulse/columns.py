@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from attriscope.datamodules.pulse.table import Column
+from attriscope.datamodules.pulse.table import FEWEST_VALUES, Column, too_few
 from attriscope.errors import InputError
 
 WAVE_WORDS = {"ppg", "bvp", "pleth", "waveform", "wave"}
@@ -108,14 +108,11 @@ def likely_unit(clock: Column, of_beats: bool) -> float:
     return next((unit for unit in (1.0, 1e-3, 1e-6) if step * unit <= longest), 1e-9)
 
 
-def is_slow(clock: Column) -> bool:
+def _is_slow(clock: Column) -> bool:
     """Whether its rows surely come too seldom for a waveform."""
     unit = stated_unit(clock) or {9: 1, 12: 1e-3}.get(len(f"{np.nanmax(clock.values):.0f}") - 1, 0)
-    return (
-        bool(abs(np.mean(_steps(clock))) * unit > 1 / SLOWEST_RATE)
-        if _steps(clock).any()
-        else False
-    )
+    steps = _steps(clock)
+    return bool(steps.any() and abs(steps.mean()) * unit > 1 / SLOWEST_RATE)
 
 
 def holds_rates(column: Column) -> bool:
@@ -125,6 +122,10 @@ def holds_rates(column: Column) -> bool:
 
 def holds_intervals(column: Column) -> bool:
     return bool(words_of(column) & INTERVAL_WORDS) and could_be_intervals(column.values)
+
+
+def holds_beats(column: Column) -> bool:
+    return holds_rates(column) or holds_intervals(column)
 
 
 def could_be_intervals(values: np.ndarray) -> bool:
@@ -156,14 +157,39 @@ def as_rates(intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _is_wave(column: Column) -> bool:
     """A code for a condition or a status has few values, and an unnamed rate changes seldom."""
     values = column.values[:: max(1, len(column.values) // 10_007)]
-    if len(np.unique(values)) <= 8 or holds_rates(column) or holds_intervals(column):
+    if len(np.unique(values)) <= 8 or holds_beats(column):
         return False
     if _runs_one_way(column):  # A second clock, or a count of packets or steps.
         return False
     return bool(column.name or np.mean(_steps(column) != 0) > 0.2 or np.nanmin(values) < 0)
 
 
-def pulse_column(columns: list[Column], path: Path) -> Column:
+def pulse_column(
+    columns: list[Column], clock: Column | None, wanted: str | None, path: Path
+) -> tuple[Column, list[str]]:
+    """The wanted one; or else the likeliest, with a note unless its name leaves no doubt."""
+    others = [one for one in columns if one is not clock]
+    if clock is not None and _is_slow(clock):  # Then no column is a waveform.
+        others = list(filter(holds_beats, others)) or others
+    found = columns_called(columns, wanted) if wanted else [_likeliest_pulse(others, path)]
+    if not found:
+        cause = f"has no column of numbers called {wanted!r}"
+        raise InputError(path, cause, f"Set --video.label_column to one of {_listing(columns)}")
+    chosen = found[0]
+    values, words = chosen.values, words_of(chosen)
+    if len(values) < FEWEST_VALUES and not (could_be_rates(values) or could_be_intervals(values)):
+        raise too_few(path)
+    if wanted or words & WAVE_WORDS or (len(others) == 1 and words <= VAGUE_WORDS):
+        return chosen, []
+    is_times = words & TIME_WORDS and not holds_beats(chosen)
+    is_other = words & OTHER_WORDS if len(columns) > 1 else is_times
+    if is_other:
+        cause = f"it has no pulse, only {_listing(others)}"
+        raise InputError(path, cause, "If that is the pulse, name it with --video.label_column")
+    return chosen, [f"The label was read from the column {_listing([chosen])}."]
+
+
+def _likeliest_pulse(columns: list[Column], path: Path) -> Column:
     """By its name; else the only waveform; else the only column of heart rates."""
     if len(columns) == 1 and (words_of(columns[0]) & TIME_WORDS or not _is_counter(columns[0])):
         return columns[0]
@@ -185,7 +211,7 @@ def pulse_column(columns: list[Column], path: Path) -> Column:
     )
     if len(candidates) == 1:
         return candidates[0]
-    cause = f"the pulse could be any of the columns {listing(candidates or columns)}"
+    cause = f"the pulse could be any of the columns {_listing(candidates or columns)}"
     raise InputError(path, cause, "Name it with --video.label_column")
 
 
@@ -198,12 +224,5 @@ def columns_called(columns: list[Column], wanted: str) -> list[Column]:
     ]
 
 
-def named_column(columns: list[Column], wanted: str, path: Path) -> Column:
-    if found := columns_called(columns, wanted):
-        return found[0]
-    cause = f"has no column of numbers called {wanted!r}"
-    raise InputError(path, cause, f"Set --video.label_column to one of {listing(columns)}")
-
-
-def listing(columns: list[Column]) -> str:
+def _listing(columns: list[Column]) -> str:
     return ", ".join(column.name[:60] or str(column.number) for column in columns[:20])

@@ -10,36 +10,23 @@ from attriscope.datamodules.pulse.cells import is_clock
 from attriscope.datamodules.pulse.clock import rising_times, unwrapped
 from attriscope.datamodules.pulse.columns import (
     INTERVAL_WORDS,
-    OTHER_WORDS,
     RATE_WORDS,
     SENSOR_RATES,
-    TIME_WORDS,
     VAGUE_WORDS,
     WAVE_WORDS,
     as_rates,
     columns_called,
-    could_be_intervals,
-    could_be_rates,
     fills_gaps,
     holds_intervals,
     holds_rates,
-    is_slow,
     likely_unit,
-    listing,
-    named_column,
     pulse_column,
     stated_unit,
     time_column,
     words_in,
     words_of,
 )
-from attriscope.datamodules.pulse.table import (
-    FEWEST_VALUES,
-    Column,
-    LabelTable,
-    read_tables,
-    too_few,
-)
+from attriscope.datamodules.pulse.table import FEWEST_VALUES, Column, LabelTable, read_tables
 from attriscope.datamodules.tables import WORKBOOKS
 from attriscope.datamodules.unpacking import UNPACKERS
 from attriscope.errors import InputError
@@ -84,21 +71,8 @@ def read_label(
     if usual and not column and len(columns) >= max(3, usual):
         column = str(columns[usual - 1].number)
     clock = time_column(columns)
-    others = [one for one in columns if one is not clock]
-    if clock is not None and is_slow(clock):  # Then no column is a waveform.
-        others = [one for one in others if holds_rates(one) or holds_intervals(one)] or others
-    chosen = named_column(columns, column, path) if column else pulse_column(others, path)
-    values, words = chosen.values, words_of(chosen)
-    if len(values) < FEWEST_VALUES and not (could_be_rates(values) or could_be_intervals(values)):
-        raise too_few(path)
-    is_rates = holds_rates(chosen) or holds_intervals(chosen)
-    is_other = words & OTHER_WORDS if len(columns) > 1 else words & TIME_WORDS and not is_rates
-    if not column and is_other and not words & WAVE_WORDS:
-        cause = f"it has no pulse, only {listing(others)}"
-        raise InputError(path, cause, "If that is the pulse, name it with --video.label_column")
-    is_plain = words & WAVE_WORDS or (len(others) == 1 and words <= VAGUE_WORDS)
-    if not (column or is_plain):
-        notes.append(f"The label was read from the column {listing([chosen])}.")
+    chosen, on_column = pulse_column(columns, clock, column, path)
+    values, words, notes = chosen.values, words_of(chosen), notes + on_column
 
     times, guess = None, None
     is_intervals = holds_intervals(chosen)
@@ -108,7 +82,7 @@ def read_label(
         clock = clock._replace(values=unwrapped(clock.values[order]))
         values, unit = values[order], stated_unit(clock)
         is_intervals = is_intervals or fills_gaps(values, clock.values)
-        guess = None if unit else likely_unit(clock, is_intervals or is_rates)
+        guess = None if unit else likely_unit(clock, is_intervals or holds_rates(chosen))
         times = clock.values * (guess or unit)
     if is_intervals:
         (values, beats), words = as_rates(values), frozenset({"rate"})

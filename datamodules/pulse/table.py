@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -73,31 +73,23 @@ class LabelTable(NamedTuple):
     columns: list[Column]
     titles: list[str]  # The lines above the numbers.
     corner: str  # The first number, as it was written.
-    sheet: str = ""
-
-
-class _Grid(NamedTuple):
-    rows: pa.ChunkedArray  # Of lists of cells.
-    lines: np.ndarray  # Each row's, from 1.
+    sheet: str  # Empty for a text file.
 
 
 def read_tables(path: Path) -> list[LabelTable]:
     """A text file's table, or those of a workbook's sheets. None of them is empty."""
-    if path.suffix.lower() not in WORKBOOKS:
-        table = _table(_grid(_file_blocks(path)), path)
-        pa.default_memory_pool().release_unused()
-        return [table]
-    tables, errors = [], [too_few(path)]
-    for sheet, rows in read_sheets(path).items():
-        try:
-            grid = _grid([pa.array([list(map(_plain, row)) for row in rows], ROWS)])
-            tables.append(_table(grid, path)._replace(sheet=sheet))
-        except InputError as error:
-            errors.append(error)
-    # A sheet of notes is passed over, but not a sheet of samples with a fault.
-    faults = [error for error in errors if error.cause != errors[0].cause]
-    if faults or not tables:
-        raise (faults or errors)[0]
+    sheets: Iterable[tuple[str, Iterable[pa.Array]]]
+    if path.suffix.lower() in WORKBOOKS:
+        sheets = (
+            (name, [pa.array([list(map(_plain, row)) for row in rows], ROWS)])
+            for name, rows in read_sheets(path).items()
+        )
+    else:
+        sheets = [("", _file_blocks(path))]
+    tables = [table for name, blocks in sheets if (table := _table(blocks, name, path))]
+    pa.default_memory_pool().release_unused()
+    if not tables:
+        raise too_few(path)
     return tables
 
 
@@ -155,19 +147,17 @@ def _is_one_decimal_column(sample: list[str], start: str) -> bool:
     return bool(np.sum(np.diff(numbers) < 0) > 1) or len(set(wholes)) < 4
 
 
-def _grid(blocks: Iterable[pa.Array]) -> _Grid:
+def _filled_rows(blocks: Iterable[pa.Array]) -> tuple[pa.ChunkedArray, np.ndarray]:
+    """Lists of cells, a sample each, and the line of each from 1."""
     rows = pa.chunked_array(list(blocks), ROWS)
     filled = ~matching(pc.binary_join(rows, ""), f"[{PADDING},;|]*")
-    return _Grid(rows if filled.all() else rows.filter(filled), np.flatnonzero(filled) + 1)
-
-
-def _sample(items: pa.ChunkedArray) -> list:
-    step = max(1, len(items) // SAMPLE)
-    return [items[index].as_py() for index in range(0, len(items), step)]
-
-
-def _as_rows(rows: Sequence[Sequence[str]]) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.array(rows, ROWS)])
+    rows = rows if filled.all() else rows.filter(filled)
+    if len(rows) < FEWEST_VALUES:  # One signal a line, as in UBFC-rPPG.
+        signals = [row for row in rows.to_pylist() if sum(map(bool, row)) >= FEWEST_VALUES]
+        if signals:
+            samples = pa.array(list(zip_longest(*signals, fillvalue="")), ROWS)
+            return pa.chunked_array([samples]), np.arange(1, len(samples) + 1)
+    return rows, np.flatnonzero(filled) + 1
 
 
 def _column(rows: pa.ChunkedArray, index: int) -> Cells:
@@ -181,14 +171,10 @@ def _column(rows: pa.ChunkedArray, index: int) -> Cells:
     return pa.chunked_array(blocks, pa.string())
 
 
-def _table(grid: _Grid, path: Path) -> LabelTable:
-    rows, lines = grid
-    if len(rows) < FEWEST_VALUES:  # One signal a line, as in UBFC-rPPG.
-        signals = [row for row in rows.to_pylist() if sum(map(bool, row)) >= FEWEST_VALUES]
-        if signals:
-            rows = _as_rows(list(zip_longest(*signals, fillvalue="")))
-            lines = np.arange(1, len(rows) + 1)
-    numeric = _numeric_columns(_sample(rows))
+def _table(blocks: Iterable[pa.Array], sheet: str, path: Path) -> LabelTable | None:
+    """None if it holds next to no numbers, as a sheet of notes does. A bad sample is refused."""
+    rows, lines = _filled_rows(blocks)
+    numeric = _numeric_columns(rows)
     columns = [_column(rows, index) for index in numeric]
     filled, worded = np.zeros((2, len(rows)), bool)
     for cells in columns:
@@ -200,7 +186,7 @@ def _table(grid: _Grid, path: Path) -> LabelTable:
         filled |= values
     is_data = filled & ~worded
     if is_data.sum() < 3:
-        raise too_few(path)
+        return None
 
     def cells_at(row: int) -> list[str]:
         return [cells[row].as_py() for cells in columns]
@@ -224,10 +210,12 @@ def _table(grid: _Grid, path: Path) -> LabelTable:
         ],
         [",".join(row) for row in rows[: min(first, SAMPLE)].to_pylist()],
         cells_at(first)[0],
+        sheet,
     )
 
 
-def _numeric_columns(sample: list[list[str]]) -> list[int]:
+def _numeric_columns(rows: pa.ChunkedArray) -> list[int]:
+    sample = [rows[index].as_py() for index in range(0, len(rows), max(1, len(rows) // SAMPLE))]
     cells = [(index, cell.strip(PADDING)) for row in sample for index, cell in enumerate(row)]
     values = Counter(index for index, cell in cells if is_value(cell))
     words = Counter(index for index, cell in cells if is_word(cell))
