@@ -2,10 +2,11 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ SEPARATORS = "\t;|,"
 ONE_COLUMN = "\x1f"  # A separator that no text holds.
 QUOTINGS = {"double": ('"', ""), "backslash": ('"', "\\"), "single": ("'", ""), "none": ("", "")}
 SAMPLE = 1_000_000  # Characters that decide the dialect.
+MAX_TITLE_ROWS = 20
+MARK = re.compile(r'[\t;|,]|(?<=") (?=")')  # R sets its quoted cells apart by a space.
 Rows = list[list[str]]
 
 
@@ -35,10 +38,21 @@ def find_separator(sample: str, candidates: Iterable[str]) -> str:
     return max(candidates, key=lambda one: pattern_score(sample, SimpleDialect(one, '"', "")))
 
 
+def separator_of_header(sample: str, names: Container[str]) -> str:
+    """Cells have commas of their own, so the marks of a line with one of these names come first."""
+    headers = [
+        line
+        for line in sample.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]
+        if any(cell.strip().strip("\"'").casefold() in names for cell in MARK.split(line))
+    ]
+    marks = MARK.findall("\n".join(headers)) or MARK.findall(sample)
+    return find_separator(sample, [one for one in f"{SEPARATORS} " if one in marks] or ",")
+
+
 def read_cells(
-    lines: Iterable[str], dialect: Dialect, strict: Path | None = None
+    lines: Iterable[str], dialect: Dialect, strict: Path | None = None, advice: str = ""
 ) -> Iterator[list[str]]:
-    """With `strict`, the lines' file, a misplaced quotation mark is refused."""
+    """With `strict`, the lines' file, a misplaced quotation mark is refused, with any `advice`."""
     csv.field_size_limit(MAX_LINE)
     quote, escape = QUOTINGS[dialect.quoting]
     reader = csv.reader(
@@ -58,7 +72,7 @@ def read_cells(
     except csv.Error as error:
         cause = f"the row at line {line + 1} has a quotation mark that is not closed or doubled"
         remedy = 'Write a quotation mark inside a quoted cell as "", as spreadsheets do'
-        raise InputError(strict or "the table", cause, remedy) from error
+        raise InputError(strict or "the table", cause, remedy + advice) from error
 
 
 def read_sheets(path: Path) -> dict[str, Rows]:
@@ -95,21 +109,12 @@ def read_records(path: Path, key: str) -> list[dict[str, str]]:
         tables = read_sheets(path).values()
     else:
         file = TextFile(path)
-        sample = file.read(SAMPLE)
-        header = next((line for line in sample.casefold().split("\n") if key in line), "")
-        marks = [mark for mark in SEPARATORS if mark in header] or SEPARATORS
-        tables = [read_cells(file.lines(), Dialect(find_separator(sample, marks)), path)]
+        dialect = Dialect(separator_of_header(file.read(SAMPLE), {key}))
+        tables = [read_cells(file.lines(), dialect, path)]
     for table in tables:
         rows = ([cell.strip() for cell in row] for row in table)
         for row in rows:
             if key in (names := [cell.casefold() for cell in row]):
-                return [
-                    {
-                        name: cell
-                        for name, cell in zip(names, one + [""] * len(names), strict=False)
-                        if name
-                    }
-                    for one in rows
-                    if any(one) and one != row
-                ]
+                below = (one + [""] * len(names) for one in rows if any(one) and one != row)
+                return [{name: one[at] for at, name in enumerate(names) if name} for one in below]
     raise InputError(path, f"it has no column {key!r}", "Name the columns in a row above them")

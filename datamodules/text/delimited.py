@@ -8,20 +8,20 @@ from pathlib import Path
 
 from attriscope.datamodules.encoding import TextFile
 from attriscope.datamodules.tables import (
+    MAX_TITLE_ROWS,
     ONE_COLUMN,
     SAMPLE,
     SEPARATORS,
     Dialect,
     Rows,
-    find_separator,
     read_cells,
     read_sheets,
+    separator_of_header,
 )
 from attriscope.datamodules.text import examples
 from attriscope.datamodules.text.columns import LABEL_NAMES, normalise
 from attriscope.datamodules.text.examples import ReadContext, check_count
 from attriscope.datamodules.text.header import (
-    MAX_TITLE_ROWS,
     has_labels,
     known_names,
     named_header,
@@ -32,7 +32,6 @@ from attriscope.datamodules.text.header import (
 from attriscope.datamodules.text.rows import Row
 from attriscope.errors import InputError
 
-MARK = re.compile(r'[\t;|,]|(?<=") (?=")')  # R sets its quoted cells apart by a space.
 NOT_PROSE = re.compile(r'[,;]\S|\S *[\t|]|" "')
 OPENS_WITH_QUOTATION = re.compile(r'(?m)(^|\t)"[^"\t\n]+"[^"\t\n]')
 LEFT_OPEN = re.compile(r'(?m)(^|\t)"[^"\n]*$')
@@ -42,14 +41,10 @@ EVEN = 0.75  # Of a table's rows have the same number of cells.
 
 def read_delimited(file: TextFile, context: ReadContext) -> Iterator[Row]:
     dialect, _ = _dialect(file, context)
-    rows = filter(any, read_cells(file.lines(), dialect, file.path))
-    try:  # Before any text is copied.
-        count = sum(1 for _ in islice(rows, examples.MAX_TEXTS + 2 * MAX_TITLE_ROWS))
-    except InputError as error:
-        if "quotation" not in error.cause:
-            raise
-        remedy = f"{error.remedy}; or give --corpus.quoting backslash, single or none"
-        raise InputError(file.path, error.cause, remedy) from error
+    advice = "; or give --corpus.quoting backslash, single or none"
+    rows = filter(any, read_cells(file.lines(), dialect, file.path, advice))
+    # They are counted first, so that too many are refused before any is copied.
+    count = sum(1 for _ in islice(rows, examples.MAX_TEXTS + 2 * MAX_TITLE_ROWS))
     check_count(count - MAX_TITLE_ROWS, file.path)
     yield from named_rows(read_cells(file.lines(), dialect, file.path), str(file.path), context)
 
@@ -82,19 +77,11 @@ def read_workbook(path: Path, context: ReadContext) -> Iterator[Row]:
 
 
 def _dialect(file: TextFile, context: ReadContext) -> tuple[Dialect, Rows]:
-    """With the first rows. Texts have commas of their own, so a header's marks come first."""
+    """With the first rows."""
     settings, known = context.settings, known_names(context)
     sample = file.read(SAMPLE).replace("\0", "")
-    names = known.union(LABEL_NAMES)
-    headers = [
-        line
-        for line in sample.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]
-        if any(normalise(cell).strip("\"'") in names for cell in MARK.split(line))
-    ]
-    marks = MARK.findall("\n".join(headers)) or MARK.findall(sample)
     given = settings.separator and NAMED_SEPARATORS.get(settings.separator, settings.separator)
-    usual = [one for one in f"{SEPARATORS} " if one in marks]
-    separator = given or find_separator(sample, usual or ",")
+    separator = given or separator_of_header(sample, known.union(LABEL_NAMES))
     dialect = Dialect(separator, settings.quoting or _quoting(sample, separator, file.path))
     rows = top_rows(read_cells(io.StringIO(sample), dialect))
     if not given and not _has_columns(rows, known, sample, separator):

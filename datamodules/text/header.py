@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from attriscope.datamodules.tables import Rows
+from attriscope.datamodules.tables import MAX_TITLE_ROWS, Rows
 from attriscope.datamodules.text.columns import (
     LABEL_NAMES,
     PAIR_NAMES,
@@ -17,7 +17,6 @@ from attriscope.datamodules.text.examples import ReadContext
 from attriscope.datamodules.text.rows import BadRow, Row
 from attriscope.errors import InputError
 
-MAX_TITLE_ROWS = 20
 MAX_NAME = 60  # Characters in a short name or a label.
 ROW_NAME = re.compile(r"[\w.-]*\d[\w.-]*")
 FIGURE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")  # A number, a date or a time.

@@ -32,7 +32,7 @@ def with_metadata(sources: list[Source], path: Path, must_match: bool = True) ->
         row = {
             name: spellings.setdefault((name, _plain(cell)), cell)
             for name, cell in rows.get(source.name, {}).items()
-            if name and cell
+            if cell
         }
         if not row.pop("recording", None):
             source = replace(source, notes=(*source.notes, "It has no row in --video.metadata."))
@@ -55,7 +55,7 @@ def _rows_by_name(sources: list[Source], rows: list[Row], path: Path) -> dict[st
             by_path[ending].append(source)
     found: dict[str, Row] = {}
     for row in rows:
-        cell = row.get("recording", "")
+        cell = row["recording"]
         key = _plain(cell).replace("\\", "/").removeprefix("./").strip("/")
         if key.isdecimal() and key not in by_name:  # A spreadsheet saves 007 as 7.
             key = next((name for name in by_name if name.lstrip("0") == key), key)

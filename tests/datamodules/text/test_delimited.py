@@ -316,6 +316,11 @@ def test_records_of_a_small_table(tmp_path):
             read_records(path, "subject")
 
 
+def test_a_title_does_not_decide_the_separator_of_records(tmp_path):
+    (tmp_path / "a.csv").write_text("Recordings, March 2024\nrecording;light\na;dim\n")
+    assert read_records(tmp_path / "a.csv", "recording") == [{"recording": "a", "light": "dim"}]
+
+
 def test_neither_a_remark_nor_the_labels_stand_in_for_another_column(tmp_path):
     rows = list(zip(TEXTS, ["pos", "neg"] * 2, strict=True))
     content = table([("feedback", "mood", "state"), *((*row, "checked") for row in rows)])
