@@ -1,4 +1,4 @@
-"""A PEFT adapter, such as LoRA: its base model with the adapter applied, never the base alone."""
+"""A named model. For a PEFT adapter, such as LoRA, it is the base with the adapter applied."""
 
 import json
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from attriscope.errors import InputError, require_extra
 from attriscope.lightning_modules.text.pretrained import (
     ADAPTER,
     VOCABULARIES,
+    is_adapter,
     loading,
     read_config,
     read_network,
@@ -23,13 +24,18 @@ FILES = ["*.json", "*.safetensors", "*.bin", "*.txt", "*.model", "*.jinja"]
 LAST_LAYERS = ("classifier.weight", "classifier.out_proj.weight", "score.weight")
 
 
-def read_adapted(
+def read_model(
     name: str, auto_class_for: Callable[[PretrainedConfig, str], Any]
 ) -> tuple[Any, PreTrainedTokenizerBase, list[str]]:
-    """The adapted network, its tokenizer, and the weights that neither it nor its base has.
+    """A whole model or an adapted one, its tokenizer, and the weights that its files lack.
 
-    `auto_class_for` is given the base's configuration and the adapter's task, such as SEQ_CLS.
+    `auto_class_for` is given the configuration and any adapter's task, such as SEQ_CLS.
     """
+    if not is_adapter(name):
+        config = read_config(name)
+        network, missing = read_network(name, auto_class_for(config, ""), config)
+        return network, read_tokenizer(name), missing
+
     require_extra("peft", "adapters")
     from peft import PeftModel, load_peft_weights
 
@@ -61,11 +67,8 @@ def read_adapted(
         if rows:  # It was trained with added tokens.
             network.resize_token_embeddings(rows[0], mean_resizing=False)
         network = PeftModel.from_pretrained(network, str(folder), torch_device="cpu").eval()
-    return (
-        network,
-        tokenizer,
-        [one for one in missing if not any(key.endswith(one) for key in saved)],
-    )
+    missing = [one for one in missing if not any(key.endswith(one) for key in saved)]
+    return network, tokenizer, missing
 
 
 def _is_embedding(key: str, network: Any) -> bool:

@@ -29,6 +29,7 @@ class ClassifierModule(NetworkModule):
         tokenizer: PreTrainedTokenizerBase,
         settings: ClassifierSettings,
     ) -> None:
+        super().__init__(network, tokenizer, settings)
         labels = [str(label) for _, label in sorted(network.config.id2label.items())]
         problem, outputs = network.config.problem_type, settings.outputs
         if outputs == "auto":  # One logit is a reranker's or a regressor's, unless declared.
@@ -36,8 +37,7 @@ class ClassifierModule(NetworkModule):
         mirrored = len(labels) == 1 and outputs != "scores"
         if mirrored:
             labels = [f"not {labels[0]}", labels[0]]
-        super().__init__(network, tokenizer, class_names(labels, settings.classes), settings)
-        self.mirrored = mirrored
+        self.labels, self.mirrored = class_names(labels, settings.classes), mirrored
         self.centre, self.spread = 0.0, 1.0  # Our regressors learn standardised scores.
         if outputs == "scores":
             self.scale = "score"
@@ -59,15 +59,8 @@ class ClassifierModule(NetworkModule):
 class QuestionAnsweringModule(NetworkModule):
     """An extractive model as a classifier of answerability: QUACKIE's "QA"."""
 
+    labels = ANSWERABILITY
     seeks_match = finds_spans = True
-
-    def __init__(
-        self,
-        network: PreTrainedModel,
-        tokenizer: PreTrainedTokenizerBase,
-        settings: ClassifierSettings,
-    ) -> None:
-        super().__init__(network, tokenizer, list(ANSWERABILITY), settings)
 
     def read_head(self, output: Any, encoding: BatchEncoding, log_gates: Tensor | None) -> Tensor:
         gated = 0 if log_gates is None else log_gates
@@ -106,7 +99,8 @@ class ZeroShotModule(NetworkModule):
         tokenizer: PreTrainedTokenizerBase,
         settings: ClassifierSettings,
     ) -> None:
-        super().__init__(network, tokenizer, list(settings.candidates), settings)
+        super().__init__(network, tokenizer, settings)
+        self.labels = list(settings.candidates)
         self.hypotheses = [settings.template.replace("{}", label) for label in self.labels]
         own = [str(label) for _, label in sorted(network.config.id2label.items())]
         names = [name.lower() for name in class_names(own, settings.classes)]

@@ -44,34 +44,30 @@ def open_network(model: Any, settings: ClassifierSettings) -> "NetworkModule | N
         return _cached(load_text_module, fspath(model), settings)
     if (parts := _parts(model)) is None:
         return None
+    if not isinstance(model, tuple | list):
+        from attriscope.lightning_modules.text.pipelines import adopt_pipeline
+
+        return adopt_pipeline(model, settings)
 
     from attriscope.lightning_modules.text.own_call import check_network
-    from attriscope.lightning_modules.text.pretrained import unwrapped
+    from attriscope.lightning_modules.text.trained_heads import copy_with_head
 
-    if isinstance(model, tuple | list):
-        module = _adopted(*parts, settings)
-        check_network(module, unwrapped(parts[0]), parts[1])
-        return module
-
-    from attriscope.lightning_modules.text.pipelines import follow_pipeline, pipeline_settings
-
-    module = _adopted(*parts, pipeline_settings(model, settings))
-    follow_pipeline(module, model, settings)
+    module = copy_with_head(*parts, settings)
+    check_network(module, *parts)
     return module
 
 
 def load_text_module(ckpt: str, settings: ClassifierSettings) -> "NetworkModule":
     """One of our checkpoints, or a Hugging Face name or folder, in evaluation mode."""
     from attriscope.lightning_modules.text.own_call import check_network
+    from attriscope.lightning_modules.text.trained_heads import read_with_head
 
     if Path(ckpt).is_file():
         from attriscope.lightning_modules.text.fine_tuning import restore_classifier
 
         module = restore_classifier(ckpt, settings).requires_grad_(False)
     else:
-        from attriscope.lightning_modules.text.trained_heads import read_with_head
-
-        module = _with_head(*read_with_head(ckpt), settings)
+        module = read_with_head(ckpt, settings)
     check_network(module, module.network, module.tokenizer)
     return module
 
@@ -113,23 +109,3 @@ def _cached(load: Callable[..., Any], name: str, settings: ClassifierSettings) -
 @lru_cache(maxsize=1)
 def _loaded(load: Callable[..., Any], name: str, settings: str, stamps: object) -> Any:
     return load(name, ClassifierSettings(**json.loads(settings)))
-
-
-def _adopted(model: Any, tokenizer: Any, settings: ClassifierSettings) -> "NetworkModule":
-    from attriscope.lightning_modules.text.trained_heads import copy_with_head
-
-    network, has_spans = copy_with_head(model, tokenizer)
-    return _with_head(network, tokenizer, has_spans, settings).to(network.device)
-
-
-def _with_head(
-    network: Any, tokenizer: Any, has_spans: bool, settings: ClassifierSettings
-) -> "NetworkModule":
-    from attriscope.lightning_modules.text import heads
-
-    if has_spans and (settings.candidates or settings.classes or settings.outputs != "auto"):
-        cause = "a question-answering model takes no candidates, classes or kind of outputs"
-        raise InputError("classifier", cause, "Leave them out")
-    head = heads.ZeroShotModule if settings.candidates else heads.ClassifierModule
-    module = (heads.QuestionAnsweringModule if has_spans else head)(network, tokenizer, settings)
-    return module.eval().requires_grad_(False)

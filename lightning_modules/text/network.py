@@ -41,14 +41,12 @@ class NetworkModule(TextModule):
         self,
         network: PreTrainedModel,
         tokenizer: PreTrainedTokenizerBase,
-        labels: list[str],
         settings: ClassifierSettings,
     ) -> None:
         super().__init__()
         speed_up(network)
         self.network = network
         self.tokenizer = tokenizer
-        self.labels = labels
         self.max_tokens = token_limit(network, tokenizer, settings.max_tokens)
         self.batch_tokens = settings.batch_tokens
         self.windower = Windower(tokenizer, self.max_tokens)

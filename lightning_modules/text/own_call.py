@@ -17,7 +17,7 @@ from scipy.special import logit
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.model import Input, ModelError, TextModel
 from attriscope.lightning_modules.text.network import NetworkModule
-from attriscope.lightning_modules.text.pretrained import quietly
+from attriscope.lightning_modules.text.pretrained import quietly, unwrapped
 from attriscope.lightning_modules.text.retries import first_line
 
 QUESTION = "Was it good?"
@@ -31,6 +31,7 @@ REMEDY = "Give a function from a list of texts to their probabilities, which is 
 
 def check_network(module: NetworkModule, network: Any, tokenizer: Any) -> None:
     """Against `network(**tokenizer(text))`."""
+    network = unwrapped(network)
     tokenizer = copy.deepcopy(tokenizer)  # A call resets its truncation and padding.
     options = {} if network.config.return_dict else {"return_dict": True}
 

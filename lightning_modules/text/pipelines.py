@@ -10,12 +10,13 @@ from attriscope.errors import InputError
 from attriscope.lightning_modules.text.model import Input
 from attriscope.lightning_modules.text.network import NetworkModule
 from attriscope.lightning_modules.text.own_call import check_network, check_pipeline
+from attriscope.lightning_modules.text.trained_heads import copy_with_head
 from attriscope.settings.text_explaining import ClassifierSettings
 
 BY_ACTIVATION = {"sigmoid": "labels", "softmax": "logits", "none": "scores"}
 
 
-def pipeline_settings(pipeline: Any, settings: ClassifierSettings) -> ClassifierSettings:
+def _settings(pipeline: Any, settings: ClassifierSettings) -> ClassifierSettings:
     """What it was made with counts, unless the settings say otherwise."""
     own = getattr(pipeline, "_preprocess_params", {}) | getattr(pipeline, "_postprocess_params", {})
     activation = getattr(own.get("function_to_apply"), "value", "")
@@ -39,9 +40,10 @@ def pipeline_settings(pipeline: Any, settings: ClassifierSettings) -> Classifier
     return settings
 
 
-def follow_pipeline(module: NetworkModule, pipeline: Any, given: ClassifierSettings) -> None:
-    """Cut texts where the pipeline does, and check our answers against its own."""
-    settings = pipeline_settings(pipeline, given)
+def adopt_pipeline(pipeline: Any, given: ClassifierSettings) -> NetworkModule:
+    """Our copy, which cuts texts where the pipeline does, checked against its own answers."""
+    settings = _settings(pipeline, given)
+    module = copy_with_head(pipeline.model, pipeline.tokenizer, settings)
 
     def zero_shot(texts: Input) -> list[float]:
         said = pipeline(
@@ -70,6 +72,7 @@ def follow_pipeline(module: NetworkModule, pipeline: Any, given: ClassifierSetti
         check_pipeline(module, pipeline, classify)
     else:
         check_network(module, pipeline.model, pipeline.tokenizer)
+    return module
 
 
 def _truncation(tokenizer: Any, options: dict[str, Any]) -> dict[str, Any] | None:

@@ -14,21 +14,12 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, Pretrained
 
 from attriscope.datamodules.text.windows import batches_by_length
 from attriscope.errors import InputError
-from attriscope.lightning_modules.text.adapters import read_adapted
+from attriscope.lightning_modules.text.adapters import read_model
 from attriscope.lightning_modules.text.base import TextModule
 from attriscope.lightning_modules.text.linear import speed_up
 from attriscope.lightning_modules.text.model import Input
 from attriscope.lightning_modules.text.own_call import require_agreement, short_texts
-from attriscope.lightning_modules.text.pretrained import (
-    float_copy,
-    is_adapter,
-    quietly,
-    read_config,
-    read_network,
-    read_tokenizer,
-    token_limit,
-    unwrapped,
-)
+from attriscope.lightning_modules.text.pretrained import float_copy, quietly, token_limit, unwrapped
 from attriscope.settings.text_explaining import PLACEHOLDER, ClassifierSettings
 from attriscope.xai.text.answers import Answers, one_against_rest
 
@@ -203,17 +194,12 @@ class PromptedModule(TextModule):
 def load_prompted(name: str, settings: ClassifierSettings) -> PromptedModule:
     """From a Hugging Face name or folder."""
 
-    def auto_class_for(config: PretrainedConfig, task: str = "") -> Any:
+    def auto_class_for(config: PretrainedConfig, task: str) -> Any:
+        if not task and "Classification" in "".join(config.architectures or []):
+            raise _no_language_model(name)
         return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
 
-    if is_adapter(name):
-        network, tokenizer, missing = read_adapted(name, auto_class_for)
-    else:
-        config = read_config(name)
-        if "Classification" in "".join(config.architectures or []):
-            raise _no_language_model(name)
-        network, missing = read_network(name, auto_class_for(config), config)
-        tokenizer = read_tokenizer(name)
+    network, tokenizer, missing = read_model(name, auto_class_for)
     if missing:
         raise _no_language_model(name)
     return _checked(network, tokenizer, settings, network)

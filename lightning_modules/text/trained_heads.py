@@ -8,20 +8,14 @@ from transformers import (
     AutoModelForQuestionAnswering,
     AutoModelForSequenceClassification,
     PretrainedConfig,
-    PreTrainedTokenizerBase,
 )
 
 from attriscope.errors import InputError
-from attriscope.lightning_modules.text.adapters import read_adapted
-from attriscope.lightning_modules.text.pretrained import (
-    float_copy,
-    is_adapter,
-    quietly,
-    read_config,
-    read_network,
-    read_tokenizer,
-    unwrapped,
-)
+from attriscope.lightning_modules.text import heads
+from attriscope.lightning_modules.text.adapters import read_model
+from attriscope.lightning_modules.text.network import NetworkModule
+from attriscope.lightning_modules.text.pretrained import float_copy, quietly, unwrapped
+from attriscope.settings.text_explaining import ClassifierSettings
 
 HEADS = {
     "ForSequenceClassification": AutoModelForSequenceClassification,
@@ -35,8 +29,8 @@ PROMPT_REMEDY = (
 )
 
 
-def read_with_head(name: str) -> tuple[Any, PreTrainedTokenizerBase, bool]:
-    """A trained network, its tokenizer, and whether its head finds spans."""
+def read_with_head(name: str, settings: ClassifierSettings) -> NetworkModule:
+    """From a Hugging Face name or folder."""
     if any(Path(name, file).is_file() for file in ("config_setfit.json", "model_head.pkl")):
         raise InputError(
             name,
@@ -45,7 +39,7 @@ def read_with_head(name: str) -> tuple[Any, PreTrainedTokenizerBase, bool]:
             "model, or a function that returns it: --ckpt package.module:function",
         )
 
-    def auto_class_for(config: PretrainedConfig, task: str = "") -> Any:
+    def auto_class_for(config: PretrainedConfig, task: str) -> Any:
         own = (config.architectures or ["ForSequenceClassification"])[0]
         architecture = ADAPTER_HEADS.get(task, own)
         for head, auto_class in HEADS.items():
@@ -53,31 +47,35 @@ def read_with_head(name: str) -> tuple[Any, PreTrainedTokenizerBase, bool]:
                 return auto_class
         raise _no_head(name, is_language_model=architecture.endswith(LANGUAGE_MODELS))
 
-    tokenizer = None
-    if is_adapter(name):
-        network, tokenizer, missing = read_adapted(name, auto_class_for)
-    else:
-        config = read_config(name)
-        network, missing = read_network(name, auto_class_for(config), config)
+    network, tokenizer, missing = read_model(name, auto_class_for)
     if missing:
         raise _no_head(name, is_language_model=False)
-    tokenizer = read_tokenizer(name) if tokenizer is None else tokenizer
-    return network, tokenizer, _finds_spans(network, tokenizer)
+    return _with_head(network, tokenizer, settings)
 
 
-def copy_with_head(model: Any, tokenizer: Any) -> tuple[Any, bool]:
-    """Our copy of a user's network, and whether its head finds spans."""
+def copy_with_head(model: Any, tokenizer: Any, settings: ClassifierSettings) -> NetworkModule:
+    """From a model in memory, which stays as it was."""
     network = float_copy(unwrapped(model), tokenizer)
-    return network, _finds_spans(network, tokenizer)
+    return _with_head(network, tokenizer, settings).to(network.device)
+
+
+def _with_head(network: Any, tokenizer: Any, settings: ClassifierSettings) -> NetworkModule:
+    has_spans = _finds_spans(network, tokenizer)
+    if has_spans and (settings.candidates or settings.classes or settings.outputs != "auto"):
+        cause = "a question-answering model takes no candidates, classes or kind of outputs"
+        raise InputError("classifier", cause, "Leave them out")
+    head = heads.ZeroShotModule if settings.candidates else heads.ClassifierModule
+    module = (heads.QuestionAnsweringModule if has_spans else head)(network, tokenizer, settings)
+    return module.eval().requires_grad_(False)
 
 
 @torch.no_grad()
 def _finds_spans(network: Any, tokenizer: Any) -> bool:
     ids = torch.tensor([tokenizer.backend_tokenizer.encode("a").ids[:8]], device=network.device)
+    # A seq2seq language model does not run without a reply.
+    reply = {"labels": ids} if network.config.is_encoder_decoder and network.can_generate() else {}
     with quietly():
-        output = network(
-            input_ids=ids, attention_mask=torch.ones_like(ids), **_labels(network, ids)
-        )
+        output = network(input_ids=ids, attention_mask=torch.ones_like(ids), **reply)
     if hasattr(output, "start_logits"):
         return True
     if getattr(getattr(output, "logits", None), "ndim", 0) != 2:
@@ -85,11 +83,6 @@ def _finds_spans(network: Any, tokenizer: Any) -> bool:
         remedy = "Give one with a head for classification or answering"
         raise InputError("model", cause, PROMPT_REMEDY if network.can_generate() else remedy)
     return False
-
-
-def _labels(network: Any, ids: torch.Tensor) -> dict[str, torch.Tensor]:
-    """A seq2seq language model does not run without a reply."""
-    return {"labels": ids} if network.config.is_encoder_decoder and network.can_generate() else {}
 
 
 def _no_head(name: str, is_language_model: bool) -> InputError:
