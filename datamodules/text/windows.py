@@ -37,9 +37,6 @@ class Windower:
         bare.post_processor = None
         return bare
 
-    def count(self, texts: Sequence[str], question: str = "") -> list[int]:
-        return [len(self.tokens(text, question)) for text in texts]
-
     def whole(self, texts: Sequence[str], question: str = "") -> BatchEncoding:
         return self.pad([self.tokens(text, question) for text in texts])
 

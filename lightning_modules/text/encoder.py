@@ -45,7 +45,7 @@ class TextEncoder(pl.LightningModule):
         self.weights = digest(*(one.detach().cpu().contiguous().numpy().data for one in used))
 
     def fits(self, texts: Sequence[str]) -> bool:
-        return max(self.windower.count(texts)) <= self.windower.max_tokens
+        return all(len(self.windower.tokens(text)) <= self.windower.max_tokens for text in texts)
 
     @torch.no_grad()
     def embed(self, texts: Sequence[str]) -> np.ndarray:

@@ -59,7 +59,6 @@ class Predictor:
         if self.needs_gold and log_odds[case.label] <= 0:
             raise SkipSample("the model calls the question unanswerable")
 
-        verdict, marks = judge(model, example, log_odds, self.classes)
         is_binary = len(model.labels) == 2 and model.kind == "classes"
         sample.text, sample.question = case.text.replace(SEPARATOR, "\n"), case.question
         sample.side, sample.columns, sample.note = self.segments.side, example.columns, windowed
@@ -68,8 +67,7 @@ class Predictor:
         sample.output, sample.prediction = model.scale, float(outputs[case.label])
         sample.outputs, sample.log_odds = outputs.tolist(), log_odds.tolist()
         sample.spans, sample.gold = list(case.spans), list(case.gold)
-        for name, value in verdict.items():
-            setattr(sample, name, value)
+        marks = judge(sample, model, example, self.classes)
         if self.segments.side == "both":
             sample.second_starts = case.text.index(SEPARATOR) + 1
         sample.records.append(Record("model", model.scale, sample.prediction, windowed))

@@ -1,12 +1,12 @@
 """A model's answer held against the data's label."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from attriscope.datamodules.text.examples import TextExample
 from attriscope.lightning_modules.text.model import TextModel
+from attriscope.xai.samples import TextSample
 from attriscope.xai.score import MetricInfo
 
 MODEL_METRICS = {
@@ -32,37 +32,33 @@ def true_labels(example: TextExample) -> list[str] | None:
 
 
 def judge(
-    model: TextModel, example: TextExample, log_odds: np.ndarray, classes: Mapping[str, int]
-) -> tuple[dict[str, Any], dict[str, float]]:
-    """A sample's predicted and true labels, and its marks where the two can be compared."""
+    sample: TextSample, model: TextModel, example: TextExample, classes: Mapping[str, int]
+) -> dict[str, float]:
+    """Set a sample's predicted and true labels, and give its marks where they can be compared."""
+    log_odds, named = np.array(sample.log_odds), true_labels(example)
     best = int(log_odds.argmax())
-    named = true_labels(example)
     truth = {classes.get(name, -1) for name in named} if classes and named is not None else {-1}
-    verdict: dict[str, Any] = {
-        "predicted_label": model.labels[best],
-        "true_label": " | ".join(named or ()),
-    }
+    sample.predicted_label, sample.true_label = model.labels[best], " | ".join(named or ())
     if model.kind == "classes" and example.label in classes:
-        verdict["true_class"] = model.labels[classes[example.label]]
+        sample.true_class = model.labels[classes[example.label]]
     elif model.kind == "score" and example.label in classes:
-        verdict["true_class"] = example.label
+        sample.true_class = example.label
     chosen = {best}
     if model.kind == "labels":
         chosen = set(np.flatnonzero(log_odds > 0).tolist())
-        predicted = [model.labels[index] for index in sorted(chosen)]
-        verdict |= {"predicted_label": " | ".join(predicted), "predicted_labels": predicted}
-        verdict["true_labels"] = named
+        sample.predicted_labels = [model.labels[index] for index in sorted(chosen)]
+        sample.predicted_label, sample.true_labels = " | ".join(sample.predicted_labels), named
     elif model.kind == "score" and classes:  # A reranker, on pairs that match or do not.
         chosen = {int(log_odds[0] > 0)}
-        verdict["predicted_label"] = str(*chosen)
+        sample.predicted_label = str(*chosen)
     elif model.kind == "score":
         value = example.target if len(log_odds) == 1 else None
-        verdict |= {"predicted_label": f"{log_odds[best]:.4g}", "true_value": value}
-        return verdict, {} if value is None else {"error": abs(float(log_odds[0]) - value)}
+        sample.predicted_label, sample.true_value = f"{log_odds[best]:.4g}", value
+        return {} if value is None else {"error": abs(float(log_odds[0]) - value)}
     if -1 in truth:
-        return verdict, {}
+        return {}
     marks = {"accuracy": float(chosen == truth)}
     if model.kind == "labels":
         both = len(chosen) + len(truth)
         marks["f1"] = 2 * len(chosen & truth) / both if both else 1.0
-    return verdict, marks
+    return marks
