@@ -23,8 +23,8 @@ class Clip(NamedTuple):
     video: Tensor  # [T, 3, H, W] float32, normalised.
     label: Tensor  # [T] float32, standardised; all NaN without a usable label.
     face: Tensor  # [S, S, 3] uint8: the first frame, for the skin mask and the report.
-    planted_area: Tensor  # [H, W] in 0..1, where a rendered pulse is; empty if unknown.
-    planted_time: Tensor  # [T] in 0..1, when it is; empty if unknown.
+    planted_area: Tensor = torch.empty(0)  # [H, W] in 0..1, where a rendered pulse is, if known.
+    planted_time: Tensor = torch.empty(0)  # [T] in 0..1, when it is.
     still: bool = False  # As its recording.
     picture: Tensor = torch.empty(0)  # [T, 3, H, W] float32 in 0..255; rounding would cost pulse.
     # Of the whole recording's pictures, over every frame and channel:

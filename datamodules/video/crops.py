@@ -114,15 +114,16 @@ def write_crops(
     """Write `crops`, `faces`, `times`, `windows`, `lost` and `turned`, and give the rest."""
     times, windows, lost, turned = array("d"), array("d"), bytearray(), bytearray()
     on_reading: list[str] = []
-    frames = _collecting_notes(frames, on_reading)
-    first, box, found, notes = _find_face(frames, times, source, settings)
+    frames = _logged(frames, times, on_reading)
+    first, box, found, notes = _find_face(frames, source, settings)
     frames, following = chain([first], frames), False
     taken = (
         shots(frames, Tracker(first, found), box, settings.track) if found else map(Shot, frames)
     )
     with (folder / "crops").open("wb") as crop_file, (folder / "faces").open("wb") as face_file:
         crops = CropFile(crop_file, Cropper(first.layout, box, (settings.size, settings.size)))
-        faces = FaceFile(face_file, Cropper(first.layout, box, (FACE_SIZE, FACE_SIZE)))
+        face_cropper, next_clip = Cropper(first.layout, box, (FACE_SIZE, FACE_SIZE)), 0
+        faces: list[int] = []  # Each clip's first crop that shows the face.
         for frame, window, is_lost, is_turned in taken:
             if frame.layout.shape != first.layout.shape:
                 cause = f"the picture changes size at {frame.time:.1f} s"
@@ -134,10 +135,10 @@ def write_crops(
             lost.append(is_lost)
             turned.append(is_turned)
             elapsed = (frame.time - first.time) * settings.fps if settings.resample else crops.count
-            if not is_lost and elapsed + 0.5 >= faces.next_clip * settings.frames:
-                faces.add(frame, window, crops.count)
-                faces.next_clip = int((elapsed + 0.5) // settings.frames) + 1
-            times.append(frame.time)
+            if not is_lost and elapsed + 0.5 >= next_clip * settings.frames:
+                face_file.write(face_cropper.picture(frame, window).data)
+                faces.append(crops.count)
+                next_clip = int((elapsed + 0.5) // settings.frames) + 1
             crops.add(frame, window)
         crops.flush()
 
@@ -151,7 +152,7 @@ def write_crops(
     return {
         "first": len(times) - crops.count,
         "box": [int(one) for one in box],
-        "faces": faces.indices,
+        "faces": faces,
         "face_size": found[0].width if found else by_box,
         "mean": mean,
         "deviation": max(crops.mean_squares / crops.count - mean**2, 0) ** 0.5,
@@ -160,18 +161,19 @@ def write_crops(
     }
 
 
-def _collecting_notes(frames: Iterator[Frame], notes: list[str]) -> Iterator[Frame]:
+def _logged(frames: Iterator[Frame], times: array, notes: list[str]) -> Iterator[Frame]:
     for frame in frames:
+        times.append(frame.time)
         if frame.note and len(notes) < MOST_NOTES:
             notes.append(frame.note)
         yield frame
 
 
 def _find_face(
-    frames: Iterator[Frame], skipped: array, source: Path, settings: VideoSettings
+    frames: Iterator[Frame], source: Path, settings: VideoSettings
 ) -> tuple[Frame, Box, list[Box], list[str]]:
-    """The first frame with a face, its crop and its faces. Earlier times go into `skipped`."""
-    next_search = -np.inf
+    """The first frame with a face, its crop and its faces, and notes on them."""
+    next_search, skipped = -np.inf, 0
     for frame in frames:
         if settings.box:
             return frame, _given_box(Box(*settings.box), frame, source), [], []
@@ -187,7 +189,7 @@ def _find_face(
                     notes.append(f"The {frame.time:.1f} s before a face was found were left out.")
                 return frame, box, faces, notes
             next_search = frame.time + max(0.25, frame.time / 10)  # Ever sparser: it is slow.
-        skipped.append(frame.time)
+        skipped += 1
     if not skipped:
         raise InputError(source, "holds no frames", "Copy the file again")
     remedy = "Give a frontal face, or its place with --video.box [left,top,width,height]"
@@ -215,9 +217,7 @@ class CropFile:
     def add(self, frame: Frame, window: MovingBox | None) -> None:
         if self.waiting == BATCH:
             self.flush()
-        if window:
-            self.cropper.move(window)
-        self.cropper.cut(frame, self.batch[self.waiting])
+        self.cropper.cut(frame, self.batch[self.waiting], window)
         self.count += 1
         self.waiting += 1
 
@@ -231,21 +231,6 @@ class CropFile:
         crops *= LEVELS
         self.file.write(np.rint(crops, out=crops).astype(np.uint16, order="C").data)
         self.waiting = 0
-
-
-class FaceFile:
-    """Writes each clip's first frame that shows the face."""
-
-    def __init__(self, file: BinaryIO, cropper: Cropper) -> None:
-        self.file, self.cropper = file, cropper
-        self.indices: list[int] = []
-        self.next_clip = 0
-
-    def add(self, frame: Frame, window: MovingBox | None, index: int) -> None:
-        if window:
-            self.cropper.move(window)
-        self.file.write(self.cropper.picture(frame).data)
-        self.indices.append(index)
 
 
 def is_still(cells: np.ndarray, fps: float) -> bool:

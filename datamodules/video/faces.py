@@ -60,9 +60,9 @@ def _search(frame: Frame, scale: float, **limits: Any) -> list[Box]:
     height, width = frame.layout.shape
     shape = (max(1, round(height / scale)), max(1, round(width / scale)))
     cropper = Cropper(frame.layout, Box(0, 0, width, height), shape)
-    if scale < 1:  # A moving window interpolates, where a fixed one would leave blocks.
-        cropper.move(MovingBox(0, 0, frame.layout.width, frame.layout.height))
-    boxes = find_faces(cropper.picture(frame), **limits)
+    # To enlarge, a moving window interpolates, where a fixed one would leave blocks.
+    window = MovingBox(0, 0, frame.layout.width, frame.layout.height) if scale < 1 else None
+    boxes = find_faces(cropper.picture(frame, window), **limits)
     return [Box(*(round(scale * value) for value in box)) for box in boxes]
 
 

@@ -110,33 +110,32 @@ def brightness(frame: Frame, window: MovingBox, size: int) -> np.ndarray:
 
 
 class Cropper:
-    """Cuts one box out of frames of one layout, and resizes it to `shape`."""
+    """Cuts a box out of frames of one layout, and resizes it to `shape`.
+
+    A frame that comes with a `window` is cut there instead.
+    """
 
     def __init__(self, layout: Layout, box: Box, shape: tuple[int, int]) -> None:
         self.layout = layout
         box = box.as_stored(layout)
         rows, columns = shape[::-1] if layout.turns % 2 else shape
         self.stored_shape = (3, rows, columns)
-        self.taps: list[tuple[np.ndarray, ...]] = [
-            (
+        self.taps: dict[tuple[int, int], tuple[np.ndarray, ...]] = {  # By a plane's subsampling.
+            (down, across): (
                 *_taps(box.top / down, box.height / down, rows),
                 *_taps(box.left / across, box.width / across, columns),
             )
-            for down, across in ((1, 1), layout.subsampling, layout.subsampling)
-        ]
+            for down, across in {(1, 1), layout.subsampling}
+        }
 
-    def move(self, window: MovingBox) -> None:
-        shape = self.stored_shape[1:]
-        full = window.taps(self.layout, shape)
-        same = self.layout.subsampling == (1, 1)
-        colour = full if same else window.taps(self.layout, shape, self.layout.subsampling)
-        self.taps = [full, colour, colour]
-
-    def cut(self, frame: Frame, out: np.ndarray) -> None:
+    def cut(self, frame: Frame, out: np.ndarray, window: MovingBox | None = None) -> None:
         """Fill `out`, of `stored_shape`, with the frame's own channels."""
-        channels = 3 // len(frame.planes)
+        taps, channels = self.taps, 3 // len(frame.planes)
+        if window:
+            taps = {one: window.taps(self.layout, self.stored_shape[1:], one) for one in taps}
         for index, plane in enumerate(frame.planes):
-            _kernels().resize_plane(plane, *self.taps[index], out[index : index + channels])
+            own = taps[self.layout.subsampling if index else (1, 1)]
+            _kernels().resize_plane(plane, *own, out[index : index + channels])
 
     def to_rgb(self, cuts: np.ndarray) -> np.ndarray:
         """From a batch of cuts to upright [N, 3, height, width] RGB in 0..255."""
@@ -146,10 +145,10 @@ class Cropper:
         rgb = rgb.clip(0, 255, out=rgb).reshape(cuts.shape)
         return np.rot90(rgb[..., ::-1] if self.layout.mirrored else rgb, self.layout.turns, (2, 3))
 
-    def picture(self, frame: Frame) -> np.ndarray:
+    def picture(self, frame: Frame, window: MovingBox | None = None) -> np.ndarray:
         """The crop as [height, width, 3] bytes."""
         cuts = np.empty((1, *self.stored_shape), np.float32)
-        self.cut(frame, cuts[0])
+        self.cut(frame, cuts[0], window)
         return (self.to_rgb(cuts)[0] + 0.5).transpose(1, 2, 0).astype(np.uint8, order="C")
 
 

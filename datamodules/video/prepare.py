@@ -104,8 +104,6 @@ class Footage:
             position=position,
             label=torch.tensor(self.labels[position]),
             face=torch.from_numpy(self.crops.face(self.first_crops[position])),
-            planted_area=torch.empty(0),
-            planted_time=torch.empty(0),
             still=self.crops.still,
             next_picture=self._next_picture(position),
             true_rate=float(self.true_rates[position]),

@@ -42,9 +42,8 @@ def recompressed_crops(
     cuts = np.empty((len(windows), *cropper.stored_shape), np.float32)
     decoded = through_x264(map(as_i420, chain([first], frames)), width, height, fps, crf)
     for picture, window, cut in zip(decoded, windows, cuts, strict=True):
-        if not np.isnan(window[0]):
-            cropper.move(MovingBox(*window))
-        cropper.cut(Frame(0.0, _planes(picture, layout), layout), cut)
+        moved = None if np.isnan(window[0]) else MovingBox(*window)
+        cropper.cut(Frame(0.0, _planes(picture, layout), layout), cut, moved)
     return cropper.to_rgb(cuts)
 
 

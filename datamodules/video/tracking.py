@@ -73,17 +73,14 @@ class Place(NamedTuple):
     def look(self, frame: Frame, size: int = SIDE) -> np.ndarray:
         return brightness(frame, self.window(size), size)
 
-    def colour(self, frame: Frame) -> np.ndarray:
-        """The logarithms of its mean red, green and blue."""
-        cropper = Cropper(frame.layout, Box(0, 0, 1, 1), (1, 1))
-        cropper.move(self.window())
-        return np.log(cropper.picture(frame).ravel() + 10.0)  # 10 tames noise in the dark.
+    def colour(self, frame: Frame, size: int = 1) -> np.ndarray:
+        """[size², 3]: the logarithms of the mean red, green and blue of each of its parts."""
+        picture = Cropper(frame.layout, Box(0, 0, 1, 1), (size, size)).picture(frame, self.window())
+        return np.log(picture.reshape(-1, 3) + 10.0)  # 10 tames noise in the dark.
 
     def colours(self, frame: Frame) -> np.ndarray:
         """[pixels, 3]: brightness, redness and blueness, in `COLOUR_STEPS`."""
-        cropper = Cropper(frame.layout, Box(0, 0, 1, 1), (SIDE // 2, SIDE // 2))
-        cropper.move(self.window())
-        red, green, blue = np.log(cropper.picture(frame).reshape(-1, 3).T + 10.0)
+        red, green, blue = self.colour(frame, SIDE // 2).T
         return np.c_[(red + green + blue) / 3, red - green, blue - green] / COLOUR_STEPS
 
     def share_outside(self, window: MovingBox) -> float:

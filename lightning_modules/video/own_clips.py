@@ -48,11 +48,11 @@ def as_label(label: Tensor, frames: Tensor) -> Tensor:
 
 def own_clip(frames: Tensor, model: PulseNetwork, pictures: bool) -> Clip:
     """Without a name or a label. `pictures` go through the model's preprocessing."""
-    face, nothing = frames[0].movedim(0, -1), torch.empty(0)
+    face = frames[0].movedim(0, -1)
     if not pictures:  # One stretch for all channels keeps what colour is left.
         face = 255 * (face - face.min()) / (face.max() - face.min()).clamp_min(1e-12)
     unknown = frames.new_full((len(frames),), torch.nan)
-    clip = Clip("clip", "clip", "", 0, frames, unknown, face.byte(), nothing, nothing)
+    clip = Clip("clip", "clip", "", 0, frames, unknown, face.byte())
     if not pictures:
         return clip
     clip = clip._replace(picture=frames)
