@@ -10,7 +10,7 @@ from attriscope.errors import InputError
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries configs/ inside the package.
 RECIPES = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
-MAX_RECIPE_BYTES = 2**22
+MAX_YAML_BYTES = 2**22
 
 
 def recipe_names() -> list[str]:
@@ -27,15 +27,22 @@ def read_recipe(name: str | Path) -> dict[str, Any]:
                 f"Give a YAML file or one of: {', '.join(recipe_names())}",
             )
         path = RECIPES / f"{name}.yaml"
-    if path.stat().st_size > MAX_RECIPE_BYTES:
-        raise InputError(path, "it is over 4 MB, too large for a recipe", "Give a YAML file")
+    return split_names(read_yaml(path, "Give a YAML file of settings, written as `name: value`"))
+
+
+def read_yaml(path: Path, remedy: str) -> dict[str, Any]:
+    """A recipe's settings, or those of a Toolbox model."""
     try:
-        recipe = yaml.safe_load(path.read_bytes()) or {}
+        if path.stat().st_size > MAX_YAML_BYTES:
+            raise InputError(path, "it is over 4 MB, too large for settings", remedy)
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except OSError as error:
+        raise InputError(path, f"it cannot be read ({error.strerror})", remedy) from error
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(path, f"it is not valid YAML ({error})", "Correct it") from error
-    if not isinstance(recipe, dict):
-        raise InputError(path, "it holds no settings", "Write them as `name: value`")
-    return split_names(recipe)
+        raise InputError(path, f"it is not valid YAML ({error})", remedy) from error
+    if not isinstance(content, dict):
+        raise InputError(path, "it holds no settings", remedy)
+    return content
 
 
 def experiment_recipe(experiment: str | None, task: str) -> dict[str, Any]:

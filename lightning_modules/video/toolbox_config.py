@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from attriscope.errors import InputError
 from attriscope.lightning_modules.video.provenance import (
     FRAME_RATES,
@@ -12,6 +10,7 @@ from attriscope.lightning_modules.video.provenance import (
     named_set,
     training_set,
 )
+from attriscope.settings.recipes import read_yaml
 from attriscope.settings.video_models import ToolboxSettings
 
 REMEDY = "Give the model's file from the checkout's configs/infer_configs, or one like it"
@@ -91,14 +90,7 @@ def _read(path: Path, within: list[Path]) -> dict[str, Any]:
     """With the files that it names as its BASE beneath it."""
     if path.resolve() in within:
         raise InputError(path, "it is its own BASE", "Remove that entry")
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise InputError(path, f"it cannot be read ({error.strerror})", REMEDY) from error
-    except yaml.YAMLError as error:
-        raise InputError(path, f"it is not valid YAML ({error})", REMEDY) from error
-    if not isinstance(content, dict):
-        raise InputError(path, "it holds no settings", REMEDY)
+    content = read_yaml(path, REMEDY)
     bases = content.get("BASE") or []
     values: dict[str, Any] = {}
     for base in filter(None, bases if isinstance(bases, list) else [bases]):
