@@ -1,5 +1,6 @@
 """Files: listing them, telling when they change, and writing them whole or not at all."""
 
+import hashlib
 import json
 import re
 import time
@@ -72,11 +73,8 @@ def file_digest(path: Path) -> str:
     """Of every byte. Empty for what cannot be read, which is for its reader to report."""
 
     def read() -> str:
-        state = xxh3_128()
         with path.open("rb") as file:
-            while block := file.read(1 << 18):
-                state.update(block)
-        return state.hexdigest()
+            return hashlib.file_digest(file, xxh3_128).hexdigest()
 
     with suppress(OSError):
         if path.is_file():  # Reading a pipe would use it up.
