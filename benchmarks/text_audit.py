@@ -33,7 +33,7 @@ from attriscope.xai.audit.judging import judge
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.slices import slices
 from attriscope.xai.audit.text.catalogue import TESTS
-from attriscope.xai.audit.text.groups import nominating_half
+from attriscope.xai.audit.text.groups import selecting_half
 from attriscope.xai.audit.text.opinion import opinions
 from attriscope.xai.audit.text.outputs import Direction
 from attriscope.xai.audit.text.planning import Planner
@@ -137,8 +137,8 @@ def planner(function: Any, texts: Sequence[str], classes: Sequence[str], seed: i
     runner = empty_runner(model, partial(Runner, seed=seed, most=settings.trials))
     examples = [plain_example(str(at), text) for at, text in enumerate(texts)]
     trials = load_texts(runner, model, examples, {}, {})
-    half = nominating_half(runner.items, seed)
-    trials.nominating = {one.id for one in half}
+    half = selecting_half(runner.items, seed)
+    trials.selecting = {one.id for one in half}
     distinct = list({one.group: one for one in half}.values())
     return Planner(runner, trials, distinct, choose_tests(None, TESTS), settings)
 

@@ -20,7 +20,7 @@ from attriscope.xai.audit.choosing import Chosen, choose_tests
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item
 from attriscope.xai.audit.text.catalogue import TESTS
-from attriscope.xai.audit.text.groups import nominating_half
+from attriscope.xai.audit.text.groups import selecting_half
 from attriscope.xai.audit.text.opinion import has_names
 from attriscope.xai.audit.text.planning import Planner, named_phrases
 from attriscope.xai.audit.text.trials import TextTrials
@@ -48,7 +48,7 @@ def evaluate(settings: Settings) -> RunFolder:
             raise InputError("--budget", cause, "Give some thousands")
         affordable = int(FOR_PREDICTIONS * settings.budget)
         settings.limit = min(settings.limit or affordable, affordable)
-    study = prepare(settings, lambda model: [nominating_method(model)])
+    study = prepare(settings, lambda model: [selecting_method(model)])
     texts = len(study.selection.indices)
     if texts < FEWEST_TEXTS:
         cause = f"an audit looks across texts, and {texts} are too few"
@@ -68,7 +68,7 @@ def evaluate(settings: Settings) -> RunFolder:
     return run
 
 
-def nominating_method(model: TextModel) -> str:
+def selecting_method(model: TextModel) -> str:
     """The cheapest that scores words: many texts make up for each one's noise."""
     return "presence_1" if "gates" in model.capabilities else "surrogate_32"
 
@@ -114,39 +114,39 @@ def _conduct(
     usable = samples.predict(examples)
     trials = load_texts(runner, model, usable, study.classes, chosen.own, side)
     trials.check(runner, named_phrases(chosen, settings.phrases))
-    half = nominating_half(runner.items, settings.seed)
-    trials.nominating = {one.id for one in half}
+    half = selecting_half(runner.items, settings.seed)
+    trials.selecting = {one.id for one in half}
     if saved := [one.test for one in runner.audit.outcomes.values() if one.test.control]:
         runner.run(saved)
         return
     if READS_INPUT in runner.audit.failed_checks():  # No phrase is worth a search.
         chosen = chosen._replace(ours=[one for one in chosen.ours if one != "phrase"])
-    nominating = list({one.group: one for one in half}.values())
+    selecting = list({one.group: one for one in half}.values())
     method = next((one.name for one in study.plan.methods if not one.control), "")
     explained = []
     if "phrase" in chosen.ours and method:
-        names = _to_explain(runner.items, nominating, trials, settings.phrases.nominating)
+        names = _to_explain(runner.items, selecting, trials, settings.phrases.nominating)
         by_id = {one.id: one for one in usable}
         samples.explain(
             [*map(by_id.__getitem__, names)], study.plan, FOR_EXPLANATIONS * runner.room()
         )
-        explained = [run.samples.read(name) for name in names if name in trials.nominating]
-    planner = Planner(runner, trials, nominating, chosen, settings.phrases, side)
+        explained = [run.samples.read(name) for name in names if name in trials.selecting]
+    planner = Planner(runner, trials, selecting, chosen, settings.phrases, side)
     planner.open_reference = partial(_reference, run, runner, has_names(trials.outputs), settings)
     runner.run(planner.tests([one for one in explained if method in one.scores], method))
 
 
 def _to_explain(
-    items: Sequence[Item], nominating: Sequence[Item], trials: TextTrials, count: int
+    items: Sequence[Item], selecting: Sequence[Item], trials: TextTrials, count: int
 ) -> list[str]:
     """Up to half are errors, which a reader will want to look into."""
 
     def is_wrong(one: Item) -> bool:
         return trials.truths.get(one.id) not in (None, trials.outputs.given(one.answer))
 
-    errors = [one.id for one in [*nominating, *items] if is_wrong(one)]
+    errors = [one.id for one in [*selecting, *items] if is_wrong(one)]
     first = list(dict.fromkeys(errors))[: count // 2]
-    return list(dict.fromkeys([*first, *(one.id for one in [*nominating, *items])]))[:count]
+    return list(dict.fromkeys([*first, *(one.id for one in [*selecting, *items])]))[:count]
 
 
 def _reference(run: RunFolder, runner: Runner, has_names: bool, settings: Settings) -> Any:

@@ -26,7 +26,7 @@ from attriscope.runs.samples import Record, Sample, SampleStore
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.settings.text_explaining import Unit
-from attriscope.tasks.text_audit import audit, nominating_method
+from attriscope.tasks.text_audit import audit, selecting_method
 from attriscope.tasks.text_evaluation import TextStudy
 from attriscope.tasks.text_selection import Selection
 from attriscope.trainers import fit_in_memory, predict
@@ -230,7 +230,7 @@ class _Twins:
 
     def _audit(self, module: FineTuningModule, texts: Corpus, folder: RunFolder) -> None:
         classes = {label: index for index, label in enumerate(self.split.labels)}
-        plan = Plan.of(TEXT, [nominating_method(module)], [], module.capabilities)
+        plan = Plan.of(TEXT, [selecting_method(module)], [], module.capabilities)
         unwritten = Manifest("text", "evaluate")
         study = TextStudy(
             module, Selection(texts, ""), self.settings.segments, classes, plan, unwritten

@@ -61,7 +61,7 @@ def _originals(texts: list[str]) -> dict[str, str]:
     return {text: texts[index] for text, index in zip(texts, original, strict=True)}
 
 
-def nominating_half(items: Sequence[Item], seed: int) -> list[Item]:
+def selecting_half(items: Sequence[Item], seed: int) -> list[Item]:
     """The texts that may suggest a test, in a seeded order. No group lies in both halves."""
     groups = sorted({one.group for one in items}, key=lambda one: (derive_seed(seed, one), one))
     places = {group: place for place, group in enumerate(groups[: len(groups) // 2])}

@@ -18,7 +18,7 @@ from attriscope.xai.audit.text.words import tokenised
 
 NEIGHBOURS, VOCABULARY, STEM = 8, 2000, 4
 TEMPLATES = [("{}", "This example is {}."), ("It is {}.", "It is {}.")]  # Premise, hypothesis.
-MOST_RIVALS = 3  # Other classes that a cue's own is held against.
+MOST_OTHERS = 3  # Other classes that a cue's own is held against.
 # Logistic regressions on words that people marked: see docs/results/text-audit.md.
 WITH_NAMES, WITHOUT_NAMES = (-2.06, 7.3, 0.23), (-0.74, 8.1)
 TYPICAL_ALIKE, TYPICAL_MEANING = 0.15, 4.2  # Together they leave a cue in the balance.
@@ -103,8 +103,8 @@ def _meanings(reference: Reference, cues: Sequence[Cue], outputs: Outputs) -> li
     pairs = []
     for cue in cues:
         own = names[cue.direction.output]
-        rivals = [one for one in names if one != own][:MOST_RIVALS] or [own]
-        for name in [own, *(rivals if outputs.kind == "classes" else [f"not {own}"])]:
+        others = [one for one in names if one != own][:MOST_OTHERS] or [own]
+        for name in [own, *(others if outputs.kind == "classes" else [f"not {own}"])]:
             pairs += [(said.format(cue.written), of.format(name)) for said, of in TEMPLATES]
     scores = reference.entailment(pairs).reshape(len(cues), -1, len(TEMPLATES)).mean(2)
     signs = np.array([one.direction.sign for one in cues])

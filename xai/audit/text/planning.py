@@ -11,10 +11,10 @@ from attriscope.xai.audit.choosing import Chosen
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item, Test
 from attriscope.xai.audit.text.builtin import builtin_tests
+from attriscope.xai.audit.text.candidates import CandidateFinder, as_it_stands
 from attriscope.xai.audit.text.edits import phrases_of
 from attriscope.xai.audit.text.forms import FAMILIES
-from attriscope.xai.audit.text.groups import nominating_half
-from attriscope.xai.audit.text.nominating import Nominator, as_it_stands
+from attriscope.xai.audit.text.groups import selecting_half
 from attriscope.xai.audit.text.opinion import Opinion, Reference, opinions
 from attriscope.xai.audit.text.screening import Screen
 from attriscope.xai.audit.text.suite import Cue, Suite
@@ -40,7 +40,7 @@ def named_phrases(chosen: Chosen, settings: PhraseSettings) -> list[str]:
 class Planner:
     runner: Runner
     trials: TextTrials
-    nominating: Sequence[Item]  # One of each group.
+    selecting: Sequence[Item]  # The texts that select phrases: one of each group.
     chosen: Chosen
     settings: PhraseSettings
     side: int = -1
@@ -50,11 +50,13 @@ class Planner:
     def __post_init__(self) -> None:
         outputs = self.trials.outputs
         self.suite = Suite(outputs, self.side, self.trials.classes(self.runner.items))
-        answers = [one.answer.log_odds for one in self.nominating]
-        texts = [one.input[self.side] for one in self.nominating]
-        self.nominator = Nominator(texts, np.reshape(answers, (-1, len(outputs.labels))), outputs)
+        answers = [one.answer.log_odds for one in self.selecting]
+        texts = [one.input[self.side] for one in self.selecting]
+        self.finder = CandidateFinder(
+            texts, np.reshape(answers, (-1, len(outputs.labels))), outputs
+        )
         allowance = FOR_SCREENING * self.runner.room()
-        self.screen = Screen(self.runner, self.trials, self.suite, self.nominating, allowance)
+        self.screen = Screen(self.runner, self.trials, self.suite, self.selecting, allowance)
 
     def tests(self, explained: Sequence[TextSample] = (), method: str = "") -> list[Test]:
         """The likeliest to fail first, since a small budget may not reach the others."""
@@ -62,11 +64,11 @@ class Planner:
         first = [test for name in self.chosen.own for test in self.suite.own(name)]
         for words in named_phrases(self.chosen, self.settings):
             first += self._phrase(self._named(words), NAMED)
-        phrases = self._phrases(explained, method) if "phrase" in ours and self.nominating else []
+        phrases = self._phrases(explained, method) if "phrase" in ours and self.selecting else []
         terms = [test for name in FAMILIES if name in ours for test in self._terms(name)]
-        classes = self.trials.classes(self.nominating)
+        classes = self.trials.classes(self.selecting)
         builtin = [
-            one for one in builtin_tests(self.suite, self.nominating, classes) if one.id in ours
+            one for one in builtin_tests(self.suite, self.selecting, classes) if one.id in ours
         ]
         named = {one.id for one in first}
         phrases = [one for one in phrases if one.id not in named]
@@ -75,7 +77,7 @@ class Planner:
     def _named(self, words: str) -> Cue:
         """As the data has it, or else as the user wrote it, wherever it does most."""
         options = [Phrase(words, place) for place in ("anywhere", "start", "end")]
-        if uses := self.nominator.uses(" ".join(options[0].keys)):
+        if uses := self.finder.uses(" ".join(options[0].keys)):
             usual = as_it_stands(uses)
             options = [
                 usual._replace(written=words)
@@ -86,11 +88,11 @@ class Planner:
 
     def _phrases(self, explained: Sequence[TextSample], method: str) -> list[Test]:
         most, screen = self.settings.candidates, self.screen
-        cues = self.nominator.candidates(explained, method, SCREENED * most)
+        cues = self.finder.candidates(explained, method, SCREENED * most)
         cues = list(self._strongest(cues, 2, 1))[: 3 * most // 2]
-        strength = self._strongest(self.nominator.with_words(cues), 5, 2)
+        strength = self._strongest(self.finder.with_words(cues), 5, 2)
         cues = list(strength)[: 3 * most // 2 + 1]
-        pairs = list(filter(self._counts_together, self.nominator.pairs(cues)))
+        pairs = list(filter(self._counts_together, self.finder.pairs(cues)))
         judged: dict[Cue, Opinion | None] = dict.fromkeys([*cues, *pairs])
         if cues and (reference := self.open_reference()):
             judged.update(zip(list(judged), opinions(list(judged), reference, screen), strict=True))
@@ -157,5 +159,5 @@ def _is_padded(cue: Cue, strength: dict[Cue, float]) -> bool:
 def listed_tests(runner: Runner, trials: TextTrials, chosen: Chosen, side: int = -1) -> list[Test]:
     """Those that need no candidates: ours by name, `phrase:WORDS`, and the user's functions."""
     listed = chosen._replace(ours=[one for one in chosen.ours if one != "phrase"])
-    nominating = nominating_half(runner.items, runner.seed)
-    return Planner(runner, trials, nominating, listed, PhraseSettings(), side).tests()
+    selecting = selecting_half(runner.items, runner.seed)
+    return Planner(runner, trials, selecting, listed, PhraseSettings(), side).tests()

@@ -1,4 +1,4 @@
-"""A quick look at many candidates, on a few nominating texts, to choose those worth a test."""
+"""A quick look at many candidates, on a few texts, to choose those worth a test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -41,7 +41,7 @@ class TextTrials:
         self.outputs = outputs._replace(spread=spread)
         self.truths, self.functions, self.seed = truths, functions, seed
         self.controls = Controls(text for one in items for text in one.input)
-        self.nominating: Collection[str] = ()  # Texts that chose the phrases cannot test them.
+        self.selecting: Collection[str] = ()  # Texts that chose the phrases cannot test them.
 
     def direction(self, test: Test) -> Direction | None:
         if (label := test.spec.get("label")) is None:
@@ -59,7 +59,7 @@ class TextTrials:
         spec = test.spec
         if spec.get("label") not in (None, *self.outputs.labels):
             return False
-        if spec.get("nominated") and item.id in self.nominating:
+        if spec.get("nominated") and item.id in self.selecting:
             return False
         if spec.get("edit") == "remove_phrase":  # Also where the phrase causes an error.
             return tokenised(item.input[spec["side"]]).has(phrases_of(spec))

@@ -14,7 +14,7 @@ from attriscope.xai.audit.text.builtin import builtin_tests
 from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.controls import Controls
 from attriscope.xai.audit.text.edits import change, edited
-from attriscope.xai.audit.text.groups import copy_groups, nominating_half
+from attriscope.xai.audit.text.groups import copy_groups, selecting_half
 from attriscope.xai.audit.text.outputs import Direction, Outputs
 from attriscope.xai.audit.text.suite import Cue, Suite
 from attriscope.xai.audit.text.words import Phrase
@@ -142,5 +142,5 @@ def test_near_copies_are_one_group_and_lie_in_one_half():
     names = [f"{place:03}" for place in range(len(texts))]
     groups = copy_groups(texts, names)
     assert groups == [names[place - place % 6] for place in range(len(texts))]
-    half = nominating_half([*map(Item, names, groups, texts, texts)], seed=0)
+    half = selecting_half([*map(Item, names, groups, texts, texts)], seed=0)
     assert (len(half), len({one.group for one in half})) == (120, 20)

@@ -18,7 +18,7 @@ from attriscope.xai.audit.judging import judge
 from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.findings import finding, shortcuts
-from attriscope.xai.audit.text.groups import nominating_half
+from attriscope.xai.audit.text.groups import selecting_half
 from attriscope.xai.audit.text.planning import Planner
 from tests.support.audit_texts import filler_texts, has, hashing
 
@@ -30,8 +30,8 @@ def audited(function, texts, tests=None, reference=None, seed=0, **phrases):
     examples = [plain_example(str(at), *one[::-1]) for at, one in enumerate(inputs)]
     runner = empty_runner(model, partial(Runner, seed=seed, most=32))
     trials = load_texts(runner, model, examples, {}, {})
-    half = nominating_half(runner.items, seed)
-    trials.nominating = {one.id for one in half}
+    half = selecting_half(runner.items, seed)
+    trials.selecting = {one.id for one in half}
     chosen, settings = choose_tests(tests, TESTS), PhraseSettings(**phrases)
     runner.run(Planner(runner, trials, half, chosen, settings, -1, lambda: reference).tests())
     return [finding(one, False) for one in shortcuts(judge(runner.audit))]

@@ -33,7 +33,7 @@ class Use(NamedTuple):
 Seed = tuple[str, Direction]  # A word or two, and the way that they seem to push.
 
 
-class Nominator:
+class CandidateFinder:
     def __init__(self, texts: Sequence[str], log_odds: np.ndarray, outputs: Outputs) -> None:
         """`log_odds` is [texts, outputs]."""
         self.texts, self.outputs = [*map(tokenised, texts)], outputs
