@@ -5,8 +5,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from attriscope.settings.recipes import recipe_names
-from attriscope.xai.audit.text.catalogue import TESTS as TEXT_TESTS
-from attriscope.xai.audit.video.catalogue import TESTS as VIDEO_TESTS
+from attriscope.xai.audit.choosing import OUR_TESTS
 from attriscope.xai.catalogue import Catalogue
 from attriscope.xai.declarations import Inspection, Method, Metric
 from attriscope.xai.text.catalogue import TEXT
@@ -44,7 +43,7 @@ def _table(catalogue: Catalogue, kind: str) -> Table:
 def _tests(domain: str) -> Table:
     title = Column(f"{domain.capitalize()} tests", no_wrap=True)
     table = Table(title, "Meaning", box=box.SIMPLE_HEAD)
-    for row in {"text": TEXT_TESTS, "video": VIDEO_TESTS}[domain].items():
+    for row in OUR_TESTS[domain].items():
         table.add_row(*row)
     return table
 

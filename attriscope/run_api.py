@@ -26,9 +26,7 @@ class Run:
         self.path = Path(path)
         self._folder = RunFolder(self.path)
         self.summary: dict[str, Any] = self._folder.summary()
-        self._tests: Any = (
-            None  # As they were given, with the user's functions, which no file keeps.
-        )
+        self._tests: Any = None  # As given, with the user's functions, which no file keeps.
         self.skipped_inputs: dict[str, str] = self._folder.manifest().skipped_inputs
 
     @property
@@ -147,6 +145,6 @@ def augment(run: Run | str | PathLike[str], tests: Any = None) -> Callable[..., 
     from attriscope.tasks.mending import augmentation
 
     named, objects = _in_memory({"tests": _tests_for({"tests": tests, "fix": run})})
-    settings = Settings(**split_names(named))
+    settings = Settings(task=RunFolder(run).manifest().task, **split_names(named))
     settings.objects = objects
     return cast(Callable[..., Any], augmentation(fspath(run), own_functions(settings), "augment"))

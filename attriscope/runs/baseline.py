@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from attriscope.errors import InputError
-from attriscope.importing import code_digest, import_named, names_code
+from attriscope.importing import code_digest, names_code
 from attriscope.runs.folder import RunFolder
 from attriscope.settings import Settings
 from attriscope.settings.video_data import FILE_SETTINGS
+from attriscope.xai.audit.choosing import OUR_TESTS, choose_tests, is_ours
 from attriscope.xai.audit.test import Audit
 from attriscope.xai.declarations import name_of
 from attriscope.xai.samples import TextSample
@@ -74,12 +75,12 @@ def finished_audit(path: str | PathLike[str], flag: str) -> Audit:
 
 def inherited_settings(path: str) -> dict[str, Any]:
     """The baseline's settings that the new run starts from. The user's code is never among them."""
-    audit = finished_audit(path, "--baseline")
+    finished_audit(path, "--baseline")
     config = RunFolder(path).config()
     inherited = {name: config[name] for name in INHERITED if name in config}
-    own = {one.test.id for one in audit.outcomes.values() if one.test.kind == "own"}
     if config["tests"] is not None:
-        inherited["tests"] = [one for one in config["tests"] if not (one in own or _is_code(one))]
+        known = OUR_TESTS[config["task"]]
+        inherited["tests"] = [one for one in config["tests"] if is_ours(one, known)]
     if config["methods"] == []:  # Other methods may not suit the new model.
         inherited["methods"] = []
     if config["metrics"] == [] or config["experiment"] is None:  # They may ask for tests.
@@ -108,10 +109,5 @@ def checked_baseline(settings: Settings) -> Baseline:
 
 
 def own_functions(settings: Settings) -> list[Callable[..., Any]]:
-    chosen = settings.with_functions(settings.tests) or ()
-    found = (import_named(one) if _is_code(one) else one for one in chosen)
-    return [one for one in found if callable(one)]
-
-
-def _is_code(name: object) -> bool:
-    return isinstance(name, str) and names_code(name) and not name.startswith("phrase:")
+    choices = settings.with_functions(settings.tests) or []
+    return list(choose_tests(choices, OUR_TESTS.get(settings.task, {})).own.values())

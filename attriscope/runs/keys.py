@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from importlib import import_module
 from itertools import product
 
 from attriscope.errors import InputError
@@ -11,6 +10,7 @@ from attriscope.runs.baseline import MEASURES, own_functions
 from attriscope.runs.folder import Manifest
 from attriscope.settings import Settings
 from attriscope.settings.requirements import bounds
+from attriscope.xai.audit.choosing import OUR_TESTS
 from attriscope.xai.audit.finding import CHECKS
 from attriscope.xai.declarations import name_of
 
@@ -52,8 +52,7 @@ def known_keys(manifest: Manifest, own_tests: Iterable[str] = ()) -> list[str]:
     # A method may score parts of its map, such as `rollout_pre` and `bi_feedback`.
     methods = ["model", *manifest.methods, *(f"{one}_pre" for one in manifest.methods), "bi_*"]
     keys += map("/".join, product(methods, [*scores, "checks_passed", "checks_run"]))
-    if manifest.task in ("text", "video"):
-        ours = import_module(f"attriscope.xai.audit.{manifest.task}.catalogue").TESTS
+    if ours := OUR_TESTS.get(manifest.task):
         keys += [f"test/{one}/rate" for one in [*ours, *own_tests, *CHECKS]]
     return keys
 

@@ -18,8 +18,10 @@ from attriscope import InputError, Run
 from attriscope.datamodules.text.examples import fingerprint
 from attriscope.lightning_modules.checkpoints import KEY, read_checkpoint
 from attriscope.lightning_modules.trained_on import TrainedOn
+from attriscope.runs.baseline import inherited_settings, own_functions
 from attriscope.runs.folder import RunFolder
 from attriscope.runs.keys import is_known, known_keys
+from attriscope.settings import Settings
 from attriscope.xai.audit.text.groups import copies_among
 from attriscope.xai.seeds import derive_seed
 from tests.support.audit_texts import FILLER, has
@@ -246,6 +248,14 @@ def test_near_copies_of_an_audited_text_are_found():
     text = " ".join(FILLER[:30])
     training = [text.upper(), *TEXTS, f"LONDON (Wire) - {text}", text.replace(FILLER[9], "x")]
     assert copies_among(training, [text, "Another text."]) == [0, 81, 82]
+
+
+def test_a_video_test_with_an_argument_is_not_taken_for_code(audited, tmp_path):
+    tests = ["region:eyes", "flicker"]
+    assert own_functions(Settings(task="video", tests=tests)) == []
+    folder = RunFolder(shutil.copytree(audited[1].path, tmp_path / "old"))
+    folder.write_config(folder.config() | {"task": "video", "tests": [*tests, "mine.py:blur"]})
+    assert inherited_settings(str(folder.path))["tests"] == tests
 
 
 def test_a_baseline_never_names_code_to_import(audited, tmp_path, monkeypatch):

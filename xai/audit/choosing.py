@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 
 from attriscope.errors import InputError
 from attriscope.importing import import_named, names_code
+from attriscope.xai.audit.text.catalogue import TESTS as TEXT_TESTS
+from attriscope.xai.audit.video.catalogue import TESTS as VIDEO_TESTS
 from attriscope.xai.declarations import name_of
 
 DEFAULT = "default"
+OUR_TESTS = {"text": TEXT_TESTS, "video": VIDEO_TESTS}  # By task.
 
 
 class Chosen(NamedTuple):
@@ -15,13 +18,16 @@ class Chosen(NamedTuple):
     own: dict[str, Callable[..., Any]]  # By the function's name, which is its test's id.
 
 
+def is_ours(choice: object, known: Mapping[str, str]) -> bool:
+    """`phrase:reuters` and `region:eyes` only look like the names of code."""
+    return isinstance(choice, str) and (choice == DEFAULT or choice.partition(":")[0] in known)
+
+
 def choose_tests(choices: Sequence[Any] | None, known: Mapping[str, str]) -> Chosen:
     chosen = Chosen([], {})
     for choice in [DEFAULT] if choices is None else choices:
-        if choice == DEFAULT:
-            chosen.ours.extend(known)
-        elif isinstance(choice, str) and choice.partition(":")[0] in known:
-            chosen.ours.append(choice)
+        if is_ours(choice, known):
+            chosen.ours.extend(known if choice == DEFAULT else [choice])
         elif isinstance(choice, str) and not names_code(choice):
             remedy = f"Choose from {', '.join([DEFAULT, *known])}, or give package.module:function"
             raise InputError("--tests", f"there is no test {choice!r}", remedy)
