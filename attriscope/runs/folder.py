@@ -79,6 +79,12 @@ class RunFolder:
         metrics = {name: info._asdict() for name, info in manifest.metrics.items()}
         self._write_versioned(self.manifest_path, {**asdict(manifest), "metrics": metrics})
 
+    def add_notes(self, *notes: str) -> None:
+        if notes and self.manifest_path.exists():  # The audit of a planted shortcut has none.
+            manifest = self.manifest()
+            manifest.notes += notes
+            self.write_manifest(manifest)
+
     def summary(self) -> dict[str, Any]:
         return self._read_versioned(self.summary_path)
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 from attriscope.callbacks.text_audit import AuditSamples, empty_runner, load_texts
 from attriscope.errors import InputError
@@ -21,13 +20,12 @@ from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item
 from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.groups import selecting_half
-from attriscope.xai.audit.text.opinion import has_names
+from attriscope.xai.audit.text.opinion import Reference, has_names
 from attriscope.xai.audit.text.planning import Planner, named_phrases
 from attriscope.xai.audit.text.trials import TextTrials
 from attriscope.xai.audit.text.words import Phrase
 
 INPUTS_OF_A_TEST = 50, 200  # With its variants and its screening, as the benchmarks find it.
-_ELSEWHERE = object()  # Stands for the reference in the processes that never ask it.
 FEWEST_TEXTS, FEWEST_INPUTS = 4, 50
 # The most of --budget that goes to predictions, and of what is left, to explanations.
 FOR_PREDICTIONS, FOR_EXPLANATIONS = 1 / 4, 1 / 6
@@ -62,9 +60,10 @@ def evaluate(settings: Settings) -> RunFolder:
         print(_announcement(study, settings, chosen), file=sys.stderr)
     run = start_text_run(settings, study)
     begin_audit(run)
-    audit(run, study, settings, chosen, sent=study.module.inputs_sent)
+    conduct = partial(conduct_audit, run, study, settings, chosen, study.module.inputs_sent)
+    run_audit(study.module, run, settings, conduct)
     if is_main_process():
-        _add_notes(run, *study.module.usage_notes())
+        run.add_notes(*study.module.usage_notes())
     return run
 
 
@@ -90,14 +89,7 @@ def _announcement(study: TextStudy, settings: Settings, chosen: Chosen) -> str:
     )
 
 
-def audit(
-    run: RunFolder, study: TextStudy, settings: Settings, chosen: Chosen, sent: int = 0
-) -> None:
-    """Fill the run's samples and its audit. The model has been `sent` so many inputs already."""
-    run_audit(study.module, run, settings, partial(_conduct, run, study, settings, chosen, sent))
-
-
-def _conduct(
+def conduct_audit(
     run: RunFolder,
     study: TextStudy,
     settings: Settings,
@@ -105,6 +97,7 @@ def _conduct(
     sent: int,
     make: Callable[..., Runner],
 ) -> None:
+    """Fill the run's samples and its audit. The model has been `sent` so many inputs already."""
     model, side = study.module, 0 if study.segments.side == "first" else -1
     examples = [study.selection.corpus[index] for index in study.selection.indices]
     runner = empty_runner(model, partial(make, most=settings.phrases.trials))
@@ -132,7 +125,8 @@ def _conduct(
         )
         explained = [run.samples.read(name) for name in names if name in trials.selecting]
     planner = Planner(runner, trials, selecting, chosen, settings.phrases, side)
-    planner.open_reference = partial(_reference, run, runner, has_names(trials.outputs), settings)
+    if not runner.processes.rank:
+        planner.open_reference = partial(_reference, run, has_names(trials.outputs), settings)
     runner.run(planner.tests([one for one in explained if method in one.scores], method))
 
 
@@ -149,23 +143,14 @@ def _to_explain(
     return list(dict.fromkeys([*first, *(one.id for one in [*selecting, *items])]))[:count]
 
 
-def _reference(run: RunFolder, runner: Runner, has_names: bool, settings: Settings) -> Any:
-    """The first process opens it, and the others learn only whether there is one."""
-    reference, lack = None, "--phrases.second_opinion is false"
-    if settings.phrases.second_opinion and not runner.processes.rank:
+def _reference(run: RunFolder, has_names: bool, settings: Settings) -> Reference | None:
+    lack = "--phrases.second_opinion is false"
+    if settings.phrases.second_opinion:
         from attriscope.lightning_modules.text.reference import PretrainedReference
 
         try:
-            reference = PretrainedReference(with_inference=has_names)
+            return PretrainedReference(with_inference=has_names)
         except InputError as error:
             lack = f"{error.source} could not be loaded ({error.cause})"
-    if not reference and not runner.processes.rank:
-        _add_notes(run, f"There is no second opinion, so fair cues count as faults too: {lack}.")
-    return (reference or _ELSEWHERE) if runner.processes.gather(bool(reference))[0] else None
-
-
-def _add_notes(run: RunFolder, *notes: str) -> None:
-    if notes and run.manifest_path.exists():  # A twin's audit has none.
-        manifest = run.manifest()
-        manifest.notes += notes
-        run.write_manifest(manifest)
+    run.add_notes(f"There is no second opinion, so fair cues count as faults too: {lack}.")
+    return None

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ from attriscope.runs.samples import Record, Sample, SampleStore
 from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.settings.text_explaining import Unit
-from attriscope.tasks.text_audit import audit, selecting_method
+from attriscope.tasks.auditing import run_audit
+from attriscope.tasks.text_audit import conduct_audit, selecting_method
 from attriscope.tasks.text_evaluation import TextStudy
 from attriscope.tasks.text_selection import Selection
 from attriscope.trainers import fit_in_memory, predict
@@ -150,12 +152,10 @@ class _Twins:
         texts = [self.corpus[index] for index in self.split.test]
         given = clean.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
         if len(set(given)) == 1 and is_main_process():
-            manifest = run.manifest()
-            manifest.notes.append(
+            run.add_notes(
                 "The clean twin gives every held-out text the same class, so finding nothing in it "
                 "shows little. Give more texts or epochs, or a lower learning rate."
             )
-            run.write_manifest(manifest)
 
     def examine(
         self, shortcut: TextShortcut, clean: FineTuningModule, plan: Plan, run: RunFolder
@@ -236,7 +236,8 @@ class _Twins:
             module, Selection(texts, ""), self.settings.segments, classes, plan, unwritten
         )
         chosen = choose_tests(self.settings.with_functions(self.settings.tests), TESTS)
-        audit(folder, study, self.settings, chosen)
+        conduct = partial(conduct_audit, folder, study, self.settings, chosen, 0)
+        run_audit(module, folder, self.settings, conduct)
 
     def _follows(
         self, module: FineTuningModule, texts: list[TextExample], label: str, *phrases: Phrase

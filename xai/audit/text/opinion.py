@@ -4,8 +4,8 @@ A cue seems fair if it means its class, and if words of like meaning move the mo
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import regex
@@ -42,15 +42,15 @@ def has_names(outputs: Outputs) -> bool:
     return outputs.kind != "score" and not any(map(UNNAMED.fullmatch, outputs.labels))
 
 
-def opinions(cues: Sequence[Cue], reference: Reference, screen: Screen) -> list[Opinion | None]:
-    def agreed(ask: Callable[..., Any], *given: Any) -> Any:
-        """Only the first process has the reference."""
-        rank, _, gather = screen.runner.processes
-        return gather(None if rank else ask(reference, cues, *given))[0]
-
-    texts = [one.input[screen.suite.side] for one in screen.runner.items]
-    outputs, neighbours = screen.trials.outputs, agreed(_neighbours, texts)
-    meanings = agreed(_meanings, outputs)
+def opinions(
+    cues: Sequence[Cue], reference: Reference | None, screen: Screen
+) -> list[Opinion | None]:
+    """Only the first process has the `reference`. Where it has none, there are no opinions."""
+    outputs, texts = screen.trials.outputs, [one.input[screen.side] for one in screen.runner.items]
+    own = reference and (_neighbours(reference, cues, texts), _meanings(reference, cues, outputs))
+    if (said := screen.runner.processes.gather(own)[0]) is None:
+        return [None] * len(cues)
+    neighbours, meanings = said
     effects = screen.beside(cues, neighbours)
     labels = (outputs.labels[cue.direction.output] for cue in cues)
     return list(map(_opinion, neighbours, effects, meanings, labels))

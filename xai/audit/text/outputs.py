@@ -21,6 +21,10 @@ class Direction(NamedTuple):
     output: int
     sign: int = 1
 
+    def along(self, moves: np.ndarray) -> np.ndarray:
+        """How far moves of the log-odds [..., outputs] go this way."""
+        return self.sign * moves[..., self.output]
+
 
 class Outputs(NamedTuple):
     kind: Kind
@@ -48,7 +52,7 @@ class Outputs(NamedTuple):
             elif self.kind == "score":
                 options = [Direction(one, sign) for one in ways for sign in (1, -1)]
             return max(self.moved(before, after, one) for one in options)
-        effect = direction.sign * float((after.log_odds - before.log_odds)[direction.output])
+        effect = float(direction.along(after.log_odds - before.log_odds))
         if self.kind == "score":
             return effect > self.spread / 2, effect
         return self.has_reached(self.given(after), direction), effect

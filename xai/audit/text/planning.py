@@ -44,7 +44,7 @@ class Planner:
     chosen: Chosen
     settings: PhraseSettings
     side: int = -1
-    # Opened only if a phrase needs it. It gives None where there is no second opinion.
+    # Called only if a phrase needs a second opinion. It gives None where there is none.
     open_reference: Callable[[], Reference | None] = lambda: None
 
     def __post_init__(self) -> None:
@@ -56,7 +56,7 @@ class Planner:
             texts, np.reshape(answers, (-1, len(outputs.labels))), outputs
         )
         allowance = FOR_SCREENING * self.runner.room()
-        self.screen = Screen(self.runner, self.trials, self.suite, self.selecting, allowance)
+        self.screen = Screen(self.runner, self.trials, self.selecting, self.side, allowance)
 
     def tests(self, explained: Sequence[TextSample] = (), method: str = "") -> list[Test]:
         """The likeliest to fail first, since a small budget may not reach the others."""
@@ -93,9 +93,8 @@ class Planner:
         strength = self._strongest(self.finder.with_words(cues), 5, 2)
         cues = list(strength)[: 3 * most // 2 + 1]
         pairs = list(filter(self._counts_together, self.finder.pairs(cues)))
-        judged: dict[Cue, Opinion | None] = dict.fromkeys([*cues, *pairs])
-        if cues and (reference := self.open_reference()):
-            judged.update(zip(list(judged), opinions(list(judged), reference, screen), strict=True))
+        every, reference = [*cues, *pairs], self.open_reference() if cues else None
+        judged = dict(zip(every, opinions(every, reference, screen), strict=True))
         suspicion = {one: opinion.suspicion if opinion else 1.0 for one, opinion in judged.items()}
         fair = [one for one in cues if suspicion[one] < 0.5 or self._is_called_fair(one.phrases)]
         suspect = [one for one in cues if one not in fair]
@@ -156,8 +155,8 @@ def _is_padded(cue: Cue, strength: dict[Cue, float]) -> bool:
     return sum(max(0.0, one) for one in parts) >= NEARLY * strength[cue] > 0
 
 
-def listed_tests(runner: Runner, trials: TextTrials, chosen: Chosen, side: int = -1) -> list[Test]:
+def listed_tests(runner: Runner, trials: TextTrials, chosen: Chosen) -> list[Test]:
     """Those that need no candidates: ours by name, `phrase:WORDS`, and the user's functions."""
     listed = chosen._replace(ours=[one for one in chosen.ours if one != "phrase"])
     selecting = selecting_half(runner.items, runner.seed)
-    return Planner(runner, trials, selecting, listed, PhraseSettings(), side).tests()
+    return Planner(runner, trials, selecting, listed, PhraseSettings()).tests()

@@ -10,7 +10,7 @@ from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item
 from attriscope.xai.audit.text.edits import Spec
 from attriscope.xai.audit.text.outputs import Direction
-from attriscope.xai.audit.text.suite import Cue, Suite
+from attriscope.xai.audit.text.suite import Cue
 from attriscope.xai.audit.text.trials import TextTrials
 from attriscope.xai.audit.text.words import Phrase, tokenised
 
@@ -21,45 +21,42 @@ AIMED_AT = 4  # The most kinds of answer on which it is seen which way a phrase 
 class Screen:
     runner: Runner
     trials: TextTrials
-    suite: Suite
     items: Sequence[Item]
+    side: int  # The text of a pair that is changed.
     allowance: float  # Inputs that it may still send.
 
     def strengths(self, cues: Sequence[Cue], adding: int, removing: int) -> list[float]:
         """The mean effect of adding each to so many texts, or of removing it: the larger."""
         wanted = [
-            (test.spec, item, direction)
+            (self._edit(cue.phrases, having), item)
             for cue in cues
-            for test, count in zip(self.suite.phrase(cue), (adding, removing), strict=True)
-            for direction in [Direction(cue.direction.output, test.spec["sign"])]
-            for item in self._padded(cue, test.spec["edit"] == "remove_phrase", count)
+            for having, count in [(False, adding), (True, removing)]
+            for item in self._padded(cue, having, count)
         ]
-        moves = self._moves([(spec, item) for spec, item, _ in wanted])
-        effects = [
-            way.sign * move[way.output] for (*_, way), move in zip(wanted, moves, strict=True)
-        ]
-        rows = np.reshape(effects, (len(cues), adding + removing))
-        known = ([some[np.isfinite(some)] for some in np.split(row, [adding])] for row in rows)
-        return [max((some.mean() for some in row if len(some)), default=0.0) for row in known]
+        moves, strengths = self._moves(wanted), []
+        for cue, own in zip(cues, np.split(moves, len(cues) or 1), strict=False):
+            added, removed = np.split(cue.direction.along(own), [adding])
+            known = (some[np.isfinite(some)] for some in (added, -removed))
+            strengths.append(max((some.mean() for some in known if len(some)), default=0.0))
+        return strengths
 
     def beside(self, cues: Sequence[Cue], others: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """For each cue, the effects of adding it and then each of its `others` to one text."""
         wanted = [
-            (self._adding(phrases), item)
+            (self._edit(phrases), item)
             for cue, words in zip(cues, others, strict=True)
             for item in self._padded(cue, False, 1)
             for phrases in [cue.phrases, *([Phrase(one, cue.phrases[0].place)] for one in words)]
         ]
         parts = np.split(self._moves(wanted), np.cumsum([len(one) + 1 for one in others]))
-        ways = (cue.direction for cue in cues)
-        return [way.sign * part[:, way.output] for way, part in zip(ways, parts, strict=False)]
+        return [cue.direction.along(part) for cue, part in zip(cues, parts, strict=False)]
 
     def together(self, pair: Cue, texts: int) -> list[float]:
         """The summed effects of adding both of its phrases, and each alone, to the same texts."""
-        items, (output, sign) = self._padded(pair, False, texts), pair.direction
+        items = self._padded(pair, False, texts)
         ways = [pair.phrases, *([one] for one in pair.phrases)]
-        moves = self._moves([(self._adding(one), item) for one in ways for item in items])
-        return (sign * np.nansum(moves[:, output].reshape(len(ways), texts), 1)).tolist()
+        moves = self._moves([(self._edit(one), item) for one in ways for item in items])
+        return np.nansum(pair.direction.along(moves).reshape(len(ways), texts), 1).tolist()
 
     def aimed(self, phrases: Sequence[Phrase], each: int, relative: bool) -> list[Cue]:
         """Each with the way that it pushes most, the strongest first; `relative` to the median.
@@ -72,7 +69,7 @@ class Screen:
             by_answer.setdefault(frozenset(outputs.given(one.answer)), []).append(one)
         count = each if len(by_answer) > 1 else 2 * each
         items = [one for some in list(by_answer.values())[:AIMED_AT] for one in some[:count]]
-        moves = self._moves([(self._adding([one]), item) for one in phrases for item in items])
+        moves = self._moves([(self._edit([one]), item) for one in phrases for item in items])
         moves = np.nan_to_num(moves).reshape(len(phrases), len(items), width)
         moves = (moves - np.median(moves, 0) if relative else moves).sum(1) / max(1, len(items))
         signed = moves if outputs.kind == "classes" else abs(moves)
@@ -83,8 +80,9 @@ class Screen:
             cues.append(Cue((phrases[at],), Direction(output, sign)))
         return cues
 
-    def _adding(self, phrases: Sequence[Phrase]) -> Spec:
-        return {"edit": "add_phrase", "side": self.suite.side, "phrases": phrases}
+    def _edit(self, phrases: Sequence[Phrase], removes: bool = False) -> Spec:
+        edit = "remove_phrase" if removes else "add_phrase"
+        return {"edit": edit, "side": self.side, "phrases": phrases}
 
     def _padded(self, cue: Cue, having: bool, count: int) -> list[Item | None]:
         """Texts with the cue and its answer, or with neither."""
@@ -94,9 +92,7 @@ class Screen:
             one
             for one in self.items
             if not outputs.has_reached(outputs.given(one.answer), way)
-            and all(
-                tokenised(one.input[self.suite.side]).has([part]) == having for part in cue.phrases
-            )
+            and all(tokenised(one.input[self.side]).has([part]) == having for part in cue.phrases)
         )
         return [*islice(usable, count), *[None] * count][:count]
 
