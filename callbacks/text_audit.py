@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from attriscope.datamodules.text.examples import TextExample, plain_example
+from attriscope.datamodules.text.examples import TextExample
 from attriscope.errors import InputError
 from attriscope.lightning_modules.text.access import lacks_question
 from attriscope.lightning_modules.text.model import Input, TextModel, as_input
@@ -29,28 +29,9 @@ from attriscope.xai.text.models import Window
 AT_ONCE = 128  # Texts that are predicted, and then saved.
 
 
-def text_runner(
-    model: TextModel,
-    texts: Sequence[TextExample | str],
-    classes: Mapping[str, int] | None = None,
-    functions: Functions | None = None,
-    **settings: Any,
-) -> Runner:
-    """Asks the model for the texts; `run` then tries any saved tests on them.
-
-    `classes` gives the model's class for each label of the data, and `functions` are the user's
-    tests by name. The keywords are `Runner`'s.
-    """
-    examples = [
-        plain_example(str(place), one) if isinstance(one, str) else one
-        for place, one in enumerate(texts)
-    ]
-    runner = empty_runner(model, partial(Runner, **settings))
-    load_texts(runner, model, examples, classes or {}, functions or {})
-    return runner
-
-
 def empty_runner(model: TextModel, make: Callable[..., Runner]) -> Runner:
+    """It has no texts until `load_texts`."""
+
     def predictions(inputs: list[Input]) -> list[Prediction | None]:
         rows = map(Prediction, *model.answer(inputs))
         return [one if np.isfinite(one.log_odds).all() else None for one in rows]

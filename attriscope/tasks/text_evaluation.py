@@ -65,7 +65,8 @@ def evaluate(settings: Settings) -> RunFolder:
     study = prepare(settings)
     run = start_text_run(settings, study)
     data = TextPredictionData(study.selection.corpus, study.selection.indices, run.samples)
-    predict(study.module, data, [explainer(run, study, settings)], settings)
+    explain = ExplainTexts(run.samples, study.plan, study.segments, settings.seed, study.classes)
+    predict(study.module, data, [explain], settings)
     if is_main_process():
         _record_usage(run, study.module, settings)
         if settings.text is not None:
@@ -151,14 +152,6 @@ def _ask_again(
             yield sample.id, saved, (outputs, log_odds.clip(-SURE, SURE))
 
 
-def explainer(
-    run: RunFolder, study: TextStudy, settings: Settings, by_word: bool = False
-) -> ExplainTexts:
-    return ExplainTexts(
-        run.samples, study.plan, study.segments, settings.seed, study.classes, by_word
-    )
-
-
 def open_texts(settings: Settings) -> Selection:
     if settings.text is not None and settings.data is not None:
         raise InputError("--text", "--data is given too", "Give only one of them")
@@ -229,7 +222,6 @@ def make_manifest(
     segments: SegmentSettings,
 ) -> Manifest:
     by = segments.unit, segments.splitter or "sentencex"
-    own_spans = ["Texts that come with spans are cut at those."] * selection.has("spans")
     manifest = Manifest(
         task="text",
         command="evaluate",
@@ -246,7 +238,8 @@ def make_manifest(
         planned=len(selection.indices),
         **plan.described(),
     )
-    manifest.notes += own_spans
+    if selection.has("spans"):
+        manifest.notes.append("Texts that come with spans are cut at those.")
     manifest.metrics |= model_metrics(module)
     manifest.identity |= {
         "splitter": splitter_name(*by),

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from attriscope.callbacks.text_audit import text_runner
+from attriscope.callbacks.text_audit import empty_runner, load_texts
 from attriscope.callbacks.texts import ExplainTexts
 from attriscope.datamodules.text.corpus import Corpus, TextPredictionData, open_corpus
 from attriscope.datamodules.text.examples import TextExample
@@ -34,6 +34,7 @@ from attriscope.tasks.text_selection import Selection
 from attriscope.trainers import fit_in_memory, predict
 from attriscope.xai.audit.choosing import choose_tests
 from attriscope.xai.audit.judging import judge
+from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.findings import shortcuts as found_shortcuts
 from attriscope.xai.audit.text.outputs import Direction, Outputs
@@ -245,7 +246,8 @@ class _Twins:
         """Of the texts that get another class, the share that adding the phrases turns."""
         cue = Cue(phrases, Direction(self.split.labels.index(label)))
         adding, _ = Suite(Outputs("classes", self.split.labels)).phrase(cue)
-        runner = text_runner(module, texts, first=PROOF_TEXTS, seed=self.settings.seed)
+        runner = empty_runner(module, partial(Runner, first=PROOF_TEXTS, seed=self.settings.seed))
+        load_texts(runner, module, texts, classes={}, functions={})
         runner.run([adding])
         return judge(runner.audit)[0].rate.value or 0.0
 

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from attriscope.xai.text.answers import Answers
 from attriscope.xai.text.case import TextCase
 from attriscope.xai.text.catalogue import TEXT
 from attriscope.xai.text.models import BlackBox
@@ -24,11 +25,12 @@ def linear(weights, intercept=0.3):
 
 def explainer(function, text, unit="sentence", question="", seed=0, scale="probability"):
     """For a function from one text to one probability. A word counts as a token."""
-    box = BlackBox(
-        lambda texts: np.array([[function(one)] for one in texts]),
-        lambda texts: [len(one.split()) for one in texts],
-        scale,
-    )
+
+    def predict(texts):
+        said = np.array([[function(one)] for one in texts])
+        return Answers(said, said) if scale == "score" else Answers.of_probabilities(said)
+
+    box = BlackBox(predict, lambda texts: [len(one.split()) for one in texts], scale)
     return TextCase(text, question, split(text, unit), box, 0, seed)
 
 

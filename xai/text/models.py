@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from attriscope.xai.text.answers import Answers
 from attriscope.xai.text.segments import Span
 
-Predict = Callable[[list[str]], Answers | np.ndarray]  # An array [n, classes] has no log-odds.
+Predict = Callable[[list[str]], Answers]
 CountTokens = Callable[[list[str]], list[int]]
 
 
@@ -35,9 +35,6 @@ class BlackBox:
         """The new texts go to the model together."""
         if new := [text for text in dict.fromkeys(texts) if text not in self._rows]:
             start, said = perf_counter(), self._predict(new)
-            if not isinstance(said, Answers):
-                scores = self.scale == "score"
-                said = Answers(said, said) if scores else Answers.of_probabilities(said)
             self._rows.update(zip(new, zip(*said, strict=True), strict=True))
             self.seconds.update(dict.fromkeys(new, (perf_counter() - start) / len(new)))
         columns = zip(*(self._rows[text] for text in texts), strict=True)

@@ -14,11 +14,13 @@ from scipy.special import expit, softmax
 from transformers import BertConfig, BertForSequenceClassification
 
 import attriscope
-from attriscope.callbacks.text_audit import text_runner
+from attriscope.callbacks.text_audit import empty_runner, load_texts
+from attriscope.datamodules.text.examples import plain_example
 from attriscope.lightning_modules.text.functions import FunctionModel
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.text_explaining import ClassifierSettings
 from attriscope.xai.audit.judging import judge
+from attriscope.xai.audit.runner import Runner
 from tests.support.audit_texts import FILLER, filler_texts, has, hashing
 from tests.support.processes import as_torchrun, run_in
 from tests.support.text_models import tiny_classifier
@@ -145,7 +147,9 @@ def test_a_users_test_fails_and_is_replayed_on_another_model(tmp_path):
     assert "Zebra!" in run.findings()["after"][0]
     saved = [one.test for one in RunFolder(tmp_path).audit().outcomes.values() if one.test.control]
     other = FunctionModel(lambda batch: has(batch, "bax") / 1, ClassifierSettings(), [("bax",)])
-    runner = text_runner(other, texts, functions={"stripes": stripes})
+    runner = empty_runner(other, Runner)
+    examples = [plain_example(str(at), one) for at, one in enumerate(texts)]
+    load_texts(runner, other, examples, {}, {"stripes": stripes})
     runner.run(saved)
     assert {one.status for one in judge(runner.audit)} == {"passed"}
 

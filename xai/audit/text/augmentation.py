@@ -7,7 +7,7 @@ from typing import Any
 
 from attriscope.xai.audit.augmentation import Augmentation
 from attriscope.xai.audit.test import Test
-from attriscope.xai.audit.text.edits import Input, change
+from attriscope.xai.audit.text.edits import Input, edited
 from attriscope.xai.audit.text.words import Phrase, tokenised
 
 REMOVALS, SWAP = ("remove_phrase", "remove_form", "remove_edge"), "swap_terms"
@@ -29,8 +29,9 @@ class TextAugmentation(Augmentation):
         given = (text,) if isinstance(text, str) else tuple(text)
         given += () if second is None else (second,)
         chooser = self.chooser(seed)
-        for test in self._drawn(chooser):
-            given = self._edited(test, given, chooser)
+        if all(map(str.strip, given)):
+            for test in self._drawn(chooser):
+                given = self._edited(test, given, chooser)
         return given[0] if isinstance(text, str) and second is None else given
 
     def _drawn(self, chooser: random.Random) -> list[Test]:
@@ -46,7 +47,7 @@ class TextAugmentation(Augmentation):
         return [*removals, *drawn, *swaps]
 
     def _edited(self, test: Test, given: Input, chooser: random.Random) -> Input:
-        after = change(test, given, chooser.getrandbits(32), self.functions) or given
+        after = edited(test.spec, given, chooser.getrandbits(32), self.functions) or given
         # A failed phrase was judged as a whole, even if one of its words is fair alone.
         is_safe = test.kind == "phrase" or self._fair_in(after) == self._fair_in(given)
         return after if is_safe else given

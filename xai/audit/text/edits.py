@@ -10,7 +10,6 @@ from inspect import signature
 from typing import Any
 
 from attriscope.errors import InputError
-from attriscope.xai.audit.test import Test
 from attriscope.xai.audit.text.forms import FAMILIES, FORMS
 from attriscope.xai.audit.text.words import Phrase, tokenised, with_phrases, without
 from attriscope.xai.text.segments import Span, split
@@ -152,19 +151,8 @@ EDITS = {
 }
 
 
-def change(test: Test, text: str | Input, seed: int, functions: Functions | None = None) -> Any:
-    """The text or the pair after the test's edit, which should leave its label as it was.
-
-    None where the test does not apply. A user's test needs its function among `functions`.
-    """
-    given = (text,) if isinstance(text, str) else tuple(text)
-    if not test.spec.get("keeps_label", True) or not all(map(str.strip, given)):
-        return None
-    after = edited(test.spec, given, seed, functions)
-    return after and (after[0] if isinstance(text, str) else after)
-
-
 def edited(spec: Spec, given: Input, seed: int, functions: Functions | None = None) -> Input | None:
+    """None where the edit does not apply. A user's test needs its function among `functions`."""
     name, side, chooser = spec.get("edit"), spec.get("side", -1), random.Random(seed)
     after: Any = None
     if name in EDITS:
@@ -174,12 +162,8 @@ def edited(spec: Spec, given: Input, seed: int, functions: Functions | None = No
     elif name == "own" and functions and spec["function"] in functions:
         after = _call(spec["function"], functions[spec["function"]], given, side)
     if after and isinstance(after, str):
-        after = with_side(given, side, after)
+        after = (after, *given[1:]) if side == 0 else (*given[:-1], after)
     return after if after and after != given and all(map(str.strip, after)) else None
-
-
-def with_side(given: Input, side: int, text: str) -> Input:
-    return (text, *given[1:]) if side == 0 else (*given[:-1], text)
 
 
 def _call(name: str, function: Callable[..., Any], given: Input, side: int) -> Any:

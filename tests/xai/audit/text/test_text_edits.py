@@ -10,10 +10,11 @@ from hypothesis import settings, strategies
 
 from attriscope.errors import InputError
 from attriscope.xai.audit.test import Item, Test
+from attriscope.xai.audit.text.augmentation import TextAugmentation
 from attriscope.xai.audit.text.builtin import builtin_tests
 from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.controls import Controls
-from attriscope.xai.audit.text.edits import change, edited
+from attriscope.xai.audit.text.edits import edited
 from attriscope.xai.audit.text.groups import copy_groups, selecting_half
 from attriscope.xai.audit.text.outputs import Direction, Outputs
 from attriscope.xai.audit.text.suite import Cue, Suite
@@ -25,6 +26,13 @@ SUITE = Suite(Outputs("classes", ["ham", "spam"]))
 
 def saved(test):
     return Test(**json.loads(json.dumps(asdict(test))))
+
+
+def change(test, given, seed, functions=None):
+    if isinstance(given, tuple):
+        return edited(test.spec, given, seed, functions)
+    after = edited(test.spec, (given,), seed, functions)
+    return after and after[0]
 
 
 def phrase_tests(*phrase):
@@ -100,11 +108,18 @@ def test_the_list_names_every_test():
         ("end/remove", "a b c d e f g h", "a b c d e"),
         ("identity/swap", "The MEN saw a woman.", "The WOMEN saw a man."),
         ("case/lower", "no capitals", None),
-        ("start/move", "Another text's words may be fair evidence.", None),
     ],
 )
 def test_an_edit_changes_its_form_alone(key, text, after):
     assert change(BUILTIN[key], text, 0) == after
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [("start/move", "Another text's words may be fair evidence."), ("spacing/add", " ")],
+)
+def test_training_gets_no_edit_that_may_change_the_label_and_none_of_a_blank_text(key, text):
+    assert {TextAugmentation([BUILTIN[key]])(text, seed=seed) for seed in range(20)} == {text}
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
