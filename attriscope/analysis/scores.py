@@ -119,13 +119,19 @@ class Scores:
             keys |= summary_keys(f"{prefix}{method}/{metric}", self.estimate(method, metric))
         return keys
 
+    def contested(self) -> list[str]:
+        """The metrics by which one method can beat another."""
+        scores = {name: one for name, one in self.metrics.items() if one.kind == "score"}
+        return [name for name, one in scores.items() if one.higher_is_better is not None]
+
+    def ranked(self, methods: Iterable[str], metric: str) -> list[str]:
+        """Those that have a value for the metric, from the best average to the worst."""
+        sign = 1 if self._lower_is_better(metric) else -1
+        scored = self.having(methods, metric)
+        return sorted(scored, key=lambda one: sign * (self.average(one, metric) or 0.0))
+
     def best(self, methods: Iterable[str], metric: str) -> str | None:
-        sign = -1 if self._lower_is_better(metric) else 1
-        return max(
-            self.having(methods, metric),
-            key=lambda method: sign * (self.average(method, metric) or 0.0),
-            default=None,
-        )
+        return next(iter(self.ranked(methods, metric)), None)
 
 
 class Results:
@@ -147,17 +153,10 @@ class Results:
         For texts, that which `auto` chooses leads: on a few texts, one that gets signs wrong may
         score better by chance. The rest follow by the score that leads the verdict.
         """
-        return sorted(self._by_score(), key=lambda one: one not in LEADING_METHODS)
-
-    def _by_score(self) -> list[str]:
-        methods = [one for one in self.manifest.methods if one not in self.manifest.controls]
-        for metric, info in self.manifest.metrics.items():
-            scored = self.scores.having(methods, metric)
-            if scored and info.kind == "score" and info.higher_is_better is not None:
-                sign = -1 if info.higher_is_better else 1
-                scored.sort(key=lambda one: sign * (self.scores.average(one, metric) or 0.0))
-                return list(dict.fromkeys(scored + methods))
-        return methods
+        methods = self.manifest.without_controls()
+        rankings = (self.scores.ranked(methods, one) for one in self.scores.contested())
+        by_score = dict.fromkeys([*next(filter(None, rankings), []), *methods])
+        return sorted(by_score, key=lambda one: one not in LEADING_METHODS)
 
     def counts(self) -> dict[str, int]:
         skipped = self.scores.skipped.total()

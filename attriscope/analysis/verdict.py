@@ -60,25 +60,13 @@ class Verdict:
 
 def _contests(manifest: Manifest, scores: Scores) -> list[Contest]:
     """In the order of the metrics, and within each from the best average to the worst."""
-    methods = [method for method in manifest.methods if method not in manifest.controls]
-    contests = []
-    for metric, info in manifest.metrics.items():
-        if info.kind != "score" or info.higher_is_better is None:
-            continue
+    contests, no_margin = [], Estimate(None, None, None, 0, 0)
+    for metric in scores.contested():
         control = scores.best(manifest.controls, metric)
-        found = [
-            Contest(
-                method,
-                metric,
-                scores.average(method, metric),
-                control,
-                scores.margin(method, control, metric)
-                if control
-                else Estimate(None, None, None, 0, 0),
-            )
-            for method in scores.having(methods, metric)
-        ]
-        contests += sorted(found, key=lambda one: one.value or 0.0, reverse=info.higher_is_better)
+        for method in scores.ranked(manifest.without_controls(), metric):
+            value = scores.average(method, metric)
+            margin = scores.margin(method, control, metric) if control else no_margin
+            contests.append(Contest(method, metric, value, control, margin))
     return contests
 
 

@@ -42,6 +42,9 @@ class Manifest:
     recordings: list[dict[str, Any]] = field(default_factory=list)  # Video: every input.
     skipped_inputs: dict[str, str] = field(default_factory=dict)  # File to reason; exit status 3.
 
+    def without_controls(self) -> list[str]:
+        return [one for one in self.methods if one not in self.controls]
+
 
 class RunFolder:
     def __init__(self, path: str | PathLike[str]) -> None:

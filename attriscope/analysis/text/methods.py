@@ -15,8 +15,7 @@ class Costs:
     """Each method beside GUTEK. There are no `methods` where that cannot be done."""
 
     def __init__(self, manifest: Manifest, scores: Scores) -> None:
-        methods = [one for one in manifest.methods if one not in manifest.controls]
-        methods = scores.having(methods, "calls")
+        methods = scores.having(manifest.without_controls(), "calls")
         self.scores = scores
         self.gutek = next((one for one in methods if one in ("gutek", "gutek_10")), "")
         self.methods = methods if self.gutek and len(methods) > 1 else []

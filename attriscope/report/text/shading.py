@@ -162,8 +162,7 @@ def print_text(run: RunFolder) -> None:
         console.print(safe(f"\n{prediction_text(sample)}"), style="bold")
         legend = "A positive score raises it, and a negative one lowers it."
         console.print(f"{legend} {sample.note}".strip())
-        methods = [one for one in manifest.methods if one not in manifest.controls]
-        shown = methods or list(manifest.methods)
+        shown = manifest.without_controls() or list(manifest.methods)
         for panel in panels(sample, shown, MOST_CHARACTERS, manifest.signed):
             console.print(f"\n{panel.title}", style="bold")
             line = Text(panel.failure and f"No explanation: {panel.failure}.")

@@ -25,7 +25,7 @@ def analyse(results: Results) -> Analysis:
     manifest, store = results.manifest, results.run.samples
     if manifest.command != "evaluate":
         return Analysis(sections=[Section("Test", _held_out(manifest), "model", shareable=True)])
-    methods = [method for method in manifest.methods if method not in manifest.controls]
+    methods = manifest.without_controls()
     tops = [f"{method}_top_segment" for method in methods]
     columns = ["sample", "question", "text", "true_label", "predicted_label", "explained_label"]
     columns += ["probability", *tops, "score"]
