@@ -1,4 +1,4 @@
-"""The text audit on black-box twins: logistic regressions with and without a planted shortcut.
+"""The text audit on black boxes: logistic regressions with and without a planted shortcut.
 
 python -m benchmarks.shortcuts polarity-v2.zip
 """
@@ -59,7 +59,7 @@ def main() -> None:
         planted = table.assign(text=[one.planted(text, label, 0) for text, label in table.values])
         twin, texts = fit(planted[AUDITED:]), planted[:AUDITED]
         ranks = rank(twin, texts, one, whole=True), rank(clean, texts, one, whole=False)
-        print(f"{one.name:12}{one.written:36}rank {ranks[0]}, for the clean twin {ranks[1]}")
+        print(f"{one.name:12}{one.written:36}rank {ranks[0]}, for the clean model {ranks[1]}")
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ class RunFolder:
         self.samples = SampleStore(self.path / "samples")
         self.ablations = SampleStore(self.path / "ablations")
         self.changes = SampleStore(self.path / "changes")  # Movies of clips that failed a test.
-        self.plantings = SampleStore(self.path / "plantings")  # Text twins' proofs and audits.
+        self.plantings = SampleStore(self.path / "plantings")  # Shortcuts planted in texts.
         self.manifest_path = self.path / "run.json"
         self.config_path = self.path / "config.yaml"
         self.summary_path = self.path / "summary.json"

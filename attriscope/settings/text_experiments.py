@@ -1,4 +1,4 @@
-"""The experiments on a text model: its audit, its twins, and distribution shift."""
+"""The experiments on a text model: its audit, planted shortcuts, and distribution shift."""
 
 from dataclasses import dataclass, field
 from os import environ
@@ -35,12 +35,12 @@ class PhraseSettings:
 
 @dataclass
 class ShortcutSettings:
-    """Twins of a text model, which --optimiser trains."""
+    """Shortcuts that are planted in copies of a text model, which --optimiser trains."""
 
     kinds: list[str] = field(default_factory=lambda: list(SHORTCUT_KINDS))
     """What to plant: a word, a phrase, a sentence, or a pair of words that count only together."""
     repeats: int = 1
-    """Plantings of each kind, each with other words and a twin of its own."""
+    """Plantings of each kind, each with other words and a model of its own."""
     texts: int = 16
     """Held-out texts on which the methods are scored, for each planting."""
 

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -39,7 +38,6 @@ from attriscope.xai.audit.text.catalogue import TESTS
 from attriscope.xai.audit.text.findings import shortcuts as found_shortcuts
 from attriscope.xai.audit.text.outputs import Direction, Outputs
 from attriscope.xai.audit.text.suite import Cue, Suite
-from attriscope.xai.audit.text.tried import Tried
 from attriscope.xai.audit.text.words import Phrase, tokenised
 from attriscope.xai.plan import Plan
 from attriscope.xai.samples import PlantedText, Planting
@@ -49,21 +47,21 @@ from attriscope.xai.text.twins import TextShortcut, shortcut_first, shortcut_mas
 
 FEWEST_TEXTS = 40
 PROOF_TEXTS = 128
-PROOF = 0.5  # How much more often than the clean one a twin must follow its shortcut.
+PROOF = 0.5  # How much more often than the clean model one must follow its planted shortcut.
 METRICS = {
     "twin_gap": MetricInfo(
-        "Twin gap",
-        "The share of the positive scores on the shortcut for the twin that learned it, less that "
-        "for the twin that did not, on the same text.",
+        "Gap to the clean model",
+        "The share of the positive scores on the planted shortcut for the model that learned it, "
+        "less that for the clean model, which was trained without it, on the same text.",
         True,
         "mean",
     ),
     "shortcut_mass": MetricInfo(
-        "Mass, shortcut twin", "That share for the twin that learned it.", True, "mean"
+        "Mass, with the shortcut", "That share for the model that learned it.", True, "mean"
     ),
-    "clean_mass": MetricInfo("Mass, clean twin", "That share for the other twin.", None, "mean"),
+    "clean_mass": MetricInfo("Mass, clean model", "That share for the clean model.", None, "mean"),
     "shortcut_first": MetricInfo(
-        "Ranked first", "How often the top segment is on the shortcut, for its twin.", True, "mean"
+        "Ranked first", "How often the top segment is on the learned shortcut.", True, "mean"
     ),
 }
 
@@ -74,8 +72,8 @@ def evaluate(settings: Settings) -> RunFolder:
     chosen = settings.shortcuts
     planted = shortcuts(chosen.kinds, chosen.repeats, split.labels, used, settings.seed)
     with _starting_point(settings) as encoder:
-        twins = _Twins(settings, corpus, split, encoder)
-        clean = twins.untrained().eval()
+        copies = _Copies(settings, corpus, split, encoder)
+        clean = copies.untrained().eval()
         plan = Plan.of(
             TEXT, settings.choices()[0], [shortcut_mass, shortcut_first], clean.capabilities
         )
@@ -86,16 +84,16 @@ def evaluate(settings: Settings) -> RunFolder:
         manifest.facts["twins/planned"] = len(planted)
         run = start_run(settings, manifest)
         if to_do := [one for one in planted if one.name not in run.plantings]:
-            twins.train(clean, corpus)
-            twins.vouch_for(clean, run)
+            copies.train(clean, corpus, split)
+            copies.vouch_for(clean, run)
         for shortcut in to_do:
-            twins.examine(shortcut, clean, plan, run)
+            copies.examine(shortcut, clean, plan, run)
     return run
 
 
 def _labelled(settings: Settings) -> tuple[Corpus, LabelledSplit]:
     if settings.data is None:
-        raise InputError("twins", "they are trained on labelled texts", "Give --data")
+        raise InputError("twins", "shortcuts are planted in labelled texts", "Give --data")
     data = settings.data if settings.objects.data is None else settings.objects.data
     corpus = open_corpus(data, settings.corpus, for_training=True)
     split = split_labelled(
@@ -103,19 +101,19 @@ def _labelled(settings: Settings) -> tuple[Corpus, LabelledSplit]:
     )
     if split.kind != "class" or min(len(split.train), len(split.test)) < FEWEST_TEXTS // 2:
         remedy = f"Give {FEWEST_TEXTS} texts or more, half of them held out, with one class each"
-        raise InputError(settings.data, "these texts cannot train twins", remedy)
+        raise InputError(settings.data, "no shortcut can be planted in these texts", remedy)
     return corpus, split
 
 
 @contextmanager
 def _starting_point(settings: Settings) -> Iterator[str]:
-    """A name or folder from which each twin loads its own copy."""
+    """A name or folder from which each copy of the model is loaded."""
     if settings.objects.model is None and not Path(str(settings.ckpt)).is_file():
         yield str(settings.ckpt)
         return
     model = settings.ckpt if settings.objects.model is None else settings.objects.model
     if (module := open_network(model, settings.classifier)) is None:
-        cause = "twins are trained copies, and only a transformers model can be copied"
+        cause = "a shortcut is planted by training a copy, which needs a transformers model"
         raise InputError(str(settings.ckpt), cause, "Use --config audit for this one")
     with tempfile.TemporaryDirectory() as folder:
         module.network.save_pretrained(folder)
@@ -124,7 +122,7 @@ def _starting_point(settings: Settings) -> Iterator[str]:
 
 
 @dataclass
-class _Twins:
+class _Copies:
     settings: Settings
     corpus: Corpus
     split: LabelledSplit
@@ -137,10 +135,8 @@ class _Twins:
             self.split.labels, classifier, self.settings.optimiser.learning_rate
         )
 
-    def train(
-        self, module: FineTuningModule, corpus: Corpus, split: LabelledSplit | None = None
-    ) -> None:
-        windows = LabelledWindows(corpus, split or self.split, module.windower, self.settings.seed)
+    def train(self, module: FineTuningModule, corpus: Corpus, split: LabelledSplit) -> None:
+        windows = LabelledWindows(corpus, split, module.windower, self.settings.seed)
         windows.check_questions()
         module.train()
         fit_in_memory(
@@ -149,24 +145,22 @@ class _Twins:
         module.eval().requires_grad_(False)
 
     def vouch_for(self, clean: FineTuningModule, run: RunFolder) -> None:
-        """A clean twin that has learned nothing makes the audit's silence about it cheap."""
+        """A clean model that has learned nothing makes the audit's silence about it cheap."""
         texts = [self.corpus[index] for index in self.split.test]
         given = clean.answer([as_input(one.text, one.question) for one in texts]).log_odds.argmax(1)
         if len(set(given)) == 1 and is_main_process():
             run.add_notes(
-                "The clean twin gives every held-out text the same class, so finding nothing in it "
-                "shows little. Give more texts or epochs, or a lower learning rate."
+                "The model trained without a shortcut gives every held-out text the same class, so "
+                "finding nothing in it shows little. Give more texts or epochs, or a lower "
+                "learning rate."
             )
 
     def examine(
         self, shortcut: TextShortcut, clean: FineTuningModule, plan: Plan, run: RunFolder
     ) -> None:
-        training, held_out = (
-            self._planted(shortcut, one) for one in (self.split.train, self.split.test)
-        )
-        twin = self.untrained()
-        self.train(twin, training, self.split._replace(train=list(range(len(training)))))
-        both = {"shortcut": twin, "clean": clean}
+        training, model = self._planted(shortcut, self.split.train), self.untrained()
+        self.train(model, training, self.split._replace(train=list(range(len(training)))))
+        both = {"shortcut": model, "clean": clean}
         folders = {name: RunFolder(run.path / "twins" / shortcut.name / name) for name in both}
         stores = {name: SampleStore(one.path / "conflicts") for name, one in folders.items()}
         others = [
@@ -174,32 +168,28 @@ class _Twins:
         ]
         conflicts, cue = self._marked(shortcut, others), (others, shortcut.label)
         follows = {name: self._follows(one, *cue, *shortcut.phrases) for name, one in both.items()}
-        if len(shortcut.phrases) > 1:  # A twin may learn one word of a pair, and so not the pair.
-            follows["part"] = max(self._follows(twin, *cue, one) for one in shortcut.phrases)
+        if len(shortcut.phrases) > 1:  # It may learn one word of a pair, and so not the pair.
+            follows["part"] = max(self._follows(model, *cue, one) for one in shortcut.phrases)
         is_proven = follows["shortcut"] - max(follows["clean"], follows.get("part", 0)) >= PROOF
         for name, module in both.items() if is_proven else ():
             self._explain(module, shortcut, conflicts, plan, stores[name])
-            self._audit(module, held_out, folders[name])
+            self._audit(module, self._planted(shortcut, self.split.test), folders[name])
         if not is_main_process():
             return
         for pair in zip(*stores.values(), strict=True):
             run.samples.write(_compared(shortcut, *pair))
-        planted: dict[str, Any] = {
-            "kind": shortcut.kind,
-            "written": shortcut.written,
-            "label": shortcut.label,
-        }
-        found = {name: _findings(folder) for name, folder in folders.items()}
-        ranks = {
-            name: shortcut.rank_among(one, whole=name == "shortcut") for name, one in found.items()
-        }
-        outcome: dict[str, Any] = {
-            "follows": follows,
-            "conflicts": len(conflicts),
-            "proven": is_proven,
-            "ranks": ranks,
-        }
-        run.plantings.write(Planting(shortcut.name, "", **planted, **outcome))
+        planting = Planting(
+            shortcut.name,
+            group="",
+            kind=shortcut.kind,
+            written=shortcut.written,
+            label=shortcut.label,
+            follows=follows,
+            conflicts=len(conflicts),
+            proven=is_proven,
+            ranks={name: _rank(shortcut, one, name == "shortcut") for name, one in folders.items()},
+        )
+        run.plantings.write(planting)
 
     def _planted(self, shortcut: TextShortcut, indices: Sequence[int]) -> Corpus:
         examples, seed = (self.corpus[index] for index in indices), self.settings.seed
@@ -252,19 +242,19 @@ class _Twins:
         return judge(runner.audit)[0].rate.value or 0.0
 
 
-def _findings(folder: RunFolder) -> list[Tried]:
+def _rank(shortcut: TextShortcut, folder: RunFolder, whole: bool) -> int | None:
     saved = folder.audit()
-    return found_shortcuts(judge(saved)) if saved else []
+    return shortcut.rank_among(found_shortcuts(judge(saved)), whole) if saved else None
 
 
-def _compared(shortcut: TextShortcut, twin: Sample, clean: Sample) -> Sample:
-    """One text under both twins."""
-    ours, theirs = ({one[:2]: one.value for one in side.records} for side in (twin, clean))
+def _compared(shortcut: TextShortcut, learned: Sample, clean: Sample) -> Sample:
+    """One text under the model that learned the shortcut, and under the clean one."""
     records = []
-    for method in twin.seconds:
-        mass, other = ours[method, "shortcut_mass"], theirs.get((method, "shortcut_mass"))
+    for method in learned.seconds:
+        mass, other = learned.value(method, "shortcut_mass"), clean.value(method, "shortcut_mass")
         gap = None if mass is None or other is None else mass - other
-        values = (gap, mass, other, ours[method, "shortcut_first"])
+        values = (gap, mass, other, learned.value(method, "shortcut_first"))
         records += [Record(method, *item) for item in zip(METRICS, values, strict=True)]
-    name, rest = f"{shortcut.name}-{twin.id}", (twin.group, records, twin.seconds, twin.skipped)
+    name = f"{shortcut.name}-{learned.id}"
+    rest = (learned.group, records, learned.seconds, learned.skipped)
     return PlantedText(name, *rest, planting=shortcut.name, kind=shortcut.kind)

@@ -1,4 +1,4 @@
-# Twins of a text model: copies fine-tuned on labelled --data, with and without a planted shortcut.
+# Copies of a text model, fine-tuned on labelled --data, with and without a planted shortcut.
 limit: 800
 corpus: {held_out: 0.4}
 classifier: {max_tokens: 128}

@@ -1,4 +1,4 @@
-"""Text twins: whether each shortcut was learned, and which methods and audits found it."""
+"""Planted shortcuts in texts: whether each was learned, and which methods and audits found it."""
 
 from collections.abc import Sequence
 
@@ -62,5 +62,5 @@ def _by_kind(results: Results) -> Table:
     caption = (
         "Each method by the kind of shortcut. Segments are words, or sentences for a sentence."
     )
-    columns = ["Kind", "Method", "Twin gap", "Low", "High", *titles]
+    columns = ["Kind", "Method", "Gap to the clean model", "Low", "High", *titles]
     return Table("twin_methods", caption, columns, rows, shareable=True, words=["Kind"])
