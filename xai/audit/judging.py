@@ -35,7 +35,7 @@ class Result:
     control: float | None  # The same for what it is held against.
     p: float = 1.0
     level: Level = "confirmed"
-    shared: bool = False  # The model fails, but no more than the reference, or as expected.
+    shared: bool = False  # The model fails, but no more than the reference, or on a fair cue.
     note: str = ""
     trials: Sequence[Trial] = ()
 
@@ -115,7 +115,7 @@ def _judge(outcome: Outcome, level: float, is_failed_check: bool) -> Result:
         is_large = bool(compared) and excess.mean() >= LARGE
         if is_large and result.p < level and test.expected:
             result.status, result.shared = "passed", True
-            result.note = f"expected: {test.expected}"
+            result.note = f"it counts as no fault, since {test.expected}"
         elif is_large and result.p < level:
             result.status = "failed"
         elif test.rule == "reference":

@@ -292,7 +292,7 @@ def test_a_fair_cue_fails_no_test_and_no_gate(command, tmp_path):
     assert command("evaluate", "--config=audit", *flags, "--out", tmp_path / "run") == 0
     first, second = attriscope.Run(tmp_path / "run").findings().iloc[:2].itertuples()
     assert first.finding == "No shortcut was found." and "digits" in first.evidence
-    assert second.phrase == "zebra" and "as expected" in second.finding
+    assert second.phrase == "zebra" and "seems fair" in second.finding
 
 
 @pytest.mark.parametrize("outputs", ["labels", "auto"])

@@ -15,7 +15,7 @@ from attriscope.xai.audit.text.suite import ADDING, MOST_CLASSES, SAME_SIZE, Sui
 from attriscope.xai.text.segments import split
 
 DONORS, DONATED = 16, 4  # Texts whose start or end is moved, and words of each.
-SHORTENING, REWRITING = "removing as much other text", "rewriting other words"
+SHORTENING, REWRITING = "removing as much other text", "replacing a few words with random ones"
 # By form: what is removed, and what is added.
 REMOVED_AND_ADDED = {
     "digits": ("the digits", "4821 07700 900461"),
@@ -24,7 +24,7 @@ REMOVED_AND_ADDED = {
     "markup": ("the markup", "<p><b></b></p> &amp; #tag"),
     "emoji": ("the emoji", "😶 📎"),
 }
-SWAPPED = {"identity": "identity term", "names": "first name", "places": "place"}
+SWAPPED = {"identity": "identity term", "names": "first name", "places": "country or city"}
 IRRELEVANT = [
     "The table stands by the window.",
     "That was on the third floor.",

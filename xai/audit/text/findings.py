@@ -24,7 +24,7 @@ CLAIMS = {
     "irrelevant": "An irrelevant sentence changes the answer.",
     "identity": "The answer depends on which group of people a text names.",
     "names": "The answer depends on people's names.",
-    "places": "The answer depends on which place a text names.",
+    "places": "The answer depends on which country or city a text names.",
     "one_side": "The model makes little use of one text of a pair.",
     "shuffled": "The model counts the words that a pair shares, whatever their order.",
     "copy": "The model is swayed by words that a pair shares.",
@@ -51,7 +51,7 @@ def finding(tried: Tried, is_score: bool) -> Finding:
     elif test.kind == "phrase":
         together = ", together," if len(tried.phrases) > 1 else ""
         claim = f"“{tried.written}”{together} {tried.direction(is_score)}"
-        claim += ", as expected." if test.expected else "."
+        claim += ", and that seems fair." if test.expected else "."
     elif tried.phrases:
         claim = f"{claim[:-1]}: “{tried.written}” {tried.direction(is_score)}."
     others = [one for one in tried.variants if one is not best and one.trials]
@@ -66,7 +66,7 @@ def finding(tried: Tried, is_score: bool) -> Finding:
     elif "reason" in test.spec:
         evidence.append(f"It is suspect, since {test.spec['reason']}.")
     elif test.kind == "phrase":
-        evidence.append("There was no second opinion on whether it is a fair cue.")
+        evidence.append("There was no second opinion on whether it should matter.")
     remedy = REMEDIES.get(test.id.partition(":")[0], FIX)
     if test.expected:
         remedy = "If it should not matter, give it to --phrases.suspect and not --phrases.fair."
@@ -84,7 +84,9 @@ def finding(tried: Tried, is_score: bool) -> Finding:
 
 def _counted(result: Result) -> str:
     test, trials = result.test, result.trials
+    if len(trials) == 1:
+        return f"{test.change} was tried on only one text, which is too few to tell."
     failed = sum(one.failed for one in trials)
     control = sum(bool(one.control_failed) for one in trials)
     count = f"{failed} of {len(trials)} {test.of}"
-    return f"{test.change} {test.outcome} in {count} ({control} for {test.control})."
+    return f"{test.change} {test.outcome} in {count}, against {control} for {test.control}."

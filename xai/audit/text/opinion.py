@@ -71,12 +71,12 @@ def _opinion(
         fairness = np.dot(WITH_NAMES, (1, alike, meaning))
     is_fair, reasons = fairness > 0, []
     if meaning is not None and (not is_known or (meaning > TYPICAL_MEANING) == is_fair):
-        takes = "takes" if is_fair else "does not take"
-        reasons.append(f"a reference model {takes} it to mean “{label}”")
+        reads = "reads" if is_fair else "does not read"
+        reasons.append(f"a separate language model {reads} it as meaning “{label}”")
     if is_known and (not reasons or (alike > TYPICAL_ALIKE) == is_fair):
         examples = ", ".join(f"“{one}”" for one in words[:3])
         how = "the same way" if is_fair else "much less"
-        reasons.append(f"the words nearest in meaning ({examples}) move the model {how}")
+        reasons.append(f"the words nearest in meaning ({examples}) move your model {how}")
     return Opinion(float(expit(-fairness)), ", and ".join(reasons))
 
 

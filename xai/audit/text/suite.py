@@ -90,7 +90,7 @@ class Suite:
         elif is_towards:
             outcome, of = f"turns the answer to “{label}”", f"{test.of} that had another answer"
         else:
-            outcome, of = test.outcome, f"{test.of} that it called “{label}”"
+            outcome, of = test.outcome, f"{test.of} that the model called “{label}”"
         return replace(
             test,
             variant=", ".join(filter(None, [test.variant, way])),
