@@ -8,7 +8,6 @@ from attriscope.callbacks.text_audit import AuditSamples, empty_runner, load_tex
 from attriscope.errors import InputError
 from attriscope.importing import code_digest
 from attriscope.launchers import is_main_process
-from attriscope.lightning_modules.text.model import TextModel
 from attriscope.lightning_modules.text.prediction import Predictor
 from attriscope.runs.folder import RunFolder
 from attriscope.settings import Settings
@@ -46,7 +45,7 @@ def evaluate(settings: Settings) -> RunFolder:
             raise InputError("--budget", cause, "Give some thousands")
         affordable = int(FOR_PREDICTIONS * settings.budget)
         settings.limit = min(settings.limit or affordable, affordable)
-    study = prepare(settings, lambda model: [selecting_method(model)])
+    study = prepare(settings)
     texts = len(study.selection.indices)
     if texts < FEWEST_TEXTS:
         cause = f"an audit looks across texts, and {texts} are too few"
@@ -65,11 +64,6 @@ def evaluate(settings: Settings) -> RunFolder:
     if is_main_process():
         run.add_notes(*study.module.usage_notes())
     return run
-
-
-def selecting_method(model: TextModel) -> str:
-    """The cheapest that scores words: many texts make up for each one's noise."""
-    return "presence_1" if "gates" in model.capabilities else "surrogate_32"
 
 
 def _announcement(study: TextStudy, settings: Settings, chosen: Chosen) -> str:

@@ -1,7 +1,7 @@
 """`evaluate` for a text model: choose the texts, explain them, score the explanations."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -74,15 +74,13 @@ def evaluate(settings: Settings) -> RunFolder:
     return run
 
 
-def prepare(
-    settings: Settings, default_methods: Callable[[TextModel], list[str]] | None = None
-) -> TextStudy:
-    """Model, texts and plan. `default_methods` chooses the methods where the user names none."""
+def prepare(settings: Settings) -> TextStudy:
+    """Model, texts and plan."""
     selection = open_texts(settings)
     module = open_module(settings, selection)
     segments = _segments(settings)
     suit_model(selection, module, settings)
-    plan = make_plan(selection, module, settings, default_methods)
+    plan = make_plan(selection, module, settings)
     classes = selection.classes(module)
     selection.keep_long(segments)
     if settings.baseline:
@@ -187,15 +185,15 @@ def suit_model(selection: Selection, module: TextModule, settings: Settings) -> 
         selection.keep_unseen(module.trained_on)
 
 
-def make_plan(
-    selection: Selection,
-    module: TextModule,
-    settings: Settings,
-    default_methods: Callable[[TextModel], list[str]] | None = None,
-) -> Plan:
+def selecting_method(model: TextModel) -> str:
+    """An audit's default, the cheapest that scores words: many texts make up for its noise."""
+    return "presence_1" if "gates" in model.capabilities else "surrogate_32"
+
+
+def make_plan(selection: Selection, module: TextModule, settings: Settings) -> Plan:
     (methods, metrics), catalogue = settings.choices(), as_begun(TEXT, settings)
-    if methods is None and default_methods is not None:
-        methods = [*default_methods(module)]
+    if methods is None and settings.experiment == "audit":
+        methods = [selecting_method(module)]
     if methods == []:
         return Plan.of(TEXT, [], [], ())
     in_data = [one for one, field in IN_DATA.items() if selection.has(field)]

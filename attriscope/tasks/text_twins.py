@@ -27,8 +27,8 @@ from attriscope.runs.start import start_run
 from attriscope.settings import Settings
 from attriscope.settings.text_explaining import Unit
 from attriscope.tasks.auditing import run_audit
-from attriscope.tasks.text_audit import conduct_audit, selecting_method
-from attriscope.tasks.text_evaluation import TextStudy
+from attriscope.tasks.text_audit import conduct_audit
+from attriscope.tasks.text_evaluation import TextStudy, selecting_method
 from attriscope.tasks.text_selection import Selection
 from attriscope.trainers import fit_in_memory, predict
 from attriscope.xai.audit.choosing import choose_tests

@@ -34,7 +34,8 @@ class Screen:
             for item in self._padded(cue, having, count)
         ]
         moves, strengths = self._moves(wanted), []
-        for cue, own in zip(cues, np.split(moves, len(cues) or 1), strict=False):
+        by_cue = moves.reshape(len(cues), adding + removing, moves.shape[1])
+        for cue, own in zip(cues, by_cue, strict=True):
             added, removed = np.split(cue.direction.along(own), [adding])
             known = (some[np.isfinite(some)] for some in (added, -removed))
             strengths.append(max((some.mean() for some in known if len(some)), default=0.0))
