@@ -109,43 +109,35 @@ class Accuracy:
 
 def accuracy(clips: Clips) -> Accuracy:
     compared = [one for one in read_recordings(clips) if one.hr_error is not None]
-    pairs = _filtered_pairs(compared)
-    groups = [one.group for one, _, _ in pairs]
+    toolbox, maccs, lags = [], [], []
+    for one in compared:
+        ours, true, fps = one.joined("waveform"), one.joined("label"), one.model_fps
+        if ours is None or true is None or 30 * fps <= toolbox_scores.BAND[1]:
+            continue
+        if not (has_signal(ours) and has_signal(true)):
+            continue
+        ours, true = toolbox_scores.filtered(ours, fps), toolbox_scores.filtered(true, fps)
+        toolbox.append((toolbox_scores.rate(ours, fps), toolbox_scores.rate(true, fps), one.group))
+        maccs.append(toolbox_scores.macc(ours, true))
+        lags.append(toolbox_scores.lag(ours, true, fps))
+    groups = [group for _, _, group in toolbox]
     waveform = {
         "pearson": clips.scores.estimate("model", "waveform_pearson"),
-        "macc": group_interval([toolbox_scores.macc(*pair) for _, *pair in pairs], groups),
-        "lag": group_interval(
-            [toolbox_scores.lag(ours, true, one.model_fps) for one, ours, true in pairs],
-            groups,
-            "median",
-        ),
+        "macc": group_interval(maccs, groups),
+        "lag": group_interval(lags, groups, "median"),
     }
     return Accuracy(
         Agreement.of((one.hr_pred, one.hr_true, one.group) for one in compared),
         Agreement.of((*rates, one.group) for one in compared for rates in one.windows()),
-        Agreement.of(
-            (one.value("model", "hr_pred"), one.value("model", "hr_true"), one.group)
-            for one in clips.results
-        ),
-        Agreement.of(
-            (
-                toolbox_scores.rate(ours, one.model_fps),
-                toolbox_scores.rate(true, one.model_fps),
-                one.group,
-            )
-            for one, ours, true in pairs
-        ),
+        Agreement.of((one.hr_pred, one.hr_true, one.group) for one in clips.results),
+        Agreement.of(toolbox),
         {name: estimate for name, estimate in waveform.items() if estimate.n},
         published.HEART_RATE if _is_papers_protocol(clips, compared) else {},
     )
 
 
 def accuracy_findings(clips: Clips) -> list[Finding]:
-    errors = {
-        one.id: error
-        for one in clips.worst_first()
-        if (error := one.value("model", "hr_error")) is not None
-    }
+    errors = {one.id: one.hr_error for one in clips.worst_first() if one.hr_error is not None}
     if not errors:
         return []
     wrong = [name for name, error in errors.items() if error > WRONG_BPM]
@@ -168,22 +160,6 @@ def accuracy_findings(clips: Clips) -> list[Finding]:
             shareable=True,
         )
     ]
-
-
-def _filtered_pairs(
-    compared: list[RecordingResult],
-) -> list[tuple[RecordingResult, np.ndarray, np.ndarray]]:
-    """Each recording whose label is a waveform, with its prediction and its label."""
-    pairs = []
-    for one in compared:
-        waveform, label, fps = one.joined("waveform"), one.joined("label"), one.model_fps
-        if waveform is None or label is None or 30 * fps <= toolbox_scores.BAND[1]:
-            continue
-        if has_signal(waveform) and has_signal(label):
-            pairs.append(
-                (one, toolbox_scores.filtered(waveform, fps), toolbox_scores.filtered(label, fps))
-            )
-    return pairs
 
 
 def _is_papers_protocol(clips: Clips, compared: list[RecordingResult]) -> bool:

@@ -18,6 +18,7 @@ from attriscope.xai.samples import ClipSample
 FEWEST_CLIPS = 5  # For a distribution or a correlation to be worth drawing.
 WRONG_BPM = 5  # A clip whose rate is further than this from its label's counts as an error.
 TITLES = {"saco": "SaCo", "skin_coverage": "Skin coverage"}
+RATES = ("hr_pred", "hr_true", "hr_error", "hr_quality")
 BARRED_NAME = re.compile(r"subject[ _-]?0*(21|27)(?!\d)", re.IGNORECASE)
 
 Key = TypeVar("Key")
@@ -26,7 +27,11 @@ Value = TypeVar("Value")
 
 @dataclass(kw_only=True)
 class ClipResult(ClipSample):
-    values: dict[tuple[str, str], float | None]  # By method and metric.
+    conditions: dict[str, str]  # Its recording's, such as skin tone.
+    hr_pred: float | None
+    hr_true: float | None
+    hr_error: float | None
+    hr_quality: float | None
     waveform: np.ndarray | None = None  # Standardised, as is the label.
     label: np.ndarray | None = None
 
@@ -44,8 +49,9 @@ class Clips(Results):
         totals: dict[str, np.ndarray] = {}
         counts: Counter[str] = Counter()
         for sample in run.samples:
-            values = {(one.method, one.metric): one.value for one in sample.records}
-            result = ClipResult(**vars(sample), values=values)
+            conditions = self.recordings.get(sample.recording, {}).get("conditions", {})
+            rates = {name: sample.value("model", name) for name in RATES}
+            result = ClipResult(**vars(sample), conditions=conditions, **rates)
             if not sample.skipped:
                 arrays = run.samples.arrays(sample.id)
                 result.waveform = standardised(arrays["waveform"])
@@ -93,20 +99,14 @@ class Clips(Results):
         """By error; without labels, the doubted first and then by quality. The skipped last."""
 
         def badness(clip: ClipResult) -> tuple[bool, float, bool, float]:
-            error, quality = (clip.values.get(("model", one)) for one in ("hr_error", "hr_quality"))
-            doubted = bool(clip.doubt)
-            return not clip.skipped, error or 0.0, doubted, -(quality or 0.0)
+            error, quality = clip.hr_error or 0.0, clip.hr_quality or 0.0
+            return not clip.skipped, error, bool(clip.doubt), -quality
 
         return sorted(self.results, key=badness, reverse=True)
 
     def condition(self, name: str) -> np.ndarray:
         """Each clip's value of a condition such as skin tone; "" where its recording has none."""
-        return np.array(
-            [
-                self.recordings.get(one.recording, {}).get("conditions", {}).get(name, "")
-                for one in self.results
-            ]
-        )
+        return np.array([one.conditions.get(name, "") for one in self.results])
 
 
 def is_barred(*names: str | PathLike[str]) -> bool:

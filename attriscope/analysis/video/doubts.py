@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from attriscope.analysis.video.clips import WRONG_BPM, ClipResult, Clips
 from attriscope.analysis.video.recordings import RecordingResult, read_recordings
 from attriscope.xai.audit.finding import Finding, Harm
 from attriscope.xai.audit.statistics import LARGE
-from attriscope.xai.statistics import Estimate, group_interval
+from attriscope.xai.statistics import group_interval
 
 CAUSES = {
     "light": "the model seems to be reading the light",
@@ -31,31 +31,29 @@ WITHHOLD = "Withhold the readings that are not marked confident."
 FEWEST_FOR_A_CURVE = 10
 
 
-class CauseCount(NamedTuple):
-    cause: str  # "none" for the clips without a doubt.
-    clips: int
-    wrong: int | None  # By the labels.
-
-
-@dataclass
 class Withholding:
     """Of the labelled clips. Arrays have a place for each number kept, the best quality first."""
 
-    share_kept: np.ndarray
-    quality: np.ndarray  # The lowest that is kept.
-    mae: np.ndarray
-    best_mae: np.ndarray  # If the errors themselves chose.
-    confident_share: float
-    confident_mae: Estimate
-    right: int
-    right_withheld: int
-    wrong: int
-    wrong_withheld: int
+    def __init__(self, labelled: list[ClipResult]) -> None:
+        clips = sorted(labelled, key=lambda one: -(one.hr_quality or 0.0))
+        errors = np.array([one.hr_error for one in clips], float)
+        is_kept, is_wrong = np.array([not one.doubt for one in clips]), errors > WRONG_BPM
+        counts = np.arange(1, len(clips) + 1)
+        self.share_kept = counts / len(clips)
+        self.quality = np.array([one.hr_quality or 0.0 for one in clips])  # The lowest kept.
+        self.mae = errors.cumsum() / counts
+        self.best_mae = np.sort(errors).cumsum() / counts  # If the errors themselves chose.
+        self.confident_share = float(is_kept.mean())
+        groups = [one.group for one in clips]
+        self.confident_mae = group_interval(np.where(is_kept, errors, np.nan), groups)
+        self.right, self.right_withheld = int(sum(~is_wrong)), int(sum(~is_wrong & ~is_kept))
+        self.wrong, self.wrong_withheld = int(sum(is_wrong)), int(sum(is_wrong & ~is_kept))
 
 
 @dataclass
 class Doubts:
-    causes: list[CauseCount] = field(default_factory=list)
+    # A cause or "none", its clips, and how many of those are wrong by the labels.
+    causes: list[tuple[str, int, int | None]] = field(default_factory=list)
     withholding: Withholding | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -71,15 +69,13 @@ def doubts(clips: Clips) -> Doubts:
     for clip in judged:
         by_cause[clip.doubt[0] if clip.doubt else "none"].append(clip)
     trusted = by_cause.pop("none", [])
-    found.causes = [
-        CauseCount(cause, len(some), _wrong(some))
-        for cause, some in {**by_cause, "none": trusted}.items()
-    ]
+    every = {**by_cause, "none": trusted}
+    found.causes = [(cause, len(some), _wrong(some)) for cause, some in every.items()]
     found.findings += [_finding(cause, some, len(judged)) for cause, some in by_cause.items()]
     found.summary |= {f"doubt/{one.replace(' ', '_')}": len(by_cause[one]) for one in by_cause}
     found.summary["doubt/clips"] = len(judged) - len(trusted)
-    if kept := _withholding(judged):
-        found.withholding = kept
+    if labelled := [one for one in judged if one.hr_error is not None]:
+        found.withholding = kept = Withholding(labelled)
         found.summary |= summary_keys("hr/confident_clip_mae", kept.confident_mae) | {
             "doubt/right_withheld": kept.right_withheld / kept.right if kept.right else None,
             "doubt/wrong_withheld": kept.wrong_withheld / kept.wrong if kept.wrong else None,
@@ -99,30 +95,6 @@ def _of_recordings(read: list[RecordingResult]) -> dict[str, Any]:
         mae = group_interval(errors, [one.group for one in confident])
         summary |= summary_keys("hr/confident_mae", mae)
     return summary
-
-
-def _withholding(judged: list[ClipResult]) -> Withholding | None:
-    labelled = [one for one in judged if one.value("model", "hr_error") is not None]
-    if not labelled:
-        return None
-    labelled.sort(key=lambda one: -(one.value("model", "hr_quality") or 0.0))
-    errors = np.array([one.value("model", "hr_error") for one in labelled], float)
-    is_kept, is_wrong = np.array([not one.doubt for one in labelled]), errors > WRONG_BPM
-    counts = np.arange(1, len(errors) + 1)
-    return Withholding(
-        share_kept=counts / len(errors),
-        quality=np.array([one.value("model", "hr_quality") or 0.0 for one in labelled]),
-        mae=errors.cumsum() / counts,
-        best_mae=np.sort(errors).cumsum() / counts,
-        confident_share=float(is_kept.mean()),
-        confident_mae=group_interval(
-            np.where(is_kept, errors, np.nan), [one.group for one in labelled]
-        ),
-        right=int((~is_wrong).sum()),
-        right_withheld=int((~is_wrong & ~is_kept).sum()),
-        wrong=int(is_wrong.sum()),
-        wrong_withheld=int((is_wrong & ~is_kept).sum()),
-    )
 
 
 def _finding(cause: str, doubted: list[ClipResult], count: int) -> Finding:
@@ -181,5 +153,5 @@ def _example(note: str, among: int) -> str:
 
 
 def _wrong(clips: list[ClipResult]) -> int | None:
-    known = [error for one in clips if (error := one.value("model", "hr_error")) is not None]
+    known = [one.hr_error for one in clips if one.hr_error is not None]
     return sum(error > WRONG_BPM for error in known) if known else None

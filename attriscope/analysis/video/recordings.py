@@ -84,12 +84,15 @@ class RecordingResult:
         parts = [getattr(clip, signal) for clip in self.stretch]
         return None if any(part is None for part in parts) else np.concatenate(parts)
 
+    def true_rates(self) -> np.ndarray:
+        """By clip, or NaN. A label that is a list of rates has only these."""
+        return np.array([clip.hr_true for clip in self.stretch], float)
+
     def windows(self) -> Iterator[tuple[float, float]]:
         """The predicted and the true rate in each whole window of 10 s. They do not overlap."""
         waveform, label = self.joined("waveform"), self.joined("label")
         assert waveform is not None
-        listed = np.array([clip.value("model", "hr_true") for clip in self.stretch], float)
-        listed = listed.repeat(len(waveform) // self.clips_used)
+        listed = self.true_rates().repeat(len(waveform) // self.clips_used)
         length = round(RATE_WINDOW * self.model_fps)
         for end in range(length, len(waveform) + 1, length):
             part = slice(end - length, end)
@@ -140,14 +143,13 @@ def _read(source: dict[str, Any], clips: list[ClipResult], run: Clips) -> Record
         if last is not first:
             span = f"clips {first.position} to {last.position}"
         result.remarks.append(f"from {span} only")
-    listed = [clip.value("model", "hr_true") for clip in result.stretch]
     if (label := result.joined("label")) is not None:
         reading = read_pulse(label, *result.reading)
         result.hr_true = reading.bpm
         if reading.note:
             result.remarks.append(f"in the label: {reading.note}")
-    elif None not in listed:  # The label is a list of rates.
-        result.hr_true = float(np.array(listed).mean())
+    elif np.isfinite(listed := result.true_rates()).all():
+        result.hr_true = float(listed.mean())
     if source.get("still"):
         result.hr_quality, result.doubts["still"] = 0.0, STILL
     else:
@@ -178,7 +180,7 @@ def _read_rate(result: RecordingResult) -> None:
 def _doubt_unsteady(result: RecordingResult, rates: np.ndarray, true: np.ndarray | None) -> None:
     """The doubt needs no label, but a label tells whether the heart or the model is the cause."""
     if true is None:  # A list of rates may still tell.
-        true = np.array([clip.value("model", "hr_true") for clip in result.stretch], float)
+        true = result.true_rates()
     read = f"{np.nanmin(rates):.0f} to {np.nanmax(rates):.0f} bpm"
     if not np.isfinite(true).any():
         result.unsteady, note = "unknown", f"The reading ranges from {read}."
@@ -198,7 +200,7 @@ def _from_clips(clips: list[ClipResult], rate: float | None) -> dict[str, str]:
     """The doubts of enough of the clips that the recording's rate comes from."""
 
     def agrees(clip: ClipResult) -> bool:
-        own = clip.value("model", "hr_pred")
+        own = clip.hr_pred
         return own is not None and rate is not None and abs(own - rate) <= PEAK_HALF_WIDTH
 
     voters = [clip.doubt_notes for clip in [*filter(agrees, clips)] or clips]

@@ -3,11 +3,12 @@
 Clips are counted, but the unit of evidence is the subject.
 """
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from math import isfinite
 
 import numpy as np
 
@@ -48,20 +49,20 @@ RARE = 0.005  # The p that such a gap needs where there are subjects enough to r
 FEWEST_OF_A_SUBJECT = 3  # Clips, to say that the model fails on someone.
 
 
-@dataclass(eq=False)
-class Column:
-    """Each labelled clip's bin, and each labelled recording's; -1 where it is unknown."""
+ClipOrRecording = ClipResult | RecordingResult
 
+
+@dataclass
+class Column:
     name: str
     names: list[str]  # Of its bins.
-    of_clips: np.ndarray
-    of_recordings: np.ndarray
+    bin_of: Callable[[ClipOrRecording], int]  # -1 where it is unknown.
     is_ordered: bool = False
     is_ours: bool = False
 
-    def spans(self) -> Iterator[tuple[int, int]]:
-        """Each bin alone; and if they have an order, all that are below or above each edge."""
-        used = np.unique(self.of_clips[self.of_clips >= 0]).tolist()
+    def spans(self, bins: np.ndarray) -> Iterator[tuple[int, int]]:
+        """Each of these bins alone; and if they have an order, all below or above each edge."""
+        used = np.unique(bins[bins >= 0]).tolist()
         if len(used) > 1:
             yield from ((one, one) for one in used)
         for one in used[1:-1] if self.is_ordered else ():
@@ -117,7 +118,7 @@ class Slices:
 
 
 def slice_errors(clips: Clips) -> Slices:
-    labelled = [one for one in clips.results if one.value("model", "hr_error") is not None]
+    labelled = [one for one in clips.results if one.hr_error is not None]
     if len(labelled) < 2:
         return Slices()
     return _Slicer(clips, labelled).slices()
@@ -127,16 +128,16 @@ class _Slicer:
     def __init__(self, clips: Clips, labelled: list[ClipResult]) -> None:
         self.clips, self.sources = labelled, clips.recordings
         self.recordings = [one for one in read_recordings(clips) if one.hr_error is not None]
-        self.errors = np.array([one.value("model", "hr_error") for one in labelled], float)
+        self.errors = np.array([one.hr_error for one in labelled], float)
         self.pearson = np.array([one.value("model", "waveform_pearson") for one in labelled], float)
         self.recording_errors = np.array([one.hr_error for one in self.recordings], float)
         self.wrong = (self.errors > WRONG_BPM).astype(float)
         self.groups = np.array([one.group for one in labelled])
 
     def slices(self) -> Slices:
-        conditions = self._conditions()
-        taken = {one.name for one in conditions}
-        ours = [one for one in self._measured() if one.name not in taken]
+        named = sorted({name for one in self.recordings for name in one.conditions})
+        conditions = [self._condition(name) for name in named]
+        ours = [self._measured(name) for name in MEASURED if name not in named]
         rate = [one for one in ours if one.name == "true_rate"]
         families = [
             [part for one in columns for part in self._parts(one)]
@@ -159,43 +160,66 @@ class _Slicer:
             self._add_subjects(found)
         return found
 
-    def _measured(self) -> list[Column]:
-        def size(recording: str) -> Any:
-            return self.sources.get(recording, {}).get("face_size")
+    def _measured(self, name: str) -> Column:
+        def number(one: ClipOrRecording) -> float | None:
+            if name == "true_rate":
+                return one.hr_true
+            if name == "face_size":
+                return self.sources.get(one.recording, {}).get(name)
+            clips = one.stretch if isinstance(one, RecordingResult) else [one]
+            return float(np.array([getattr(clip, name) for clip in clips], float).mean())
 
-        def mean(recording: RecordingResult, name: str) -> float:
-            return float(np.array([getattr(one, name) for one in recording.stretch], float).mean())
+        edges = RATE_EDGES if name == "true_rate" else None
+        return replace(self._cut(name, number, edges), is_ours=True)
 
-        rates = (
-            [one.value("model", "hr_true") for one in self.clips],
-            [one.hr_true for one in self.recordings],
-        )
-        columns = [_cut("true_rate", *rates, RATE_EDGES)]
-        for name in ("movement", "brightness"):
-            of_clips = [getattr(one, name) for one in self.clips]
-            columns.append(_cut(name, of_clips, [mean(one, name) for one in self.recordings]))
-        sizes = ([size(one.recording) for one in some] for some in (self.clips, self.recordings))
-        columns.append(_cut("face_size", next(sizes), next(sizes)))
-        return [replace(one, is_ours=True) for one in columns]
+    def _condition(self, name: str) -> Column:
+        """Numbers have an order, and many of them are cut. Of other values, the commonest stay."""
 
-    def _conditions(self) -> list[Column]:
-        def cells(some: list[Any], name: str) -> list[str]:
-            sources = (self.sources.get(one.recording, {}) for one in some)
-            return [one.get("conditions", {}).get(name, "") for one in sources]
+        def cell(one: ClipOrRecording) -> str:
+            return one.conditions.get(name, "")
 
-        names = sorted({name for one in self.recordings for name in one.conditions})
-        return [_column(one, cells(self.clips, one), cells(self.recordings, one)) for one in names]
+        values, counts = np.unique([*filter(None, map(cell, self.clips))], return_counts=True)
+        with suppress(ValueError):
+            names = sorted(values.tolist(), key=float)
+            if len(names) <= MOST_VALUES:
+                return replace(_categories(name, names, cell), is_ordered=True)
+            numbers = {one: float(one) for one in names}
+            return self._cut(name, lambda one: numbers.get(cell(one)))
+        commonest = values[np.sort(np.argsort(-counts, kind="stable")[:MOST_VALUES])]
+        return _categories(name, commonest.tolist(), cell)
+
+    def _cut(
+        self,
+        name: str,
+        number: Callable[[ClipOrRecording], float | None],
+        edges: list[float] | None = None,
+    ) -> Column:
+        """A column of numbers, cut at the edges or else into thirds."""
+        numbers = np.array([number(one) for one in self.clips], float)
+        known = numbers[np.isfinite(numbers)]
+        if edges is None:
+            thirds = np.quantile(known, [1 / 3, 2 / 3]) if len(known) else np.empty(0)
+            edges = sorted({float(f"{one:.{2 if abs(one) < 10 else 3}g}") for one in thirds})
+        cuts = [one for one in edges if (known < one).any() and (known >= one).any()]
+        names = [f"{low:g} to {high:g}" for low, high in pairwise(cuts)]
+        names = [f"under {cuts[0]:g}", *names, f"over {cuts[-1]:g}"] if cuts else ["all"]
+
+        def bin_of(one: ClipOrRecording) -> int:
+            value = number(one)
+            return bisect_right(cuts, value) if value is not None and isfinite(value) else -1
+
+        return Column(name, names, bin_of, is_ordered=True)
 
     def _subjects(self) -> list[ClipSlice]:
-        names = sorted(set(self.groups.tolist()))
-        of_recordings = [one.group for one in self.recordings]
-        column = _categories("subject", names, self.groups.tolist(), of_recordings)
+        column = _categories("subject", sorted(set(self.groups.tolist())), lambda one: one.group)
         return sorted(self._parts(column), key=lambda one: -(one.tested.error.value or 0.0))
 
     def _parts(self, column: Column) -> Iterator[ClipSlice]:
-        for first, last in column.spans():
-            inside = (column.of_clips >= first) & (column.of_clips <= last)
-            members = (column.of_recordings >= first) & (column.of_recordings <= last)
+        of_clips = np.array([column.bin_of(one) for one in self.clips], int)
+        of_recordings = np.array([column.bin_of(one) for one in self.recordings], int)
+        for first, last in column.spans(of_clips):
+            inside = (of_clips >= first) & (of_clips <= last)
+            members = (of_recordings >= first) & (of_recordings <= last)
             value = column.value(first, last)
             pearson = self.pearson[inside & np.isfinite(self.pearson)]
             yield ClipSlice(
@@ -226,10 +250,8 @@ class _Slicer:
         """Of those that overlap in one column, that which explains most of the errors' variance."""
 
         def explained(one: ClipSlice) -> float:
-            gap, inside = (
-                (one.tested.error.value or 0.0) - one.tested.error_outside,
-                len(one.tested.inside),
-            )
+            gap = (one.tested.error.value or 0.0) - one.tested.error_outside
+            inside = len(one.tested.inside)
             return gap * abs(gap) * inside * (len(self.errors) - inside)
 
         weak = [one for one in slices if one.is_suspect or one.tested.status == "failed"]
@@ -322,41 +344,6 @@ def _where(one: ClipSlice) -> str:
     return f"where {printable(column)} is {printable(value)}"
 
 
-def _cut(name: str, of_clips: Any, of_recordings: Any, edges: list[float] | None = None) -> Column:
-    """A column of numbers, cut at the edges or else into thirds."""
-    clips, recordings = np.array(of_clips, float), np.array(of_recordings, float)
-    known = clips[np.isfinite(clips)]
-    if edges is None:
-        thirds = np.quantile(known, [1 / 3, 2 / 3]) if len(known) else np.empty(0)
-        edges = sorted({float(f"{one:.{2 if abs(one) < 10 else 3}g}") for one in thirds})
-    edges = [one for one in edges if (known < one).any() and (known >= one).any()]
-    names = [f"{low:g} to {high:g}" for low, high in pairwise(edges)]
-    names = [f"under {edges[0]:g}", *names, f"over {edges[-1]:g}"] if edges else ["all"]
-    bins = (
-        np.where(np.isfinite(one), np.searchsorted(edges, one, "right"), -1)
-        for one in (clips, recordings)
-    )
-    return Column(name, names, next(bins), next(bins), is_ordered=True)
-
-
-def _column(name: str, of_clips: list[str], of_recordings: list[str]) -> Column:
-    """Numbers have an order, and many of them are cut. Of other values, the commonest are kept."""
-    values, counts = np.unique([one for one in of_clips if one], return_counts=True)
-    with suppress(ValueError):
-        names = sorted(values.tolist(), key=float)
-        if len(names) <= MOST_VALUES:
-            return replace(_categories(name, names, of_clips, of_recordings), is_ordered=True)
-        numbers = ([float(one or "nan") for one in some] for some in (of_clips, of_recordings))
-        return _cut(name, next(numbers), next(numbers))
-    commonest = values[np.sort(np.argsort(-counts, kind="stable")[:MOST_VALUES])]
-    return _categories(name, commonest.tolist(), of_clips, of_recordings)
-
-
-def _categories(
-    name: str, names: list[str], of_clips: list[str], of_recordings: list[str]
-) -> Column:
+def _categories(name: str, names: list[str], cell: Callable[[ClipOrRecording], str]) -> Column:
     places = {value: place for place, value in enumerate(names)}
-    bins = (
-        np.array([places.get(one, -1) for one in some], int) for some in (of_clips, of_recordings)
-    )
-    return Column(name, names, next(bins), next(bins))
+    return Column(name, names, lambda one: places.get(cell(one), -1))

@@ -58,21 +58,18 @@ def _entry(
     sample: Sample,
 ) -> Entry:
     clip = results[sample.id]
-    source = clips.recordings.get(clip.recording, {})
     facets = {
         "Doubt": clip.doubt or [],
         "Subject": [clip.group],
         "Recording": [clip.recording],
-        **{name: [str(value)] for name, value in source.get("conditions", {}).items()},
+        **{name: [str(value)] for name, value in clip.conditions.items()},
     }
     if clip.skipped:
         return Entry(clip.skipped, facets=facets)
-    rate, true, error = (
-        clip.values.get(("model", one)) for one in ("hr_pred", "hr_true", "hr_error")
-    )
-    line = "no rate" if rate is None or source.get("still") else f"{rate:.1f} bpm"
-    if true is not None:
-        line += f", true {true:.1f}"
+    is_still = clips.recordings.get(clip.recording, {}).get("still")
+    line = "no rate" if clip.hr_pred is None or is_still else f"{clip.hr_pred:.1f} bpm"
+    if clip.hr_true is not None:
+        line += f", true {clip.hr_true:.1f}"
     arrays = clips.run.samples.arrays(clip.id)
     details = {
         **_picture(clips, clip, arrays),
@@ -81,7 +78,7 @@ def _entry(
         "probes": [
             (one.name, one.said(threshold))
             for one in probes
-            if (threshold := clip.values.get((f"probe/{one.name}", "lost_at")))
+            if (threshold := clip.value(f"probe/{one.name}", "lost_at"))
         ],
         "maps": {
             method: _maps(arrays, name, timeless=method in clips.manifest.timeless)
@@ -94,7 +91,7 @@ def _entry(
             if name in arrays and arrays[name].size
         },
     }
-    return Entry(line, (error or 0.0) > WRONG_BPM, facets, details=details)
+    return Entry(line, (clip.hr_error or 0.0) > WRONG_BPM, facets, details=details)
 
 
 def _picture(clips: Clips, clip: ClipResult, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
