@@ -40,6 +40,14 @@ class Table:
     words: Sequence[str] = ()  # and these, whose wording is always our own.
     in_paper: Sequence[str] = ()  # The columns of its LaTeX, where that should not have them all.
 
+    @classmethod
+    def shared(
+        cls, name: str, caption: str, columns: list[str], rows: list[list[Cell]], **fields: Any
+    ) -> list["Table"]:
+        """One that is declared shareable, without its empty columns; none if it has no rows."""
+        table = cls(name, caption, columns, rows, shareable=True, **fields)
+        return [table.without_empty_columns()] if rows else []
+
     def keeping(self, kept: list[int]) -> "Table":
         rows = [[row[index] for index in kept] for row in self.rows]
         return replace(self, columns=[self.columns[index] for index in kept], rows=rows)

@@ -15,16 +15,10 @@ def averages(manifest: Manifest, scores: Scores) -> Analysis:
         [method, metric, scores.averaged_by(metric), *scores.estimate(method, metric)[:-1]]
         for method, metric in scores.columns
     ]
-    blocks: list[Block] = []
-    for kind, name, caption in [
-        ("score", "scores", "Each method's average scores."),
-        ("check", "checks", "Each method's average on the sanity checks."),
-    ]:
-        table = _methods_by_metrics(manifest, scores, kind, name, caption)
-        if table.rows:
-            # With one score, the verdict has said it all.
-            table.in_terminal = kind == "score" and len(table.columns) > 2
-            blocks.append(table)
+    blocks: list[Block] = [
+        *_by_method(manifest, scores, "score", "Each method's average scores."),
+        *_by_method(manifest, scores, "check", "Each method's average on the sanity checks."),
+    ]
     if rows:
         columns = ["Method", "Metric", "Pooled by", "Value", "Low", "High", "Samples", "Groups"]
         caption = "Every measure, averaged over the samples. Its interval resamples whole groups."
@@ -45,9 +39,7 @@ def _directed(manifest: Manifest) -> list[str]:
     ]
 
 
-def _methods_by_metrics(
-    manifest: Manifest, scores: Scores, kind: str, name: str, caption: str
-) -> Table:
+def _by_method(manifest: Manifest, scores: Scores, kind: str, caption: str) -> list[Table]:
     metrics = [metric for metric, info in manifest.metrics.items() if info.kind == kind]
     arrows = {True: " ↑", False: " ↓", None: ""}
     titles = [
@@ -60,7 +52,9 @@ def _methods_by_metrics(
     ]
     if set(metrics) & set(_directed(manifest)):
         caption += " An arrow points to the better end."
-    return Table(name, caption, ["Method", *titles], rows, shareable=True).without_empty_columns()
+    scored = [metric for metric in metrics if scores.having(manifest.methods, metric)]
+    in_terminal = kind == "score" and len(scored) > 1  # With one, the verdict has said it all.
+    return Table.shared(f"{kind}s", caption, ["Method", *titles], rows, in_terminal=in_terminal)
 
 
 def glossary(manifest: Manifest, scores: Scores) -> Analysis:

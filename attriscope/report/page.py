@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -12,7 +13,7 @@ from markupsafe import Markup, escape
 
 from attriscope.analysis.formatting import cell_text, counted, signed_text
 from attriscope.analysis.scores import Results
-from attriscope.analysis.video.answers import QUESTIONS
+from attriscope.analysis.video.answers import short_answers
 from attriscope.direction import isolated, without_controls
 from attriscope.files import write_text
 from attriscope.report.blocks import Analysis, Block, Figure, Table
@@ -104,31 +105,18 @@ def write_page(
 ) -> None:
     """`figures` is the folder where the analysis's figures are saved."""
     downloads = Downloads(analysis, figures, source_of(facts))
-    chapters = [
-        (name, heading, sections)
-        for name, heading in CHAPTERS.items()
-        if (
-            sections := [
-                (
-                    part.title,
-                    [_html(one, downloads, samples) for one in sorted(part.blocks, key=_is_folded)],
-                )
-                for part in analysis.sections
-                if part.chapter == name
-            ]
-        )
-    ]
+    sections: dict[str, list[tuple[str, list[Markup]]]] = defaultdict(list)  # By chapter.
+    for part in analysis.sections:
+        blocks = [_html(one, downloads, samples) for one in sorted(part.blocks, key=_is_folded)]
+        sections[part.chapter].append((part.title, blocks))
+    chapters = [(name, CHAPTERS[name], sections[name]) for name in CHAPTERS if name in sections]
     script = _script(samples)
     page = fill(
         "page.html",
         title=title,
         facts=facts,
         notices=notices,
-        answers={
-            name: analysis.summary[key]
-            for key, name in QUESTIONS.items()
-            if key in analysis.summary
-        },
+        answers=short_answers(analysis.summary),
         findings=analysis.findings,
         downloads=downloads,
         samples=samples,

@@ -10,7 +10,7 @@ from rich.text import Text
 from attriscope.analysis.formatting import cell_text, printable
 from attriscope.analysis.scores import Results
 from attriscope.analysis.tests import Conclusions
-from attriscope.analysis.video.answers import QUESTIONS
+from attriscope.analysis.video.answers import short_answers
 from attriscope.direction import isolated
 from attriscope.report.blocks import Analysis, Table
 from attriscope.report.findings import before_and_after, evidence
@@ -37,9 +37,8 @@ class Terminal:
             self.console.width = max(self.console.width, WIDTH_IN_A_FILE)
 
     def results(self, results: Results, analysis: Analysis) -> None:
-        for key, name in QUESTIONS.items():
-            if key in analysis.summary:
-                self._say(f"{name}: {analysis.summary[key]}")
+        for name, answer in short_answers(analysis.summary).items():
+            self._say(f"{name}: {answer}")
         self._findings(analysis.findings)
         tables = {table.name: table for table in analysis.tables() if table.in_terminal}
         if self.verbose:

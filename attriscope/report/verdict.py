@@ -31,10 +31,10 @@ def verdict(manifest: Manifest, scores: Scores) -> Analysis:
     blocks: list[Block] = [
         fill("verdict.html", sentences=sentences),
         HOW_TO_READ,
-        _verdict_table(manifest, scores, list(found.deciding.values()), found.checks),
+        *_verdict_table(manifest, scores, found),
     ]
     if len(found.contests) > len(found.deciding):
-        blocks.append(_margins_table(manifest, found.contests))
+        blocks += _margins_table(manifest, found.contests)
     return Analysis(summary, [Section("Verdict", blocks, shareable=True)])
 
 
@@ -132,13 +132,11 @@ def _failed_checks(checks: dict[str, dict[str, bool]]) -> list[str]:
     return [f"Failing “{title}”: {', '.join(names)}." for title, names in failing.items()]
 
 
-def _verdict_table(
-    manifest: Manifest, scores: Scores, contests: list[Contest], checks: dict[str, dict[str, bool]]
-) -> Table:
+def _verdict_table(manifest: Manifest, scores: Scores, found: Verdict) -> list[Table]:
     costs = {metric: info.title for metric, info in manifest.metrics.items() if info.kind == "cost"}
     rows: list[list[Cell]] = []
-    for contest in contests:
-        results = checks[contest.method].values()
+    for contest in found.deciding.values():
+        results = found.checks[contest.method].values()
         rows.append(
             [
                 *_contest_cells(manifest, contest),
@@ -150,17 +148,14 @@ def _verdict_table(
     caption = f"Each explanation method against the best control. {MARGIN} Costs are per sample."
     columns = [*CONTEST_COLUMNS, "Checks passed", "Seconds", *costs.values()]
     words = ["Verdict", "Checks passed"]
-    table = Table("verdict", caption, columns, rows, in_terminal=True, shareable=True, words=words)
-    return table.without_empty_columns()
+    return Table.shared("verdict", caption, columns, rows, in_terminal=True, words=words)
 
 
-def _margins_table(manifest: Manifest, contests: list[Contest]) -> Table:
+def _margins_table(manifest: Manifest, contests: list[Contest]) -> list[Table]:
     rows = [[*_contest_cells(manifest, one), one.control, one.margin.n] for one in contests]
     columns = [*CONTEST_COLUMNS, "Control", "Samples"]
     caption = f"Each explanation method against the best control, on every score. {MARGIN}"
-    return Table(
-        "margins", caption, columns, rows, folded=True, shareable=True, words=["Verdict"]
-    ).without_empty_columns()
+    return Table.shared("margins", caption, columns, rows, folded=True, words=["Verdict"])
 
 
 def _contest_cells(manifest: Manifest, contest: Contest) -> list[Cell]:

@@ -6,26 +6,21 @@ from attriscope.analysis.scores import Difference, Scores
 from attriscope.analysis.video.clips import TITLES, Clips
 from attriscope.xai.samples import ClipSample
 
-Pairs = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]  # By method and metric.
-
-
-def lowest_by_clip(clips: Clips) -> np.ndarray:
-    """Each clip's lowest SaCo under any method but a control: what `--ablate.worst` ranks by."""
-    methods = [one for one in clips.manifest.methods if one not in clips.manifest.controls]
-    columns = [clips.scores.values(method, "saco") for method in methods]
-    return np.fmin.reduce([np.full(len(clips.results), np.nan), *columns])
-
 
 class Ablation:
     def __init__(self, clips: Clips) -> None:
+        methods = [one for one in clips.manifest.methods if one not in clips.manifest.controls]
+        columns = [clips.scores.values(method, "saco") for method in methods]
+        # Each clip's lowest under any method but a control: what `--ablate.worst` ranks by.
+        self.lowest_saco = np.fmin.reduce([np.full(len(clips.results), np.nan), *columns])
         places = {one.id: index for index, one in enumerate(clips.results)}
         asked: list[ClipSample] = [one for one in clips.run.ablations if one.id in places]
         self.done = [one for one in asked if not one.skipped]
         self.skipped = [one for one in asked if one.skipped]
         chosen = [places[one.id] for one in self.done]
-        self._lowest = lowest_by_clip(clips)[chosen]
+        self.worst_first = np.argsort(self.lowest_saco[chosen]).tolist()  # Places in `done`.
         before, after = clips.scores, Scores(self.done, clips.manifest.metrics)
-        self.pairs: Pairs = {
+        self.pairs = {
             (method, metric): (before.values(method, metric)[chosen], after.values(method, metric))
             for metric in TITLES
             for method in after.having(clips.main_methods(metric), metric)
@@ -33,10 +28,6 @@ class Ablation:
         self.changes = {
             key: Difference.of(new, old, after.groups) for key, (old, new) in self.pairs.items()
         }
-
-    def lowest(self) -> int:
-        """The place in `done` of the clip that had the lowest SaCo."""
-        return int(np.argsort(self._lowest)[0])
 
     def summary(self) -> dict[str, float | None]:
         keys: dict[str, float | None] = {"ablation/clips": len(self.done)} if self.done else {}

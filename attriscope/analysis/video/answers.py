@@ -1,8 +1,10 @@
 """Can this pulse model ship? Four short answers, which open an audit's report."""
 
+from typing import Any
+
 from attriscope.analysis.formatting import listed
 from attriscope.analysis.scores import Results
-from attriscope.analysis.video.known_pulse import known_pulse, missed_rates, span
+from attriscope.analysis.video.known_pulse import KnownPulse, known_pulse, missed_rates, span
 from attriscope.xai.audit.finding import FIX, Finding
 from attriscope.xai.audit.video.catalogue import FEW_CLIPS, PROBES, STEADY, sentence_case
 
@@ -20,12 +22,17 @@ def answers(results: Results, findings: list[Finding]) -> dict[str, str]:
     kinds = {one.test.kind for one in results.tests}
     if not {"pulse", "probe"} <= kinds or any(one.harm == "broken" for one in findings):
         return {}
-    said = (_range(results), _fails(results, findings), _fooled(results), _remedy(findings))
+    pulse = known_pulse(results)
+    said = (_range(pulse), _fails(results, pulse, findings), _fooled(results), _remedy(findings))
     return dict(zip(QUESTIONS, said, strict=True))
 
 
-def _range(results: Results) -> str:
-    found = known_pulse(results)
+def short_answers(summary: dict[str, Any]) -> dict[str, str]:
+    """Those that a run's summary has, by their headings."""
+    return {name: summary[key] for key, name in QUESTIONS.items() if key in summary}
+
+
+def _range(found: KnownPulse) -> str:
     if not found.by_rate:
         return "Not known: a known pulse could be tested on too few clips."
     if not (works := found.working_range()):
@@ -39,8 +46,7 @@ def _range(results: Results) -> str:
     return f"{said}. So few clips make these answers rough." if is_rough else f"{said}."
 
 
-def _fails(results: Results, findings: list[Finding]) -> str:
-    found = known_pulse(results)
+def _fails(results: Results, found: KnownPulse, findings: list[Finding]) -> str:
     where = [
         one.test.change.rpartition(",")[0]
         for one in findings

@@ -1,8 +1,8 @@
-"""The video methods against accuracy, against their own parts, and against a planted pulse."""
+"""The video methods against accuracy, and against a planted pulse."""
 
 import numpy as np
 
-from attriscope.analysis.scores import Difference, summary_keys
+from attriscope.analysis.scores import summary_keys
 from attriscope.analysis.video import published
 from attriscope.analysis.video.clips import FEWEST_CLIPS, Clips
 from attriscope.xai.statistics import Correlation, Estimate, spearman
@@ -25,21 +25,6 @@ class Correlations:
                 found = spearman(clips.scores.values(method, metric), accuracies)
                 self.found.setdefault((accuracy, metric), {})[method] = found
                 self.summary[f"correlation/{method}_{metric}_{accuracy}"] = found.rho
-
-
-class Decomposition:
-    """What each part of Beyond Intuition adds to skin coverage (Table 4)."""
-
-    def __init__(self, clips: Clips) -> None:
-        self.steps: dict[tuple[str, str], Difference] = {
-            (first, second): clips.scores.difference(first, second, "skin_coverage")
-            for first, second in published.DECOMPOSITION
-            if len(clips.scores.having([first, second], "skin_coverage")) == 2
-        }
-        self.summary = {
-            f"decomposition/{first}_over_{second}": gain.median
-            for (first, second), gain in self.steps.items()
-        }
 
 
 class Planted:

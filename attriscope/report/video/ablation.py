@@ -3,7 +3,7 @@
 import numpy as np
 
 from attriscope.analysis.video import published
-from attriscope.analysis.video.ablation import Ablation, Pairs, lowest_by_clip
+from attriscope.analysis.video.ablation import Ablation
 from attriscope.analysis.video.clips import TITLES, Clips
 from attriscope.report.blocks import Analysis, Block, Cell, Figure, Section, Table
 from attriscope.report.video import pictures
@@ -19,86 +19,76 @@ HOW_TO_ABLATE = (
 
 
 def analyse(clips: Clips) -> Analysis:
-    ranking: list[Block] = []
-    if len(clips.explained) > 1 and np.isfinite(lowest_by_clip(clips)).any():
-        ranking += [_ranking(clips), HOW_TO_ABLATE]
-    section = Section("Lowest SaCo", ranking, "papers", shareable=True)
     ablation = Ablation(clips)
+    ranking: list[Block] = []
+    if len(clips.explained) > 1 and np.isfinite(ablation.lowest_saco).any():
+        ranking += [*_ranking(clips, ablation.lowest_saco), HOW_TO_ABLATE]
     replaced = _replaced_frames(clips, ablation) if ablation.done else []
-    reasons: list[list[Cell]] = [[one.id, one.skipped] for one in ablation.skipped]
-    if reasons:
-        replaced.append(
-            Table(
-                "not_ablated",
-                "The clips that could not be ablated, and why.",
-                ["Clip", "Reason"],
-                reasons,
-                True,
-            )
-        )
-    sections = [section, Section("Artefact ablation", replaced, "papers", shareable=True)]
+    if ablation.skipped:
+        caption = "The clips that could not be ablated, and why."
+        reasons: list[list[Cell]] = [[one.id, one.skipped] for one in ablation.skipped]
+        replaced.append(Table("not_ablated", caption, ["Clip", "Reason"], reasons, True))
+    sections = [
+        Section("Lowest SaCo", ranking, "papers", shareable=True),
+        Section("Artefact ablation", replaced, "papers", shareable=True),
+    ]
     return Analysis(ablation.summary(), sections)
 
 
-def _ranking(clips: Clips) -> Table:
-    lowest = lowest_by_clip(clips)
-    columns = [(one, "saco") for one in clips.scores.having(clips.manifest.methods, "saco")]
-    columns.append(("model", "hr_error"))
+def _ranking(clips: Clips, lowest: np.ndarray) -> list[Table]:
+    methods = clips.scores.having(clips.manifest.methods, "saco")
+    count = min(MOST_RANKED, np.isfinite(lowest).sum())
+    ranked = [clips.results[index] for index in np.argsort(lowest, kind="stable")[:count]]
     rows: list[list[Cell]] = [
-        [clips.results[index].id, *(_cell(clips.scores.values(*key)[index]) for key in columns)]
-        for index in np.argsort(lowest, kind="stable")[
-            : min(MOST_RANKED, np.isfinite(lowest).sum())
-        ]
+        [one.id, *(one.value(method, "saco") for method in methods), one.hr_error] for one in ranked
     ]
     caption = (
         "SaCo on the clips where some method's is lowest. A clip that is low for every method may "
         "hold an artefact, such as a hand passing the face."
     )
-    titles = ["Clip", *(name for name, _ in columns[:-1]), "Error (bpm)"]
-    return Table("lowest_saco", caption, titles, rows, shareable=True).without_empty_columns()
+    return Table.shared("lowest_saco", caption, ["Clip", *methods, "Error (bpm)"], rows)
 
 
 def _replaced_frames(clips: Clips, ablation: Ablation) -> list[Block]:
-    done, pairs, lowest = ablation.done, ablation.pairs, ablation.lowest()
+    done, worst = ablation.done, ablation.worst_first[0]
     frames = [_spans(one.replaced_frames or []) for one in done]
-    case = f"{done[lowest].id} with frames {frames[lowest]} replaced"
+    case = f"{done[worst].id} with frames {frames[worst]} replaced"
     blocks: list[Block] = [
         "The named frames were replaced by their nearest neighbours and the clip explained again, "
         "with the same skin mask. A clip picked for its low score tends to rise after any change, "
         "so see whether the controls rose too.",
-        *_before_and_after(clips, done[lowest].id, case),
+        *_before_and_after(clips, done[worst].id, case),
     ]
-    if pairs:
-        blocks.append(_table_3(clips, pairs, lowest, case))
-    if pairs and len(done) > 1:
-        rows: list[list[Cell]] = [
-            [TITLES[metric], method, *change]
-            for (method, metric), change in ablation.changes.items()
-        ]
-        caption = (
-            f"Scores after replacing the artefact's frames, minus before, over {len(done)} clips."
-        )
-        columns = ["Metric", "Method", *PAIRED_COLUMNS]
-        table = Table("ablation_summary", caption, columns, rows, shareable=True)
-        rows = [
-            [one.id, frames[index], *key, _cell(before[index]), _cell(after[index])]
-            for index, one in enumerate(done)
-            for key, (before, after) in pairs.items()
-        ]
-        columns = ["Clip", "Frames", "Method", "Metric", "Before", "After"]
-        each = Table(
-            "ablation_by_clip",
-            "Each clip's scores before and after its artefact's frames are replaced.",
-            columns,
-            rows,
-            folded=True,
-        )
-        each.shareable, each.words = True, ["Frames"]
-        blocks += [table.without_empty_columns(), each]
+    if ablation.pairs:
+        blocks.append(_table_3(clips, ablation, worst, case))
+    if ablation.pairs and len(done) > 1:
+        blocks += [*_changes(ablation), _by_clip(ablation, frames)]
     return blocks
 
 
-def _table_3(clips: Clips, pairs: Pairs, index: int, case: str) -> Table:
+def _changes(ablation: Ablation) -> list[Table]:
+    rows: list[list[Cell]] = [
+        [TITLES[metric], method, *change] for (method, metric), change in ablation.changes.items()
+    ]
+    count = len(ablation.done)
+    caption = f"Scores after replacing the artefact's frames, minus before, over {count} clips."
+    return Table.shared("ablation_summary", caption, ["Metric", "Method", *PAIRED_COLUMNS], rows)
+
+
+def _by_clip(ablation: Ablation, frames: list[str]) -> Table:
+    rows: list[list[Cell]] = [
+        [one.id, frames[index], *key, _cell(before[index]), _cell(after[index])]
+        for index, one in enumerate(ablation.done)
+        for key, (before, after) in ablation.pairs.items()
+    ]
+    caption = "Each clip's scores before and after its artefact's frames are replaced."
+    columns = ["Clip", "Frames", "Method", "Metric", "Before", "After"]
+    return Table(
+        "ablation_by_clip", caption, columns, rows, folded=True, shareable=True, words=["Frames"]
+    )
+
+
+def _table_3(clips: Clips, ablation: Ablation, index: int, case: str) -> Table:
     rows: list[list[Cell]] = [
         [
             TITLES[metric],
@@ -106,7 +96,7 @@ def _table_3(clips: Clips, pairs: Pairs, index: int, case: str) -> Table:
             *map(_cell, [before[index], after[index], after[index] - before[index]]),
             *clips.paper(published.ABLATION[metric]).get(method, (None, None)),
         ]
-        for (method, metric), (before, after) in pairs.items()
+        for (method, metric), (before, after) in ablation.pairs.items()
     ]
     caption = (
         f"Clip {case}, beside Table 3 of “Explaining RhythmFormer”, whose clip is another: "

@@ -36,15 +36,12 @@ def analyse(clips: Clips) -> Analysis:
             scatter = partial(_scatter, clips, by_method, accuracy, metric)
             unnamed = [clips.stand_ins.of("group", one) for one in groups]
             blocks.append(replace(scatter(groups), shareable=scatter(unnamed)))
-    if rows:
-        caption = (
-            "Spearman's correlation between the model's accuracy and each explanation's score. "
-            "Its p treats clips as independent."
-        )
-        columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]
-        table = Table("correlations", caption, columns, rows, folded=True, shareable=True)
-        table.words = ["Accuracy"]
-        blocks.append(table.without_empty_columns())
+    caption = (
+        "Spearman's correlation between the model's accuracy and each explanation's score. "
+        "Its p treats clips as independent."
+    )
+    columns = ["Accuracy", "Score", "Method", "ρ", "p", "Clips", "Paper"]
+    blocks += Table.shared("correlations", caption, columns, rows, folded=True, words=["Accuracy"])
     section = Section("Scores against accuracy", blocks, "papers", shareable=True)
     return Analysis(correlations.summary, [section])
 

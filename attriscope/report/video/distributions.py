@@ -8,7 +8,6 @@ import numpy as np
 from attriscope.analysis.formatting import p_text
 from attriscope.analysis.video import published
 from attriscope.analysis.video.clips import FEWEST_CLIPS, TITLES, Clips
-from attriscope.analysis.video.methods import Decomposition
 from attriscope.report.blocks import Analysis, Block, Canvas, Cell, Figure, Section, Table, figure
 from attriscope.report.drawing import COLOURS, GREY, INK
 
@@ -31,16 +30,16 @@ def analyse(clips: Clips) -> Analysis:
 def _distributions(clips: Clips) -> Analysis:
     if len(clips.explained) < 2 or not clips.main_methods(*TITLES):
         return Analysis()
-    blocks: list[Block] = [_table_2(clips)]
+    blocks: list[Block] = [*_table_2(clips)]
     if len(clips.explained) >= FEWEST_CLIPS:
         for metric, name in [("skin_coverage", "figure3_skin_coverage"), ("saco", "figure4_saco")]:
             if clips.main_methods(metric):
                 blocks.append(_violins(clips, metric, name))
-        blocks += [table for table in (_pre_table(clips), _pairs_table(clips)) if table.rows]
+        blocks += [*_pre_table(clips), *_pairs_table(clips)]
     return Analysis(sections=[Section("Skin coverage and SaCo", blocks, "papers", shareable=True)])
 
 
-def _table_2(clips: Clips) -> Table:
+def _table_2(clips: Clips) -> list[Table]:
     scores = clips.scores
 
     def beside(method: str, metric: str, paper: dict[str, float]) -> list[Cell]:
@@ -63,9 +62,7 @@ def _table_2(clips: Clips) -> Table:
         caption += " The paper's are for 141 clips of UBFC-rPPG."
     if (share := scores.average("mask", "share")) is not None:
         caption += f" A map spread evenly has a coverage of {share:.2f}, the mask's share."
-    return Table(
-        "table2_coverage_saco", caption, columns, rows, shareable=True
-    ).without_empty_columns()
+    return Table.shared("table2_coverage_saco", caption, columns, rows)
 
 
 def _violins(clips: Clips, metric: str, name: str) -> Figure:
@@ -132,7 +129,7 @@ def _bracket(axes: "Axes", top: float, bottom: float, text: str) -> None:
     axes.text(1.04, (top + bottom) / 2, text, transform=beside, va="center", fontsize=7)
 
 
-def _pre_table(clips: Clips) -> Table:
+def _pre_table(clips: Clips) -> list[Table]:
     rows: list[list[Cell]] = [
         [method, paper, *clips.scores.difference(method, f"{method}_pre", "skin_coverage")]
         for method, paper in published.REFINED_LESS_PRE.items()
@@ -142,13 +139,10 @@ def _pre_table(clips: Clips) -> Table:
         "Skin coverage after top-k routing, minus that before it. As in the paper, p treats "
         "clips as independent; the interval resamples subjects, and is the safer guide."
     )
-    columns = ["Method", "Paper", *PAIRED_COLUMNS]
-    return Table(
-        "refined_against_pre", caption, columns, rows, shareable=True
-    ).without_empty_columns()
+    return Table.shared("refined_against_pre", caption, ["Method", "Paper", *PAIRED_COLUMNS], rows)
 
 
-def _pairs_table(clips: Clips) -> Table:
+def _pairs_table(clips: Clips) -> list[Table]:
     rows: list[list[Cell]] = [
         [title, first, second, *clips.scores.difference(first, second, metric)]
         for metric, title in TITLES.items()
@@ -156,40 +150,38 @@ def _pairs_table(clips: Clips) -> Table:
     ]
     caption = "Paired tests between explanation methods, not corrected for their number."
     columns = ["Metric", "Method", "Against", *PAIRED_COLUMNS]
-    return Table(
-        "paired_tests", caption, columns, rows, folded=True, shareable=True
-    ).without_empty_columns()
+    return Table.shared("paired_tests", caption, columns, rows, folded=True)
 
 
 def _decomposition(clips: Clips) -> Analysis:
-    parts = Decomposition(clips)
-    steps: list[list[Cell]] = [
-        [*pair, published.DECOMPOSITION[pair], *gain] for pair, gain in parts.steps.items()
+    """What each part of Beyond Intuition adds to skin coverage (Table 4)."""
+    gains = {
+        pair: clips.scores.difference(*pair, "skin_coverage")
+        for pair in published.DECOMPOSITION
+        if len(clips.scores.having(pair, "skin_coverage")) == 2
+    }
+    rows: list[list[Cell]] = [
+        [*pair, published.DECOMPOSITION[pair], *gain] for pair, gain in gains.items()
     ]
-    variants: list[list[Cell]] = [
-        [
-            method,
-            title,
-            clips.scores.average(method, metric),
-            *clips.scores.difference(method, METHOD, metric),
-        ]
+    caption = (
+        "The gain in skin coverage, as in Table 4 of “Explaining RhythmFormer”, where all 141 "
+        "clips gained at each step."
+    )
+    columns = ["Map", "Against", "Paper", *PAIRED_COLUMNS]
+    blocks: list[Block] = [PARTS] if gains else []
+    blocks += [*Table.shared("table4_decomposition", caption, columns, rows), *_variants(clips)]
+    summary = {f"decomposition/{'_over_'.join(pair)}": gain.median for pair, gain in gains.items()}
+    return Analysis(summary, [Section("Beyond Intuition", blocks, "papers", shareable=True)])
+
+
+def _variants(clips: Clips) -> list[Table]:
+    scores = clips.scores
+    rows: list[list[Cell]] = [
+        [method, title, scores.average(method, metric), *scores.difference(method, METHOD, metric)]
         for metric, title in TITLES.items()
-        for method in clips.scores.having(clips.manifest.methods, metric)
+        for method in scores.having(clips.manifest.methods, metric)
         if method in published.VARIANTS and method.startswith(METHOD)
     ]
-
-    blocks: list[Block] = []
-    if steps:
-        caption = (
-            "The gain in skin coverage, as in Table 4 of “Explaining RhythmFormer”, where all 141 "
-            "clips gained at each step."
-        )
-        columns = ["Map", "Against", "Paper", *PAIRED_COLUMNS]
-        table = Table("table4_decomposition", caption, columns, steps, shareable=True)
-        blocks += [PARTS, table.without_empty_columns()]
-    if variants:
-        caption = "Other levels and baselines, each against the default: last level, mean baseline."
-        columns = ["Variant", "Metric", "Value", *PAIRED_COLUMNS]
-        table = Table("beyond_intuition_variants", caption, columns, variants, shareable=True)
-        blocks.append(table.without_empty_columns())
-    return Analysis(parts.summary, [Section("Beyond Intuition", blocks, "papers", shareable=True)])
+    caption = "Other levels and baselines, each against the default: last level, mean baseline."
+    columns = ["Variant", "Metric", "Value", *PAIRED_COLUMNS]
+    return Table.shared("beyond_intuition_variants", caption, columns, rows)

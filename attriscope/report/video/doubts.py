@@ -13,13 +13,10 @@ MOST_POINTS = 200
 
 def analyse(clips: Clips) -> Analysis:
     found, attachments = doubts(clips), _rates_over_time(clips)
-    blocks: list[Block] = []
-    if found.causes:
-        caption = "The clips by the foremost doubt about their rate, which needs no label."
-        columns = ["Doubt", "Clips", f"Over {WRONG_BPM} bpm off"]
-        rows: list[list[Cell]] = [list(one) for one in found.causes]
-        table = Table("doubts", caption, columns, rows, shareable=True, words=["Doubt"])
-        blocks.append(table.without_empty_columns())
+    caption = "The clips by the foremost doubt about their rate, which needs no label."
+    columns = ["Doubt", "Clips", f"Over {WRONG_BPM} bpm off"]
+    rows: list[list[Cell]] = [list(one) for one in found.causes]
+    blocks: list[Block] = [*Table.shared("doubts", caption, columns, rows, words=["Doubt"])]
     if (kept := found.withholding) and len(kept.mae) >= FEWEST_FOR_A_CURVE:
         blocks += [_sentence(kept), _curve(kept)]
         attachments.append(_curve_table(kept))

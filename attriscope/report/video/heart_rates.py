@@ -40,7 +40,7 @@ def analyse(clips: Clips) -> Analysis:
     found = accuracy(clips)
     blocks: list[Block] = [HOW_TO_READ, *_rate_tables(read)]
     if found.recordings:
-        blocks += [_table_1(clips, found), *_standard(found), *_waveform(found)]
+        blocks += [*_table_1(clips, found), *_standard(found), *_waveform(found)]
     for name, unit, agreement in [
         ("bland_altman", "recording", found.recordings),
         ("bland_altman_windows", "window of 10 s", found.windows),
@@ -80,16 +80,9 @@ def _rate_tables(read: list[RecordingResult]) -> list[Table]:
         "doubt": "Doubt",
     }
     rows = [[getattr(one, name) for name in columns] for one in read]
-    table = Table(
-        "heart_rates",
-        "The heart rate of each recording, in bpm.",
-        list(columns.values()),
-        rows,
-        True,
-        shareable=True,
-        words=["Confident", "Doubt"],
-    )
-    tables = [table.without_empty_columns()]
+    caption, words = "The heart rate of each recording, in bpm.", ["Confident", "Doubt"]
+    titles = list(columns.values())
+    tables = Table.shared("heart_rates", caption, titles, rows, in_terminal=True, words=words)
     notes: list[list[Cell]] = [[one.recording, one.note] for one in read if one.note]
     if notes:
         caption = "Each recording's doubts in full, and how it was prepared."
@@ -97,7 +90,7 @@ def _rate_tables(read: list[RecordingResult]) -> list[Table]:
     return tables
 
 
-def _table_1(clips: Clips, found: Accuracy) -> Table:
+def _table_1(clips: Clips, found: Accuracy) -> list[Table]:
     levels = {
         "This run, {}": ("recording", found.recordings),
         "{} of 10 s": ("window", found.windows),
@@ -123,9 +116,9 @@ def _table_1(clips: Clips, found: Accuracy) -> Table:
     caption = f"Heart-rate error, in bpm{left_out}."
     if found.published:
         caption += " The published rows (Table 1) have the same test subjects and estimator."
-    return Table(
-        "table1_heart_rate", caption, columns, rows, True, shareable=True, words=["Source"]
-    ).without_empty_columns()
+    return Table.shared(
+        "table1_heart_rate", caption, columns, rows, in_terminal=True, words=["Source"]
+    )
 
 
 def _standard(found: Accuracy) -> list[str]:

@@ -28,55 +28,40 @@ MEANING = (
 
 
 def analyse(clips: Clips) -> Analysis:
-    scores = clips.scores
+    blocks: list[Block] = [*_quantities(clips)]
+    for table in _sweep(clips):
+        blocks += [_sweep_figure(table), table]
+    section = Section("Leakage", [MEANING, *blocks] if blocks else [], "papers", shareable=True)
+    return Analysis(sections=[section])
+
+
+def _quantities(clips: Clips) -> list[Table]:
     rows: list[list[Cell]] = [
-        [title, *scores.estimate("leakage", metric)[:3], published.LEAKAGE.get(metric)]
+        [title, *clips.scores.estimate("leakage", metric)[:3], published.LEAKAGE.get(metric)]
         for metric, title in QUANTITIES.items()
-        if scores.has("leakage", metric)
+        if clips.scores.has("leakage", metric)
     ]
-    blocks: list[Block] = []
-    if rows:
-        caption = (
-            "Attention leakage over the pairs of different cells, beside section 5.3 of "
-            "“Explaining RhythmFormer”."
-        )
-        columns = ["Quantity", "This run", "Low", "High", "Paper"]
-        table = Table(
-            "leakage",
-            caption,
-            columns,
-            rows,
-            folded=len(clips.explained) < FEWEST_CLIPS,
-            shareable=True,
-            words=["Quantity"],
-        )
-        blocks.append(table.without_empty_columns())
-    top_ks = sorted(
-        {int(name.removeprefix(SWEEP)) for name, _ in scores.columns if name.startswith(SWEEP)}
+    caption = (
+        "Attention leakage over the pairs of different cells, beside section 5.3 of "
+        "“Explaining RhythmFormer”."
     )
-    if top_ks:
-        swept: list[list[Cell]] = [
-            [k, *(scores.average(f"{SWEEP}{k}", metric) for metric in SWEPT)] for k in top_ks
-        ]
-        columns = ["Top-k", *(QUANTITIES[metric] for metric in SWEPT)]
-        table = Table(
-            "leakage_by_top_k",
-            "Attention leakage as top-k varies, with the same weights.",
-            columns,
-            swept,
-            folded=True,
-            shareable=True,
-        )
-        table = table.without_empty_columns()
-        blocks += [_sweep_figure(clips, table), table]
-    return Analysis(
-        sections=[
-            Section("Leakage", [MEANING, *blocks] if blocks else [], "papers", shareable=True)
-        ]
-    )
+    columns = ["Quantity", "This run", "Low", "High", "Paper"]
+    are_few = len(clips.explained) < FEWEST_CLIPS
+    return Table.shared("leakage", caption, columns, rows, folded=are_few, words=["Quantity"])
 
 
-def _sweep_figure(clips: Clips, table: Table) -> Figure:
+def _sweep(clips: Clips) -> list[Table]:
+    scores = clips.scores
+    top_ks = {int(name.removeprefix(SWEEP)) for name, _ in scores.columns if name.startswith(SWEEP)}
+    rows: list[list[Cell]] = [
+        [k, *(scores.average(f"{SWEEP}{k}", metric) for metric in SWEPT)] for k in sorted(top_ks)
+    ]
+    caption = "Attention leakage as top-k varies, with the same weights."
+    columns = ["Top-k", *(QUANTITIES[metric] for metric in SWEPT)]
+    return Table.shared("leakage_by_top_k", caption, columns, rows, folded=True)
+
+
+def _sweep_figure(table: Table) -> Figure:
     top_ks, *columns = np.array(table.rows, dtype=float).T
     caption = "Leakage as top-k varies, with the same weights."
 

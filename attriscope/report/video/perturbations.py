@@ -1,12 +1,11 @@
 """Deletion and insertion curves, and the maps of a model whose weights are randomised."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from attriscope.analysis.video.clips import Clips
-from attriscope.report.blocks import Analysis, Block, Canvas, Figure, Section, figure
+from attriscope.report.blocks import Analysis, Canvas, Figure, Section, figure
 from attriscope.report.drawing import COLOURS, GREY
 
 if TYPE_CHECKING:
@@ -22,17 +21,13 @@ CURVES = {"deletion": "share of cells deleted", "insertion": "share of cells put
 
 
 def analyse(clips: Clips) -> Analysis:
-    curves: list[Block] = []
     kinds = [kind for kind in CURVES if clips.main_methods(kind)]
+    sections = []
     if kinds:
-        curves.append(_curves(clips, kinds))
-    randomised: list[Block] = [_randomisation(clips)] if clips.main_methods(*STAGES) else []
-    return Analysis(
-        sections=[
-            Section("Deletion and insertion", curves, shareable=True),
-            Section("Randomised weights", randomised, shareable=True),
-        ]
-    )
+        sections.append(Section("Deletion and insertion", [_curves(clips, kinds)], shareable=True))
+    if clips.main_methods(*STAGES):
+        sections.append(Section("Randomised weights", [_randomisation(clips)], shareable=True))
+    return Analysis(sections=sections)
 
 
 def _curves(clips: Clips, kinds: list[str]) -> Figure:
@@ -79,7 +74,7 @@ def _randomisation(clips: Clips) -> Figure:
 
 def _line(clips: Clips, axes: "Axes", method: str, x: np.ndarray, y: np.ndarray) -> None:
     """A method keeps its colour from figure to figure; controls are grey and broken."""
-    controls: Sequence[str] = clips.manifest.controls
+    controls = clips.manifest.controls
     if method in controls:
         axes.plot(x, y, ["--", ":"][controls.index(method) % 2], color=GREY, label=method)
     else:

@@ -92,11 +92,11 @@ def sheet(
     return Figure(name, caption, draw, height, shareable)
 
 
-def faceless(name: str, caption: str, tiles: list[Thumbnail], across: int = 4) -> Figure | bool:
+def faceless(name: str, caption: str, tiles: list[Thumbnail]) -> Figure | bool:
     """The maps alone, to be shared in a sheet's place. A skin mask would outline the face."""
     maps = [Thumbnail(one.title, None, one.cells, None, one.lines) for one in tiles]
     maps = [one for one in maps if one.cells is not None]
-    return sheet(name, caption, maps, across, shareable=True) if maps else False
+    return sheet(name, caption, maps, shareable=True) if maps else False
 
 
 def write_film(movie: np.ndarray, bins: np.ndarray, seconds: float, path: Path) -> None:

@@ -25,11 +25,9 @@ def analyse(clips: Clips) -> Analysis:
         [clips.manifest.metrics[metric].title, other, *margin[:-1]]
         for (metric, other), margin in planted.margins.items()
     ]
-    if rows:
-        caption = f"How far {planted.best}, which has the most planted mass, is ahead."
-        columns = ["Metric", "Over", "Margin", "Low", "High", "Clips", "Faces"]
-        table = Table("planted_margins", caption, columns, rows, True, shareable=True)
-        blocks.append(table.without_empty_columns())
+    caption = f"How far {planted.best}, which has the most planted mass, is ahead."
+    columns = ["Metric", "Over", "Margin", "Low", "High", "Clips", "Faces"]
+    blocks += Table.shared("planted_margins", caption, columns, rows, in_terminal=True)
     return Analysis(planted.summary, [Section("Planted pulse", blocks, shareable=True)])
 
 

@@ -21,12 +21,12 @@ def analyse(results: Results) -> Analysis:
     found = probing(results)
     blocks: list[Block] = []
     if searched := [one for one in found.probes if one.searched]:
-        blocks = [HOW_TO_READ, _table(searched), _curves(searched)]
+        blocks = [HOW_TO_READ, *_table(searched), _curves(searched)]
     section = Section("What fools it", blocks, "model", shareable=True)
     return Analysis(found.summary, [section], findings=found.findings)
 
 
-def _table(probes: list[Probed]) -> Table:
+def _table(probes: list[Probed]) -> list[Table]:
     references = [name for name in REFERENCES if any(name in one.readers() for one in probes)]
     rows: list[list[Cell]] = []
     for probe in probes:
@@ -50,8 +50,7 @@ def _table(probes: list[Probed]) -> Table:
         "strongest that were tried."
     )
     columns = [*words, "Clips that moved", "Clips"]
-    table = Table("probes", caption, columns, rows, shareable=True, words=words)
-    return table.without_empty_columns()
+    return Table.shared("probes", caption, columns, rows, words=words)
 
 
 def _curves(probes: list[Probed]) -> Figure:

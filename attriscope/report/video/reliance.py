@@ -43,8 +43,8 @@ def _cues(clips: Clips) -> list[Block]:
     ]
     columns = ["Cue", "Share", "Low", "High", "Measured by delaying it"]
     caption = "Each cue's share of the waveform's timing."
-    table = Table("cues", caption, columns, rows, shareable=True, words=["Cue"])
-    return [_share_figure("cues", caption, shares), table.without_empty_columns()]
+    tables = Table.shared("cues", caption, columns, rows, words=["Cue"])
+    return [_share_figure("cues", caption, shares), *tables]
 
 
 def _regions(clips: Clips) -> list[Block]:
@@ -64,14 +64,14 @@ def _regions(clips: Clips) -> list[Block]:
             "clip's waveform, and beside it is the share of clips that keep their rate."
         )
     columns = ["Region", "Share", "Low", "High", *REGION_COLUMNS.values()]
-    table = Table("regions", caption, columns, rows, shareable=True, words=["Region"])
+    tables = Table.shared("regions", caption, columns, rows, words=["Region"])
     drawn = _share_figure(
         "regions",
         "Each region's share of the waveform's timing. A grey tick is its share of the picture.",
         shares,
         [scores.average(key, "area") or 0.0 for key in keys.values()],
     )
-    return [*_on_a_face(clips), drawn, table.without_empty_columns()]
+    return [*_on_a_face(clips), drawn, *tables]
 
 
 def _on_a_face(clips: Clips) -> list[Figure]:
@@ -81,10 +81,9 @@ def _on_a_face(clips: Clips) -> list[Figure]:
     names = [name for name in regions_by_share(clips) if shown and f"region_{name}" in shown[0]]
     if not names:
         return []
+    caption = "The regions, as they were found in the first frame of a clip."
 
-    @figure(
-        "regions_on_a_face", "The regions, as they were found in the first frame of a clip.", 1.9
-    )
+    @figure("regions_on_a_face", caption, 1.9)
     def drawn(canvas: Canvas) -> None:
         from matplotlib import colormaps
         from matplotlib.patches import Patch
@@ -93,9 +92,8 @@ def _on_a_face(clips: Clips) -> list[Figure]:
         hues = [one for one in map(colormaps["tab10"], range(10)) if one[0] != one[1]]  # No grey.
         colours = dict(zip(named, hues, strict=False))
         colours["background"] = (1.0, 1.0, 1.0, 0.0)
-        for axes, arrays in zip(
-            canvas.subplots(1, len(shown), squeeze=False)[0], shown, strict=True
-        ):
+        panels = canvas.subplots(1, len(shown), squeeze=False)[0]
+        for axes, arrays in zip(panels, shown, strict=True):
             tint = sum(np.multiply.outer(arrays[f"region_{name}"], colours[name]) for name in names)
             axes.imshow(arrays["face"].mean(-1), cmap="gray", extent=(0, 1, 0, 1))
             axes.imshow(tint * [1, 1, 1, 0.45], extent=(0, 1, 0, 1), interpolation="nearest")

@@ -102,5 +102,4 @@ def _explanations(clips: Clips, conditions: list[ClipSlice]) -> list[Table]:
             rows.append([name, value, method, *scores])
     caption = "The explanations' scores by condition."
     columns = ["Condition", "Value", "Method", *TITLES.values()]
-    table = Table("conditions_by_method", caption, columns, rows, folded=True, shareable=True)
-    return [table.without_empty_columns()] if rows else []
+    return Table.shared("conditions_by_method", caption, columns, rows, folded=True)
