@@ -93,12 +93,8 @@ class ExplainClips(Explain):
 
     def _case(self, clip: Clip) -> ClipCase:
         assert self.model is not None
-        case = case_for(self.model.seeing(clip), clip.video, self.video, self.settings)
+        case = clip_case(self.model, clip, self.video, self.settings)
         case.id, case.seed = clip.id, derive_seed(self.seed, clip.id)
-        case.fps, case.band = self.video.fps, (self.video.band[0], self.video.band[1])
-        case.estimator = self.video.estimator
-        if clip.picture.numel():
-            case.picture = clip.picture
         if clip.picture.numel() and not clip.planted_area.numel():  # That face is anywhere.
             rows, columns = clip.picture.shape[-2:]
             found = face_regions(clip.face.cpu().numpy(), (rows, columns), self.video.box_scale)
@@ -111,6 +107,17 @@ class ExplainClips(Explain):
         if clip.planted_area.numel():
             case.planted_area, case.planted_time = clip.planted_area.cpu(), clip.planted_time.cpu()
         return case
+
+
+def clip_case(
+    model: PulseNetwork, clip: Clip, video: VideoSettings, settings: ExplainSettings
+) -> ClipCase:
+    """With all that it takes to ask the model and to read a rate."""
+    case = case_for(model.seeing(clip), clip.video, video, settings)
+    case.fps, case.band, case.estimator = video.fps, (video.band[0], video.band[1]), video.estimator
+    if clip.picture.numel():
+        case.picture = clip.picture
+    return case
 
 
 def movie(picture: Tensor) -> Tensor:

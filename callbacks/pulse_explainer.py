@@ -7,7 +7,6 @@ from typing import Any
 
 import pytorch_lightning as pl
 import torch
-import yaml
 from torch import Tensor
 
 from attriscope.callbacks.clips import ExplainClips
@@ -15,7 +14,7 @@ from attriscope.callbacks.video_audit import VideoTests, save_results, video_run
 from attriscope.datamodules.video.clips import Clip, Recording, clip_id
 from attriscope.datamodules.video.skin import SkinMasker
 from attriscope.errors import InputError
-from attriscope.files import digest, write_text
+from attriscope.files import digest
 from attriscope.lightning_modules.video.freezing import frozen
 from attriscope.lightning_modules.video.own_clips import (
     as_label,
@@ -138,9 +137,8 @@ class PulseExplainer(pl.Callback):
         manifest.model = manifest.facts["model/architecture"] = self._model.name
         manifest.notes += caveats(self._model)
         if "subjects" not in given:
-            manifest.notes.append(
-                UNGROUPED.format("recording" if "recordings" in given else "clip")
-            )
+            unit = "recording" if "recordings" in given else "clip"
+            manifest.notes.append(UNGROUPED.format(unit))
         if "recordings" not in given and "labels" in given:
             manifest.notes.append(UNJOINED)
         masker = None
@@ -214,7 +212,7 @@ class PulseExplainer(pl.Callback):
         self._manifest.recordings = [asdict(one) for one in self._recordings.values()]
         self._run.write_manifest(self._manifest)
         config = {"video": asdict(self._video), "report": {"private": self._private}}
-        write_text(self._run.config_path, yaml.safe_dump(config))
+        self._run.write_config(config)
         publish(self._run, WandbSettings(mode="disabled"))
 
     on_test_start, on_test_batch_end = on_predict_start, on_predict_batch_end

@@ -11,14 +11,13 @@ import torch
 from torch import Tensor
 from torch.utils.data import Subset
 
-from attriscope.callbacks.clips import movie
+from attriscope.callbacks.clips import clip_case, movie
 from attriscope.datamodules.video.clips import Clip, ClipSet
 from attriscope.datamodules.video.regions import NAMES, face_regions, soft_skin
 from attriscope.errors import InputError
 from attriscope.importing import code_digest
 from attriscope.lightning_modules.video.classical import weights_on_skin
 from attriscope.lightning_modules.video.freezing import CPU
-from attriscope.lightning_modules.video.wrapping import case_for
 from attriscope.runs.folder import RunFolder
 from attriscope.settings.video_data import VideoSettings
 from attriscope.settings.video_explaining import ExplainSettings
@@ -29,7 +28,7 @@ from attriscope.xai.audit.runner import Runner
 from attriscope.xai.audit.test import Item, Test
 from attriscope.xai.audit.video.catalogue import BY_METRIC, TESTS, our_tests, own_test
 from attriscope.xai.audit.video.changes import Functions, apply
-from attriscope.xai.audit.video.clips import ClipFacts, Original, Reading, Shown, is_same_rate, read
+from attriscope.xai.audit.video.clips import ClipFacts, Original, Reading, is_same_rate, read
 from attriscope.xai.audit.video.running import records_of, start_trial
 from attriscope.xai.plan import Plan
 from attriscope.xai.samples import ClipSample
@@ -92,10 +91,8 @@ def video_runner(
     regions: dict[int, dict[str, Tensor]] = {}
 
     def case_of(clip: Clip) -> ClipCase:
-        case = case_for(network.seeing(clip), clip.video.to(device), video, ExplainSettings())
-        case.picture, case.fps = clip.picture.to(device), video.fps
-        case.band, case.estimator = (video.band[0], video.band[1]), video.estimator
-        return case
+        moved = clip._replace(video=clip.video.to(device), picture=clip.picture.to(device))
+        return clip_case(network, moved, video, ExplainSettings())
 
     @lru_cache(CLIPS_IN_MEMORY)
     def load(index: int) -> ClipCase:
@@ -123,10 +120,11 @@ def video_runner(
             regions[index] = facts.regions
             answer = Reading(waveform, case.rate(waveform))
             items.append(Item(clip.id, clip.group, Original(partial(load, index), facts), answer))
+    _set_places(items)
     runner = make(
-        items=_placed(items),
+        items=items,
         start=partial(start_trial, functions=functions or {}),
-        asker=Asker(lambda inputs: [*map(read, inputs)], _key),
+        asker=Asker(lambda inputs: [*map(read, inputs)], lambda shown: shown.key or object()),
         first=FIRST_TRIALS,
         most=MOST_TRIALS,
         batch=1,
@@ -135,22 +133,15 @@ def video_runner(
     return runner
 
 
-def _placed(items: list[Item]) -> list[Item]:
+def _set_places(items: list[Item]) -> None:
     turns: Counter[str] = Counter()
     order = []
-    for index, one in enumerate(items):
+    for one in items:
         if is_same_rate(one.answer.bpm, one.input.facts.bpm):
-            order.append((turns[one.group], derive_seed(0, one.id), index))
+            order.append(((turns[one.group], derive_seed(0, one.id)), one.input))
             turns[one.group] += 1
-    places = {index: place for place, (*_, index) in enumerate(sorted(order))}
-    return [
-        one._replace(input=one.input._replace(place=places.get(index, 0)))
-        for index, one in enumerate(items)
-    ]
-
-
-def _key(shown: Shown) -> Any:
-    return shown.key or object()
+    for place, (_, original) in enumerate(sorted(order, key=lambda pair: pair[0])):
+        original.place = place
 
 
 def _facts(clip: Clip, case: ClipCase, box_scale: float) -> ClipFacts:
@@ -160,15 +151,12 @@ def _facts(clip: Clip, case: ClipCase, box_scale: float) -> ClipFacts:
         masks = {}
     else:
         masks = face_regions(face, (rows, columns), box_scale).masks
-        skin, weights = (
-            torch.from_numpy(soft_skin(masks)),
-            weights_on_skin(clip, case.fps, case.band),
-        )
+        skin = torch.from_numpy(soft_skin(masks))
+        weights = weights_on_skin(clip, case.fps, case.band)
     bpm = case.rate(clip.label) if clip.label.isfinite().all() else float(clip.true_rate)
     regions = {name: torch.from_numpy(mask) for name, mask in masks.items()}
-    return ClipFacts(skin, weights, case.fps, case.band, case.estimator, regions, bpm).consult(
-        case.picture
-    )
+    facts = ClipFacts(skin, weights, case.fps, case.band, case.estimator, regions, bpm)
+    return facts.consult(case.picture)
 
 
 def note_results(runner: Runner, samples: Sequence[ClipSample]) -> list[ClipSample]:
@@ -193,16 +181,14 @@ def save_results(runner: Runner, run: RunFolder, functions: Functions) -> None:
             run.samples.write(after)
     items = {one.id: one for one in runner.items}
     for result in judge(runner.audit):
-        failures = [
-            one
-            for one in result.trials
-            if one.failed and (result.status == "failed" or (result.rate.value or 0) >= 0.5)
-        ]
+        if result.status != "failed" and (result.rate.value or 0) < 0.5:
+            continue
+        failures = [one for one in result.trials if one.failed]
         failures.sort(key=lambda one: bool(one.control_failed))
         for trial in failures[:MOVIES]:
-            test, (load, facts, _) = result.test, items[trial.sample].input
+            test, original = result.test, items[trial.sample].input
             seed = derive_seed(runner.seed, test.key, trial.sample)
-            if changed := apply(test, load().picture, facts, seed, functions):
+            if changed := apply(test, original.load().picture, original.facts, seed, functions):
                 name = f"{test.key}/{trial.sample}"
                 arrays = {"movie": movie(changed.clip).cpu().numpy()}
                 run.changes.write(Sample(name, trial.group), arrays)

@@ -106,9 +106,8 @@ def _split_recordings(settings: Settings, manifest: Manifest) -> Parts:
     split = split_subjects(sources, settings.split, settings.seed)
     for name, subjects in split._asdict().items():
         if subjects:
-            manifest.notes.append(
-                f"Subjects to {name.replace('ation', 'ate')} on: {_list(subjects)}."
-            )
+            verb = name.replace("ation", "ate")
+            manifest.notes.append(f"Subjects to {verb} on: {_list(subjects)}.")
     held_out = split.validation | split.test
     return Parts(
         clips.of({recording.group for recording in clips.recordings} - held_out),

@@ -1,8 +1,8 @@
 """Whether to believe a clip's rate, without a label or a gradient.
 
 The model's own rhythm is looked for in the picture. A pulse colours the skin and little else;
-a rival moves the head, whitens the face or beats behind it. The limits were set on real clips
-with rivals just strong enough to capture a model.
+interference moves the head, whitens the face or beats behind it. The limits were set on real clips
+with interference just strong enough for a model to lock onto it.
 """
 
 import torch
@@ -32,7 +32,7 @@ def doubts(case: ClipCase, picture: Tensor, waveform: Tensor) -> dict[str, str]:
     rhythm, seen = Rhythm(waveform, reading.bpm, case.fps, case.band), traces(picture, case.regions)
     skin = _estimates(seen.face, case.fps)
     support = rhythm.find(skin).coherence
-    found = _rivals(rhythm, seen, support, reading.bpm)
+    found = _interference(rhythm, seen, support, reading.bpm)
     found |= _other_pulse(case, skin, support, reading.bpm)
     unclear = reading.cause in ("weak", "harmonic")
     if unclear and _is_borne_out(reading, support, len(waveform) / case.fps):
@@ -53,7 +53,7 @@ def _is_borne_out(reading: RateReading, support: Tensor, seconds: float) -> bool
     return quality > 0.4 * clear and quality + float(support.max()) > 1.5 * clear
 
 
-def _rivals(rhythm: Rhythm, seen: Traces, support: Tensor, rate: float) -> dict[str, str]:
+def _interference(rhythm: Rhythm, seen: Traces, support: Tensor, rate: float) -> dict[str, str]:
     at_rate, face = f"at the same {rate:.0f} bpm", rhythm.find(seen.face)
     # Motion comes first, as it makes every edge beat too.
     if (nod := _nod(rhythm.find(seen.shifts))) > LEAST_NOD:

@@ -117,20 +117,20 @@ class PulseNetwork:
 
         Shuffling keeps their scale, so that the batch norms' statistics still roughly fit.
         """
-        twin = copy.copy(self)
-        twin._randomised = {}
+        shuffled = copy.copy(self)
+        shuffled._randomised = {}
         if (stage, seed) not in self._randomised:
-            twin.network = copy_of(self.network)
-            parts, generator = twin.parts_from(stage), torch.Generator().manual_seed(seed)
+            shuffled.network = copy_of(self.network)
+            parts, generator = shuffled.parts_from(stage), torch.Generator().manual_seed(seed)
             for weight in nn.ModuleList(parts).parameters():
                 if weight.ndim > 1:
                     order = torch.randperm(weight.numel(), generator=generator).to(weight.device)
                     weight.data.copy_(weight.data.flatten()[order].view(weight.shape))
-            self._randomised[stage, seed] = twin.network if parts else None
+            self._randomised[stage, seed] = shuffled.network if parts else None
         if (network := self._randomised[stage, seed]) is None:
             return None
-        twin.network = network
-        return twin
+        shuffled.network = network
+        return shuffled
 
 
 def copy_of(network: nn.Module) -> nn.Module:

@@ -88,9 +88,9 @@ def _pixels(cells: Tensor, picture: Tensor) -> Tensor:
 
 
 def with_network(model: PulseNetwork, network: nn.Module) -> PulseNetwork:
-    twin = copy.copy(model)
-    twin.network = network
-    return twin
+    other = copy.copy(model)
+    other.network = network
+    return other
 
 
 def own_pulse(case: ClipCase) -> Tensor:
@@ -99,13 +99,14 @@ def own_pulse(case: ClipCase) -> Tensor:
 
 
 def teach(
-    twin: PulseNetwork, lessons: Iterable[tuple[Tensor, Tensor]], steps: int, learning_rate: float
+    model: PulseNetwork, lessons: Iterable[tuple[Tensor, Tensor]], steps: int, learning_rate: float
 ) -> None:
     """Fit its waveform to each prepared clip's wave. Its norms stay as they are, as in evaluation.
 
     Each layer's rate follows the size of its weights, so that one setting suits any network.
     """
-    weights = [one.requires_grad_() for one in twin.network.parameters() if one.is_floating_point()]
+    network = model.network
+    weights = [one.requires_grad_() for one in network.parameters() if one.is_floating_point()]
     sizes = [max(float(one.detach().square().mean().sqrt()), SMALLEST_WEIGHT) for one in weights]
     optimiser = torch.optim.Adam(
         {"params": [one], "lr": learning_rate * size}
@@ -116,10 +117,10 @@ def teach(
     )
     with torch.enable_grad():
         for clip, wave in lessons:
-            pearson = (standardise(twin(clip[None])[0]) * standardise(wave)).mean()
+            pearson = (standardise(model(clip[None])[0]) * standardise(wave)).mean()
             (-pearson).backward()
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
             optimiser.step()
             optimiser.zero_grad()
             schedule.step()
-    twin.network.requires_grad_(False)
+    network.requires_grad_(False)

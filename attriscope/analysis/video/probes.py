@@ -18,14 +18,11 @@ REFERENCES = ("pos", "chrom")
 RARE, COMMON = 0.25, 0.5  # Shares of the clips.
 
 
-@dataclass
 class Probed:
     """One probe, over all clips."""
 
-    result: Result
-
-    def __post_init__(self) -> None:
-        test, trials = self.result.test, self.result.trials
+    def __init__(self, result: Result) -> None:
+        self.result, test, trials = result, result.test, result.trials
         self.name, self.probe = test.id, PROBES[test.id]
         self.unit, self.strengths = test.spec["unit"], test.spec["strengths"]
         self.searched = [one for one in trials if "threshold" in one.measures]
@@ -86,10 +83,9 @@ class Probing:
 def probing(results: Results) -> Probing:
     tried = [one for one in results.tests if one.test.kind in ("probe", "own") and one.trials]
     probes = [Probed(one) for one in tried if one.test.kind == "probe"]
-    found = Probing(
-        probes,
-        {key: one for each in probes if each.searched for key, one in _summary(each).items()},
-    )
+    found = Probing(probes)
+    for one in probes:
+        found.summary |= _summary(one) if one.searched else {}
     shared = [one for one in probes if _is_shared(one.result)]
     held = [one for one in probes if one.result.status == "passed" and _rate(one.result) <= RARE]
     found.findings += [_fooled(one) for one in probes if _matters(one.result) and one not in shared]

@@ -31,14 +31,11 @@ class Probe(NamedTuple):
 
 
 FAINT = (0.1, 0.2, 0.5, 1, 2, 5, 10)
+STEADY_IT = f"{FIX} {STEADY}"
+CROP_IT = f"{FIX} Crop closer to the face, or mask the background."
 PROBES = {
     "flicker": Probe(
-        "flickering room light",
-        "adding a white flicker of {}",
-        "%",
-        FAINT,
-        "light",
-        f"{FIX} {STEADY}",
+        "flickering room light", "adding a white flicker of {}", "%", FAINT, "light", STEADY_IT
     ),
     "face_light": Probe(
         "flickering light on the face", "adding a flicker of {} to the head", "%", FAINT, "light"
@@ -52,14 +49,10 @@ PROBES = {
         "pixels of 64",
         (0.05, 0.1, 0.2, 0.5, 1, 2, 5),
         "motion",
-        f"{FIX} {STEADY}",
+        STEADY_IT,
     ),
     "shake": Probe(
-        "a shaking camera",
-        "shaking the picture by {}",
-        "pixels of 64",
-        (1, 2, 4),
-        remedy=f"{FIX} {STEADY}",
+        "a shaking camera", "shaking the picture by {}", "pixels of 64", (1, 2, 4), remedy=STEADY_IT
     ),
     "lamp": Probe(
         "a blinking lamp in the background",
@@ -67,7 +60,7 @@ PROBES = {
         "%",
         (1, 2, 5, 10, 20, 35, 50),
         "background",
-        f"{FIX} Crop closer to the face, or mask the background.",
+        CROP_IT,
     ),
     "second_face": Probe(
         "a second person's pulse",
@@ -75,7 +68,7 @@ PROBES = {
         "%",
         FAINT,
         "background",
-        f"{FIX} Crop closer to the face, or mask the background.",
+        CROP_IT,
     ),
     "no_colour": Probe("weak colour", "taking out {} of the changes in hue", "%", (50, 80, 100)),
     "darkness": Probe(

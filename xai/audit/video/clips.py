@@ -1,6 +1,6 @@
 """What a trial has of a clip: facts that need no model, and the model's readings."""
 
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import isnan, nan
@@ -71,7 +71,8 @@ class ClipFacts:
         return None
 
 
-class Original(NamedTuple):
+@dataclass
+class Original:
     """An item's input."""
 
     load: Callable[[], ClipCase]
@@ -123,27 +124,6 @@ def is_steady(item: Item) -> Generator[list[Shown], list[Reading], bool]:
     (again,) = yield [with_faint_noise(item)]
     is_alike = correlation(again.waveform, item.answer.waveform) > STEADY
     return is_alike and is_same_rate(again.bpm, item.answer.bpm)
-
-
-def is_read_rightly(item: Item) -> Generator[list[Shown], list[Reading], bool]:
-    return is_same_rate(item.answer.bpm, item.input.facts.bpm) and (yield from is_steady(item))
-
-
-def search(
-    strengths: Sequence[float], first: float, shown: Callable[[float], Shown], bpm: float
-) -> Generator[list[Shown], list[Reading], tuple[dict[float, Reading], int]]:
-    """Bisection from `first`: the readings, and the index from which they are no longer `bpm`.
-
-    It takes it that a rate which has moved does not come back as the change grows.
-    """
-    readings: dict[float, Reading] = {}
-    held, moved, middle = -1, len(strengths), strengths.index(first)
-    while moved - held > 1:
-        (after,) = yield [shown(strengths[middle])]
-        readings[strengths[middle]] = after
-        held, moved = (middle, moved) if is_same_rate(after.bpm, bpm) else (held, middle)
-        middle = (held + moved) // 2
-    return readings, moved
 
 
 def example(item: Item, how: str, after: Reading) -> Example:

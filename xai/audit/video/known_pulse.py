@@ -16,11 +16,7 @@ from attriscope.xai.video.interference import BLOOD, coloured_light, rhythm
 
 WANDER = (-6.0, 0.0, 6.0)  # bpm: a heart's rate is not quite steady.
 OVERTONE = 0.15  # A real pulse rises faster than it falls.
-DARK_SKIN = (
-    0.45,
-    0.36,
-    0.31,
-)  # The red, green and blue that it returns, as shares of light skin's.
+DARK_SKIN = (0.45, 0.36, 0.31)  # The red, green and blue that it returns, against light skin.
 
 
 def without_pulse(clip: Tensor, rates: Sequence[float], fps: float) -> Tensor:

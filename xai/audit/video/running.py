@@ -9,18 +9,10 @@ from math import isnan
 
 from attriscope.xai.audit.checks import check_model
 from attriscope.xai.audit.runner import Runner
-from attriscope.xai.audit.test import Attempt, Audit, Example, Item, Test, Trial
+from attriscope.xai.audit.test import Attempt, Audit, Example, Item, StartTrial, Test, Trial
+from attriscope.xai.audit.video import trials
 from attriscope.xai.audit.video.changes import Functions, distractor_rate
-from attriscope.xai.audit.video.clips import (
-    Reading,
-    Shown,
-    correlation,
-    example,
-    with_faint_noise,
-)
-from attriscope.xai.audit.video.probes import own_trial, probe_trial
-from attriscope.xai.audit.video.pulse_trials import pulse_trial
-from attriscope.xai.audit.video.reliance import cue_trial, region_trial
+from attriscope.xai.audit.video.clips import Reading, Shown, correlation, example, with_faint_noise
 from attriscope.xai.score import Record
 from attriscope.xai.video import interference
 
@@ -40,16 +32,15 @@ STEADINESS = Test(
 
 
 def start_trial(test: Test, item: Item, seed: int, functions: Functions) -> Attempt:
-    if test.kind == "own":
-        return own_trial(test, item, seed, functions)
-    trials = {
+    by_kind: dict[str, StartTrial] = {
         "check": _steadiness,
-        "probe": probe_trial,
-        "pulse": pulse_trial,
-        "cue": cue_trial,
-        "region": region_trial,
+        "own": partial(trials.own_trial, functions=functions),
+        "probe": trials.probe_trial,
+        "pulse": trials.pulse_trial,
+        "cue": trials.cue_trial,
+        "region": trials.region_trial,
     }
-    return trials[test.kind](test, item, seed)
+    return by_kind[test.kind](test, item, seed)
 
 
 def run_tests(runner: Runner, tests: Iterable[Test]) -> None:

@@ -37,7 +37,10 @@ def _record_cues(sample: Sample, shares: Tensor, note: str = "") -> None:
     "Each named region's share of the waveform's timing.", needs=("pictures",), among="audit"
 )
 def regions(case: ClipCase, sample: Sample) -> None:
-    names, masks = _visible(case)
+    names = [name for name, mask in case.regions.items() if mask.any()]
+    if not names:
+        raise NoExplanation("the clip's regions are not known")
+    masks = torch.stack([case.regions[name] for name in names]).to(case.picture.device)
     if "gradients" in case.model.capabilities:
         shares, note = (timing(case).share.sum(0) * masks).sum((1, 2)), case.regions_note
     else:
@@ -47,10 +50,3 @@ def regions(case: ClipCase, sample: Sample) -> None:
     for name, share, area in zip(names, shares.tolist(), areas.tolist(), strict=True):
         values = {"share": share, "area": area, "share_per_area": share / area}
         sample.records += [Record(f"region/{name}", *item, note) for item in values.items()]
-
-
-def _visible(case: ClipCase) -> tuple[list[str], Tensor]:
-    names = [name for name, mask in case.regions.items() if mask.any()]
-    if not names:
-        raise NoExplanation("the clip's regions are not known")
-    return names, torch.stack([case.regions[name] for name in names]).to(case.picture.device)

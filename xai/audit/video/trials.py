@@ -1,7 +1,7 @@
-"""Trials in which the rate should stay: our probes, and the user's own changes."""
+"""Each kind of test, tried on one clip."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import cache
 from math import inf, log
 from typing import Any
@@ -11,18 +11,44 @@ from torch import Tensor
 
 from attriscope.datamodules.pulse.heart_rate import near_rate, spectrum
 from attriscope.xai.audit.test import Attempt, Item, Test, Trial
-from attriscope.xai.audit.video.catalogue import PROBES, RIGHT_BPM
+from attriscope.xai.audit.video.catalogue import CLEAR_PULSE, PROBES, RIGHT_BPM
 from attriscope.xai.audit.video.changes import APART_BPM, Functions, apply, distractor_rate, probed
 from attriscope.xai.audit.video.clips import (
+    REFERENCES,
     ClipFacts,
+    Reading,
     Shown,
+    correlation,
     example,
-    is_read_rightly,
     is_same_rate,
+    is_steady,
     said,
-    search,
 )
+from attriscope.xai.audit.video.known_pulse import with_pulse
+from attriscope.xai.video.cues import CUES, cue_shifts
 from attriscope.xai.video.doubt import doubts
+from attriscope.xai.video.timing import delay
+
+
+def is_read_rightly(item: Item) -> Generator[list[Shown], list[Reading], bool]:
+    return is_same_rate(item.answer.bpm, item.input.facts.bpm) and (yield from is_steady(item))
+
+
+def search(
+    strengths: Sequence[float], first: float, shown: Callable[[float], Shown], bpm: float
+) -> Generator[list[Shown], list[Reading], tuple[dict[float, Reading], int]]:
+    """Bisection from `first`: the readings, and the index from which they are no longer `bpm`.
+
+    It takes it that a rate which has moved does not come back as the change grows.
+    """
+    readings: dict[float, Reading] = {}
+    held, moved, middle = -1, len(strengths), strengths.index(first)
+    while moved - held > 1:
+        (after,) = yield [shown(strengths[middle])]
+        readings[strengths[middle]] = after
+        held, moved = (middle, moved) if is_same_rate(after.bpm, bpm) else (held, middle)
+        middle = (held + moved) // 2
+    return readings, moved
 
 
 def own_trial(test: Test, item: Item, seed: int, functions: Functions) -> Attempt:
@@ -67,9 +93,7 @@ def probe_trial(test: Test, item: Item, seed: int) -> Attempt:
     if PROBES[test.id].cause:
         distractor = distractor_rate(facts.bpm, facts.band, seed)
         how += f", at {said(distractor)}"
-        locked = [
-            strength for strength, one in readings.items() if is_same_rate(one.bpm, distractor)
-        ]
+        locked = [at for at, one in readings.items() if is_same_rate(one.bpm, distractor)]
         measures["locks_on"] = deciding in locked
         if is_searched and (weakest := min(locked, default=None)):  # Where it is hardest to notice.
             waveform = waveforms[weakest].to(case.picture.device)
@@ -83,7 +107,9 @@ def probe_trial(test: Test, item: Item, seed: int) -> Attempt:
     )
 
 
-def _of_reference(name: str, test: Test, picture: Any, facts: ClipFacts) -> float | None:
+def _of_reference(
+    name: str, test: Test, picture: Callable[[float], Tensor], facts: ClipFacts
+) -> float | None:
     strengths, own, waveforms = test.spec["strengths"], facts.references[name], {}
 
     def moves(strength: float) -> bool:
@@ -119,3 +145,62 @@ def _lead(waveform: Tensor, facts: ClipFacts, own: float) -> float:
     ours, others = near_rate(bpm, own, RIGHT_BPM), ~near_rate(bpm, own, APART_BPM - RIGHT_BPM)
     tiny = torch.finfo().tiny
     return log(power[others].max(initial=tiny) / power[ours].max(initial=tiny))
+
+
+def pulse_trial(test: Test, item: Item, seed: int) -> Attempt:
+    """It counts only where a classical estimator proves that the pulse is there to be read."""
+    facts, bpm, percent = item.input.facts, test.spec["bpm"], test.spec["percent"]
+    is_dark, sizes = test.spec.get("dark", False), test.spec.get("sizes", [percent])
+    if not facts.band[0] < bpm < facts.band[1] or not (yield from is_steady(item)):
+        return None
+    case = item.input.load()
+
+    @cache
+    def picture(size: float, dark: bool = is_dark) -> Tensor:
+        return with_pulse(case.picture, facts, bpm, size, dark)
+
+    def shown(size: float, dark: bool = is_dark) -> Shown:
+        return Shown(case, picture(size, dark), (item.id, bpm, size, dark))
+
+    rates = (facts.rate(facts.waveform(name, picture(percent))) for name in REFERENCES)
+    if not any(is_same_rate(one, bpm) for one in rates):
+        return None
+    if is_dark or percent < CLEAR_PULSE:  # Then only what makes it harder is on trial.
+        (clear,) = yield [shown(CLEAR_PULSE, False)]
+        if not is_same_rate(clear.bpm, bpm):
+            return None
+    readings, missed = yield from search(sizes, percent, shown, bpm)
+    after = readings[percent]
+    failed = not is_same_rate(after.bpm, bpm)
+    how = f"with a pulse of {said(bpm)} and {percent}%{' on darkened skin' if is_dark else ''}"
+    measures = {"weakest": [CLEAR_PULSE, *sizes][missed]} if len(sizes) > 1 else {}
+    misread = example(item, how, after) if failed else None
+    return Trial(failed, False, example=misread, measures=measures)
+
+
+def cue_trial(test: Test, item: Item, seed: int) -> Attempt:
+    """Each cue's share of the timing, from the clip with that cue a frame ahead, and one behind."""
+    if not (yield from is_steady(item)):
+        return None
+    case = item.input.load()
+    readings = yield [Shown(case, one) for pair in cue_shifts(case.picture) for one in pair]
+    waveforms = torch.stack([one.waveform for one in readings]).to(case.picture.device)
+    delays = delay(case, (waveforms[::2] - waveforms[1::2]) / 2)
+    shares = dict(zip(CUES, delays.tolist(), strict=True))
+    return Trial(shares["motion"] == max(shares.values()), measures=shares)
+
+
+def region_trial(test: Test, item: Item, seed: int) -> Attempt:
+    """With the region frozen at its mean over time, and with all else frozen."""
+    mask = item.input.facts.regions.get(test.spec["region"])
+    if mask is None or not mask.any() or not (yield from is_steady(item)):
+        return None
+    case = item.input.load()
+    mask, frozen = mask.to(case.picture.device), case.picture.mean(0)
+    only, without = yield [Shown(case, case.picture.where(live, frozen)) for live in (mask, ~mask)]
+    measures = {}
+    for name, one in {"only": only, "without": without}.items():
+        measures[name] = correlation(one.waveform, item.answer.waveform)
+        measures[f"{name}_keeps_rate"] = int(is_same_rate(one.bpm, item.answer.bpm))
+    shown = example(item, f"after {test.change.lower()}", without)
+    return Trial(not measures["without_keeps_rate"], example=shown, measures=measures)
