@@ -99,7 +99,8 @@ def caveats(results: Results) -> Analysis:
         [method, f"No {metric}: {note}", count]
         for (method, metric, note), count in scores.gaps.most_common(MOST_REASONS)
     ]
-    noted = [(key, count) for key, count in scores.remarks.most_common() if key[1]]
+    noted = [(key, count) for key, count in scores.remarks.items() if key[1]]
+    noted.sort(key=lambda pair: (-pair[1], pair[0]))  # Ties by name, so that equal runs agree.
     remarks += [[*key, count] for key, count in noted[:MOST_REASONS]]
     if remarks:
         caption = "The commonest notes on single scores, with the number of samples that have each."
