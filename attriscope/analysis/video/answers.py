@@ -74,9 +74,9 @@ def _fooled(results: Results) -> str:
     judged = sum(one.status != "not run" for one in tried)
     if not judged:
         return "Not known: too few clips were read rightly to be tested."
-    said = "Nothing that a classical estimator withstands."
+    said = "Nothing that a standard pulse formula withstands."
     if names:
-        said = f"{sentence_case(listed(names))}, which a classical estimator withstands."
+        said = f"{sentence_case(listed(names))}, which a standard pulse formula withstands."
     return said + (
         f" Only {judged} of {len(tried)} tests could be judged." if judged < len(tried) else ""
     )

@@ -64,15 +64,13 @@ def known_pulse(results: Results) -> KnownPulse:
     if found.weak:
         found.summary["known_pulse/weakest"] = found.weakest()
     if found.weak and found.weak.status == "failed":
-        claim = "The model misses a pulse of an ordinary size, which a classical estimator reads."
-        evidence = [
-            f"To read most clips it needs a swing of {found.weakest()}% of the skin's green."
-        ]
+        claim = "The model misses a pulse of ordinary strength that a standard pulse formula reads."
+        evidence = [f"In most clips it needs a pulse that changes the skin by {found.weakest()}%."]
         found.findings.append(
             Finding.of(found.weak, hedged(found.weak, claim), evidence=evidence, remedy=FIX)
         )
     if found.dark and found.dark.status == "failed":
-        claim = "The model misses the pulse on simulated dark skin, unlike a classical estimator."
+        claim = "The model fails on simulated dark skin, where a standard pulse formula works."
         remedy = f"{FIX} Add people with dark skin to the training and the test data."
         found.findings.append(
             Finding.of(
@@ -113,7 +111,7 @@ def _of_rates(found: KnownPulse) -> Finding:
             "A model that reads the head's movement, and not its colour, fails this too."
         )
         remedy = "Check its weights, and that its input is scaled as in training."
-    claim = f"The model cannot read {missed_rates(found)}, which a classical estimator can"
+    claim = f"The model cannot read {missed_rates(found)}, which a standard pulse formula can"
     claim += f": it is reliable only {span(*works)}." if works else "."
     return Finding.of(worst, hedged(worst, claim), harm="wrong", evidence=evidence, remedy=remedy)
 

@@ -137,13 +137,7 @@ def _fooled(probe: Probed) -> Finding:
     if locked:
         evidence.append(f"In {locked} of them the model reads the added rhythm as the pulse.")
     if estimate.value is not None:
-        moves = f"Of {estimate.n} clips searched, half go" if estimate.n > 1 else "One clip goes"
-        limits = [
-            f"{probe.said(probe.threshold(one).value)} for {one.upper()}"
-            for one in probe.readers()[1:]
-        ]
-        against = f", against {listed(limits)}" if limits else ""
-        evidence.append(f"{moves} wrong at {probe.said(estimate.value)}{against}.")
+        evidence.append(_strength_needed(probe))
     if probe.probe.cause == "light":
         evidence.append("A real pulse changes the skin by about 0.1%.")
     if cropped := sum(one.measures.get("whole_frames") is False for one in result.trials):
@@ -161,16 +155,26 @@ def _fooled(probe: Probed) -> Finding:
     )
 
 
+def _strength_needed(probe: Probed) -> str:
+    own = probe.threshold()
+    which = f"half of {own.n} clips go" if own.n > 1 else "one clip goes"
+    sentence = f"Tried at several strengths, {which} wrong at {probe.said(own.value)}"
+    if limits := [probe.threshold(one).value for one in probe.readers()[1:]]:
+        best = max(limits, key=lambda one: inf if one is None else one)
+        sentence += f", against {probe.said(best)} for the best standard formula"
+    return f"{sentence}."
+
+
 def _own(result: Result) -> Finding:
     claim = f"Your change `{result.test.id}` makes the model misread the heart rate"
-    claim += ", and a classical estimator too." if _is_shared(result) else "."
+    claim += ", and a standard pulse formula too." if _is_shared(result) else "."
     return Finding.of(result, claim, evidence=_unreferenced(result), remedy=FIX)
 
 
 def _unreferenced(result: Result) -> list[str]:
     if result.status != "not run":
         return []
-    return ["POS and CHROM read too few of these clips to tell whether any method would do better."]
+    return ["Standard pulse formulas read too few of these clips to tell if they would do better."]
 
 
 def _counts(probes: list[Probed], failed: bool) -> list[str]:
@@ -186,7 +190,7 @@ def _shared(probes: list[Probed]) -> Finding:
     worst = Finding.of(max((one.result for one in probes), key=_rate), "")
     subjects = listed([one.probe.subject for one in probes])
     return Finding(
-        claim=f"The model misreads the rate under {subjects}, but so does a classical estimator.",
+        claim=f"The model misreads the rate under {subjects}, as does a standard pulse formula.",
         kind="probe",
         harm="shared",
         importance=worst.importance,
@@ -218,7 +222,7 @@ def _left_out(results: Results) -> list[Finding]:
     if fullest is None or len(fullest.trials) + fullest.unanswered >= fullest.seen / 2:
         return []
     is_labelled = results.scores.has("model", "hr_true")
-    judge = "the label" if is_labelled else "POS or CHROM on the skin, as there is no label"
+    judge = "the label" if is_labelled else "a standard pulse formula, as there is no label"
     used, seen = len(fullest.trials), counted(fullest.seen, "clip")
     return [
         Finding(

@@ -278,15 +278,15 @@ class _Slicer:
     def _finding(self, one: ClipSlice) -> Finding:
         tested, result = one.tested, self._result(one)
         error = tested.error
-        interval = "" if error.low is None else f" ({interval_text(error)} over subjects)"
+        interval = "" if error.low is None else f" (95% interval {interval_text(error)})"
         claim = (
             f"The model {'seems to do' if one.is_suspect else 'does'} worse {_where(one)}: it is "
             f"{error.value:.1f} bpm off on average, against {tested.error_outside:.1f} elsewhere."
         )
         subjects = f"{error.groups:,} of {counted(len(set(self.groups)), 'subject')}"
-        evidence = [f"The MAE of {error.value:.1f} bpm{interval} comes from {subjects}."]
+        evidence = [f"The average error of {error.value:.1f} bpm{interval} comes from {subjects}."]
         if one.is_suspect:
-            evidence.append("The subjects are too few to rule out luck among so many slices.")
+            evidence.append("The subjects are too few to rule out luck among so many comparisons.")
         remedy = "Train on more recordings like these, or do not use the model on them."
         return Finding(
             claim=claim,
@@ -326,7 +326,7 @@ class _Slicer:
                 importance=len(failing) / len(found.subjects),
                 test=result.test,
                 evidence=[
-                    f"Their MAE in bpm: {named}. The others' is "
+                    f"Their average errors in bpm: {named}. The others average "
                     f"{np.delete(self.errors, inside).mean():.1f}."
                 ],
                 remedy="Watch their clips for what they share, and give that as a column of "

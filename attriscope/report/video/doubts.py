@@ -31,11 +31,11 @@ def _sentence(kept: Withholding) -> str:
     )
     if (mae := kept.confident_mae.value) is None:
         return sentence
-    return f"{sentence} The MAE by clip goes from {kept.mae[-1]:.1f} to {mae:.1f} bpm."
+    return f"{sentence} A clip's average error goes from {kept.mae[-1]:.1f} to {mae:.1f} bpm."
 
 
 def _curve(kept: Withholding) -> Figure:
-    caption = "The MAE of the clips that are kept, as those of the lowest quality are withheld."
+    caption = "The average error (MAE) of the clips that are kept, as the least clear are withheld."
 
     @figure("withholding", caption, 2.0, shareable=True)
     def drawn(canvas: Canvas) -> None:

@@ -12,8 +12,8 @@ from attriscope.report.drawing import COLOURS, GREY
 HOW_TO_READ = (
     "A probe adds a rhythm at another rate, or degrades the clip, and grows until the rate moves "
     "by over 5 bpm. Its threshold is the strength at which that happens to half of the clips. "
-    "POS and CHROM, two classical estimators, read the skin of the same changed clips. Each is "
-    "judged only on clips that it read rightly before the change."
+    "POS and CHROM, two standard formulas that read the pulse from the colour of the skin, get the "
+    "same changed clips. Each is judged only on clips that it read rightly before the change."
 )
 
 
@@ -46,8 +46,8 @@ def _table(probes: list[Probed]) -> list[Table]:
     words = ["Probe", "Unit", "Threshold", "Low", "High", *map(str.upper, references)]
     caption = (
         "The strength of each probe at which the model's rate moves by over 5 bpm in half of the "
-        "clips, beside that for classical estimators. The signs ≤ and > mark the weakest and the "
-        "strongest that were tried."
+        "clips, beside that for standard pulse formulas. The signs ≤ and > mark the weakest and "
+        "the strongest that were tried."
     )
     columns = [*words, "Clips that moved", "Clips"]
     return Table.shared("probes", caption, columns, rows, words=words)

@@ -45,8 +45,8 @@ def _figure(slices: list[ClipSlice]) -> Figure:
     flagged = {one.tested.column for one in slices if "worse" in one.verdict}
     drawn = sorted(slices, key=lambda one: one.tested.column not in flagged)[:MOST_DRAWN]
     caption = (
-        "The MAE of each slice's clips, with its 95% interval. Orange is worse than the other "
-        "clips, or may be; grey has too few subjects to tell."
+        "The average error (MAE) of each slice's clips, with its 95% interval. Orange is worse "
+        "than the other clips, or may be; grey has too few subjects to tell."
     )
 
     @figure("slices", caption, 0.5 + 0.15 * len(drawn))
