@@ -25,7 +25,7 @@ from attriscope.lightning_modules.video.own_clips import (
     is_picture,
     own_clip,
 )
-from attriscope.lightning_modules.video.wrapping import caveats, plan_for, with_flat_maps, wrap
+from attriscope.lightning_modules.video.wrapping import caveats, plan_for, wrap
 from attriscope.report.notebook import video_frame, video_html
 from attriscope.resolve import checkpoint_file, resolve
 from attriscope.runs.samples import SampleStore
@@ -36,7 +36,6 @@ from attriscope.xai.audit.video.running import run_tests
 from attriscope.xai.catalogue import Choice
 from attriscope.xai.samples import ClipSample
 from attriscope.xai.video.case import ClipCase
-from attriscope.xai.video.catalogue import VIDEO
 from attriscope.xai.video.models import PulseNetwork
 
 if TYPE_CHECKING:
@@ -119,8 +118,7 @@ def explain_video(
         frames = source.video
         network.check(frames)
         pictures = bool(source.picture.numel())
-        catalogue = with_flat_maps() if isinstance(model, nn.Module) else VIDEO
-        plan = plan_for(network, methods, metrics, pictures, catalogue)
+        plan = plan_for(network, methods, metrics, pictures)
         finds_skin = is_path and skin is None and plan.has("skin_coverage")
         masker = SkinMasker(settings.skin) if finds_skin else None
         explainer = ExplainClips(

@@ -23,7 +23,7 @@ from attriscope.lightning_modules.video.own_clips import (
     own_clip,
     shows_a_scene,
 )
-from attriscope.lightning_modules.video.wrapping import caveats, plan_for, with_flat_maps, wrap
+from attriscope.lightning_modules.video.wrapping import caveats, plan_for, wrap
 from attriscope.report.publish import publish
 from attriscope.runs.folder import Manifest, RunFolder
 from attriscope.settings.reporting import WandbSettings
@@ -129,7 +129,7 @@ class PulseExplainer(pl.Callback):
         self._model.check(frames)
         self._pictures, has_scene = is_picture(frames), shows_a_scene(frames)
         self._video.frames, self._video.size = len(frames), frames.shape[-1]
-        plan = plan_for(self._model, *self._choices, self._pictures, with_flat_maps())
+        plan = plan_for(self._model, *self._choices, self._pictures)
         manifest = self._manifest = Manifest("video", "evaluate", **plan.described())
         self._tests = VideoTests.of(plan).tests
         if self._tests:

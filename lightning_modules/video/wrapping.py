@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from copy import copy
-from dataclasses import replace
 
 from torch import Tensor, nn
 
@@ -20,7 +18,6 @@ from attriscope.xai.video.models import Precision, PulseNetwork
 
 # An untiled pass at the paper's size holds about 600 MB: this much for each pixel of each frame.
 BYTES_A_PIXEL = 240
-FLAT_WITHOUT_GRADIENTS = ("pulse_gradient", "pulse_evidence")
 UNSTEADIED = (
     "This model expects steadied clips, and one that is normalised already cannot be steadied. "
     "Its rate may be wrong: give the colours in 0..255, or the video's path."
@@ -60,20 +57,11 @@ def plan_for(
         raise
 
 
-def with_flat_maps() -> Catalogue:
-    """For a plain module, two methods give a flat map where there is no gradient, as promised."""
-    lenient = copy(VIDEO)
-    lenient.methods = VIDEO.methods | {
-        name: replace(VIDEO.methods[name], needs=()) for name in FLAT_WITHOUT_GRADIENTS
-    }
-    return lenient
-
-
 def caveats(model: PulseNetwork, pictures: bool = True) -> list[str]:
     notes = [UNSTEADIED] if model.normalise == "steady" and not pictures else []
     if model.lacks:
         why = WITHOUT["gradients"].format(model=model)
-        notes.append(f"{why}, so the methods that need gradients are left out or give flat maps.")
+        notes.append(f"{why}, so the methods that need gradients are left out.")
     return notes
 
 

@@ -62,14 +62,15 @@ def test_a_fourth_part_is_passed_over_unless_it_is_named(tmp_path):
     assert any("each clip counts as one" in note for note in manifest["notes"])
 
 
-def test_a_module_that_detaches_its_input_gets_flat_maps(tmp_path, monkeypatch):
+def test_a_module_that_detaches_its_input_loses_the_gradients_methods(tmp_path, monkeypatch):
     monkeypatch.setattr(Green, "forward", lambda _, video: video.detach()[:, :, 1].mean((2, 3)))
-    methods = ["pulse_gradient", "pulse_evidence"]
-    run, _ = explain(tmp_path, [picture()], methods=methods)
-    for chosen in (methods, None):
-        found = attriscope.explain_video(Green(), picture(), methods=chosen)
-        for name in methods:
-            assert not found[name].map.any() and not run.sample("clip00000_000")[name].any()
+    with pytest.raises(attriscope.InputError, match="cannot be differentiated"):
+        explain(tmp_path / "named", [picture()], methods=["pulse_gradient"])
+    _, manifest = explain(tmp_path / "default", [picture()], methods=None)
+    assert "gutek" in manifest["methods"] and "pulse_gradient" not in manifest["methods"]
+    found = attriscope.explain_video(Green(), picture())
+    assert found["gutek"].map.any() and "pulse_evidence" not in found
+    assert any("cannot be differentiated" in note for note in found.notes)
 
 
 @pytest.mark.rendered
