@@ -91,7 +91,9 @@ def measure(settings: Settings) -> pd.DataFrame:
         clip = clips[index]
         layers = model.network.attention(clip.video)
         face = torch.from_numpy(masker(clip.face, video.size))
-        neck = face_regions(clip.face.numpy(), face.shape, video.box_scale).masks["neck"]
+        neck = face_regions(clip.face.numpy(), (video.size, video.size), video.box_scale).masks[
+            "neck"
+        ]
         masks = {"face": face, "and neck": face | torch.from_numpy(neck)}
         for variant, undone in VARIANTS.items():
             for stage in ("pre", "refined"):

@@ -51,5 +51,5 @@ def _fold_norms(layers: nn.Sequential) -> None:
             )
             layer.weight, layer.bias = weight, bias
             if isinstance(layer, TemporalDifferenceConv):
-                layer.__class__ = TokenConv  # Its kernel is now its weight.
+                layers[index].__class__ = TokenConv  # Its kernel is now its weight.
             layers[index + 1] = nn.Identity()

@@ -143,7 +143,7 @@ class _Moments(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, by_features: Tensor, by_moments: Tensor) -> Tensor:
-        return _through_moments(*ctx.saved_tensors, by_moments).add_(by_features)
+        return _through_moments(ctx.saved_tensors[0], by_moments).add_(by_features)
 
 
 class _Shrink(torch.autograd.Function):
