@@ -37,6 +37,17 @@ class TrainingRecord(pl.Callback):
     ) -> None:
         checkpoint[KEY] = self.stamp
 
+    def on_load_checkpoint(
+        self, trainer: pl.Trainer, pl_module: pl.LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """Close an epoch that was saved at its end. With `max_steps`, it would count twice."""
+        loop = checkpoint["loops"]["fit_loop"]
+        epochs, batches = loop["epoch_progress"], loop["epoch_loop.batch_progress"]
+        if epochs["total"]["processed"] > epochs["total"]["completed"]:
+            for counts in epochs.values():
+                counts["completed"] = counts["processed"]
+            batches.update(current=dict.fromkeys(batches["current"], 0), is_last_batch=False)
+
     def on_train_batch_start(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, *_: Any, **__: Any
     ) -> None:
@@ -93,6 +104,9 @@ class ProgressBar(TQDMProgressBar):
     def on_train_start(self, trainer: pl.Trainer, *arguments: Any) -> None:
         super().on_train_start(trainer, *arguments)
         self.began = trainer.global_step, monotonic()
+        if done := trainer.global_step % trainer.num_training_batches:  # Resumed within an epoch.
+            self.on_train_epoch_start(trainer)
+            self.train_progress_bar.initial = done
 
     def init_predict_tqdm(self) -> Any:
         bar = super().init_predict_tqdm()

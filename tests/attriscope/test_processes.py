@@ -89,8 +89,9 @@ def test_a_killed_evaluation_resumes(command, evaluate, tmp_path):
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
 
 
-def test_killed_training_resumes_with_its_optimiser_and_schedule(command, tmp_path):
-    flags = ["train", *TRAIN_FLAGS, *QUIET]
+@pytest.mark.parametrize("limit", [[], ["--optimiser.max_steps=4"]], ids=["epochs", "steps"])
+def test_killed_training_resumes_with_its_optimiser_and_schedule(command, tmp_path, limit):
+    flags = ["train", *TRAIN_FLAGS, *QUIET, *limit]
     killed = run_in([{}], *flags, "--out", tmp_path / "killed", kill_after=3)
     assert killed.returncode == -signal.SIGKILL
     assert read_checkpoint(tmp_path / "killed/checkpoints/last.ckpt")["global_step"] == 2
@@ -107,7 +108,9 @@ def test_killed_training_resumes_with_its_optimiser_and_schedule(command, tmp_pa
 
 
 @pytest.mark.parametrize(("steps", "workers"), [(1, 1), (3, 0)])
-def test_a_long_epoch_resumes_where_it_stopped(command, tmp_path, monkeypatch, steps, workers):
+def test_a_long_epoch_resumes_where_it_stopped(
+    command, tmp_path, monkeypatch, capsys, steps, workers
+):
     def stop(module, loss):
         if module.global_step == steps:
             raise ZeroDivisionError
@@ -118,7 +121,9 @@ def test_a_long_epoch_resumes_where_it_stopped(command, tmp_path, monkeypatch, s
         patch.setattr("pytorch_lightning.LightningModule.on_before_backward", stop)
         command(*flags, "--out", tmp_path / "stopped")
     assert read_checkpoint(tmp_path / "stopped/checkpoints/last.ckpt")["global_step"] == steps
+    capsys.readouterr()
     assert command(*flags, "--out", tmp_path / "stopped") == 0
+    assert f"Epoch {steps // 2 + 1} of 2: 100%" in capsys.readouterr().out
     assert command(*flags, "--out", tmp_path / "unbroken") == 0
     resumed, unbroken = (
         read_checkpoint(tmp_path / name / "checkpoints/last.ckpt")
