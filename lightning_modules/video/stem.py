@@ -147,24 +147,28 @@ class _Moments(torch.autograd.Function):
 
 
 class _Shrink(torch.autograd.Function):
-    """A tile's pooled features, and their moments before pooling. Its input is not kept."""
+    """A tile's pooled features, and their moments before pooling.
+
+    The features themselves are not kept, but made again on the way back.
+    """
 
     @staticmethod
     def forward(
         ctx: Any, _: Tensor, conv: Winograd, inputs: Callable[[], Tensor]
     ) -> tuple[Tensor, Tensor]:
-        ctx.filters, ctx.inputs = conv.filters, inputs
+        ctx.conv, ctx.inputs = conv, inputs
         features = conv(inputs())
         pooled, places = pool_with_places(features)
-        ctx.save_for_backward(features, places)
+        ctx.save_for_backward(places)
         return pooled, moments(features)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, by_pooled: Tensor, by_moments: Tensor) -> tuple[Tensor, None, None]:
-        features, places = ctx.saved_tensors
-        gradient = unpool_into(_through_moments(features, by_moments), by_pooled, places)
-        return filter_gradient(ctx.inputs(), gradient, ctx.filters), None, None
+        inputs = ctx.inputs()
+        gradient = _through_moments(ctx.conv(inputs), by_moments)
+        unpool_into(gradient, by_pooled, ctx.saved_tensors[0])
+        return filter_gradient(inputs, gradient, ctx.conv.filters), None, None
 
 
 def _normalised(
