@@ -12,8 +12,8 @@ from attriscope.xai.audit.judging import Result
 
 WORKS = 0.8  # The share of the clips that must be read.
 NO_ACCURACY = (
-    "The pulse was added to the video, three times as strong as a real one, so this shows a limit "
-    "and is no accuracy."
+    "This artificial pulse is three times as strong as a real one, so it shows the model's limits "
+    "and not its accuracy on real video."
 )
 SIMULATED = (
     "This is a simulation: the skin returns less light, and the sensor's noise stays. It does not "

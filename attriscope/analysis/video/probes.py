@@ -157,11 +157,13 @@ def _fooled(probe: Probed) -> Finding:
 
 def _strength_needed(probe: Probed) -> str:
     own = probe.threshold()
-    which = f"half of {own.n} clips go" if own.n > 1 else "one clip goes"
-    sentence = f"Tried at several strengths, {which} wrong at {probe.said(own.value)}"
+    sentence = (
+        f"Tried at several strengths on {counted(own.n, 'clip')}, the model typically goes wrong "
+        f"at {probe.said(own.value)}"
+    )
     if limits := [probe.threshold(one).value for one in probe.readers()[1:]]:
         best = max(limits, key=lambda one: inf if one is None else one)
-        sentence += f", against {probe.said(best)} for the best standard formula"
+        sentence += f", and the best standard formula at {probe.said(best)}"
     return f"{sentence}."
 
 
@@ -195,7 +197,10 @@ def _shared(probes: list[Probed]) -> Finding:
         harm="shared",
         importance=worst.importance,
         level="confirmed",
-        evidence=["These count the clips whose rate moves by over 5 bpm.", *_counts(probes, True)],
+        evidence=[
+            "Each count is of the clips whose rate moves by over 5 bpm.",
+            *_counts(probes, True),
+        ],
         example=worst.example,
         remedy="Avoid these conditions when you record." + (f" {STEADY}" if can_steady else ""),
         samples=worst.samples,
@@ -208,7 +213,7 @@ def _withstood(probes: list[Probed]) -> Finding:
         claim=f"The model withstands {listed([one.probe.subject for one in probes])}.",
         kind="probe",
         level="confirmed",
-        evidence=["These count the clips that keep their rate.", *_counts(probes, False)],
+        evidence=["Each count is of the clips that keep their rate.", *_counts(probes, False)],
         samples=sorted({trial.sample for one in probes for trial in one.result.trials}),
         shareable=True,
     )

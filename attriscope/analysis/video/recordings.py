@@ -192,7 +192,7 @@ def _doubt_unsteady(result: RecordingResult, rates: np.ndarray, true: np.ndarray
             note = f"The model misreads the rate as {read} while the label stays within {label}."
         else:
             result.unsteady = "heart"
-            note = f"The true rate changes from {label}, and the model reads {read}."
+            note = f"The true rate ranges from {label}, and the model reads {read}."
     result.doubts["wandering"] = note
 
 

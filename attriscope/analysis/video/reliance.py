@@ -46,7 +46,8 @@ def _cue_findings(clips: Clips) -> list[Finding]:
     count = counted(scores.estimate(source, first).n, "clip")
     is_measured = source == "cue_test" or _is_measured(clips, "cue")
     evidence = [
-        f"On {count}, a delay of one frame in each alone delays the waveform by: {said} frames.",
+        f"Each kind of change in {count} was delayed by one frame, to see how far the model's "
+        f"waveform follows it, in frames: {said}.",
         *_incomplete(total),
         *([] if is_measured else [UNCONFIRMED]),
     ]
@@ -99,8 +100,8 @@ def _region_finding(clips: Clips, claim: str, names: list[str], total: float) ->
         shareable=True,
     )
     finding.evidence.append(
-        f"On {counted(count, 'clip')}, {area:.0%} of the picture sets {share:.0%} of the "
-        "waveform's timing."
+        f"On {counted(count, 'clip')}, that is {area:.0%} of the picture, and it sets {share:.0%} "
+        "of the waveform's timing."
     )
     if tried := scores.estimate(keys[0], "only_keeps_rate").n:
         only, without = (

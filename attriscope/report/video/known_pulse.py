@@ -8,7 +8,7 @@ from attriscope.report.drawing import COLOURS, GREY
 HOW_TO_READ = (
     "Each clip's own pulse was taken out, and one of a known rate put on the skin. A clip counts "
     "only if a standard pulse formula (POS or CHROM) reads that pulse, which proves that it is "
-    "there. This finds limits, and is no accuracy: the pulse is added after compression, and moves "
+    "there. This finds limits, not accuracy: the pulse is added after compression, and moves "
     "nothing."
 )
 

@@ -60,7 +60,7 @@ def finding(tried: Tried, is_score: bool) -> Finding:
     evidence = [*map(_counted, others[:MOST_TOLD])]
     if tried.explained:
         names = ", ".join(f"`{one.best.test.id}`" for one in tried.explained)
-        evidence.append(f"The same cause shows in the tests {names}.")
+        evidence.append(f"It also explains why the model failed these tests: {names}.")
     if test.expected:
         evidence.append(f"It counts as no fault, since {test.expected}.")
     elif "reason" in test.spec:

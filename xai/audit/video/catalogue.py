@@ -11,7 +11,9 @@ FEW_CLIPS = 5  # For a costly test and for a probe's threshold, unless they were
 MOVES = f"moves the rate by over {RIGHT_BPM:g} bpm"
 READ_RIGHTLY = "clips that the model had read rightly"
 REFERENCE = "a standard formula that reads the pulse from the colour of the skin"
-STEADY = "Try --video.steady true (`attriscope.steady`), which evens the light and holds the face."
+STEADY = (
+    "Try --video.steady true (`attriscope.steady`), which evens the light and steadies the face."
+)
 KNOWN_RATES = (42, 50, 60, 75, 100, 125, 150, 180)
 RESTING_RATE = 75  # At which a pulse is made harder to read.
 # Swings of the skin's green, in percent. A real pulse has about 0.1.

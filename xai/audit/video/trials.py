@@ -172,7 +172,8 @@ def pulse_trial(test: Test, item: Item, seed: int) -> Attempt:
     readings, missed = yield from search(sizes, percent, shown, bpm)
     after = readings[percent]
     failed = not is_same_rate(after.bpm, bpm)
-    how = f"with a pulse of {said(bpm)} and {percent}%{' on darkened skin' if is_dark else ''}"
+    skin = " on darkened skin" if is_dark else ""
+    how = f"with a pulse of {said(bpm)} at a strength of {percent}%{skin}"
     measures = {"weakest": [CLEAR_PULSE, *sizes][missed]} if len(sizes) > 1 else {}
     misread = example(item, how, after) if failed else None
     return Trial(failed, False, example=misread, measures=measures)
