@@ -39,7 +39,7 @@ def verdict(manifest: Manifest, scores: Scores) -> Analysis:
 
 
 def _no_verdict(manifest: Manifest) -> Analysis:
-    methods = [one for one in manifest.methods if one not in manifest.controls]
+    methods = manifest.without_controls()
     if not methods or manifest.task in UNJUDGED:
         return Analysis()
     sentences = [

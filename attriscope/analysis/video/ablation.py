@@ -9,7 +9,7 @@ from attriscope.xai.samples import ClipSample
 
 class Ablation:
     def __init__(self, clips: Clips) -> None:
-        methods = [one for one in clips.manifest.methods if one not in clips.manifest.controls]
+        methods = clips.manifest.without_controls()
         columns = [clips.scores.values(method, "saco") for method in methods]
         # Each clip's lowest under any method but a control: what `--ablate.worst` ranks by.
         self.lowest_saco = np.fmin.reduce([np.full(len(clips.results), np.nan), *columns])
