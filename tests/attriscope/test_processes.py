@@ -45,6 +45,12 @@ def records(folder):
         return list(csv.DictReader(file))
 
 
+def assert_same_training(*folders):
+    resumed, unbroken = (read_checkpoint(one / "checkpoints/last.ckpt") for one in folders)
+    assert resumed["lr_schedulers"] == unbroken["lr_schedulers"]
+    torch.testing.assert_close(resumed["state_dict"], unbroken["state_dict"], rtol=0, atol=0)
+
+
 @pytest.fixture
 def evaluate(tmp_path):
     ckpt = write_tiny_checkpoint(tmp_path / "tiny.ckpt")
@@ -97,12 +103,7 @@ def test_killed_training_resumes_with_its_optimiser_and_schedule(command, tmp_pa
     assert read_checkpoint(tmp_path / "killed/checkpoints/last.ckpt")["global_step"] == 2
     assert command("train", "--resume", "--out", tmp_path / "killed") == 0
     assert command(*flags, "--out", tmp_path / "unbroken") == 0
-    resumed, unbroken = (
-        read_checkpoint(tmp_path / name / "checkpoints/last.ckpt")
-        for name in ("killed", "unbroken")
-    )
-    assert resumed["lr_schedulers"] == unbroken["lr_schedulers"]
-    torch.testing.assert_close(resumed["state_dict"], unbroken["state_dict"], rtol=0, atol=0)
+    assert_same_training(tmp_path / "killed", tmp_path / "unbroken")
     histories = [(tmp_path / name / "history.jsonl").read_text() for name in ("killed", "unbroken")]
     assert histories[0] == histories[1]
 
@@ -125,12 +126,7 @@ def test_a_long_epoch_resumes_where_it_stopped(
     assert command(*flags, "--out", tmp_path / "stopped") == 0
     assert f"Epoch {steps // 2 + 1} of 2: 100%" in capsys.readouterr().out
     assert command(*flags, "--out", tmp_path / "unbroken") == 0
-    resumed, unbroken = (
-        read_checkpoint(tmp_path / name / "checkpoints/last.ckpt")
-        for name in ("stopped", "unbroken")
-    )
-    assert resumed["lr_schedulers"] == unbroken["lr_schedulers"]
-    torch.testing.assert_close(resumed["state_dict"], unbroken["state_dict"], rtol=0, atol=0)
+    assert_same_training(tmp_path / "stopped", tmp_path / "unbroken")
     assert (tmp_path / "stopped/history.jsonl").read_text().count("train/loss_time") == 2
 
 
